@@ -1,0 +1,1 @@
+"""From calendar events to tasks and back."""

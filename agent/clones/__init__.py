@@ -1,0 +1,1 @@
+"""The thinking layer: the clone loop, its tools and the planner."""

@@ -1,0 +1,1 @@
+"""Morrow's words as types, the clock and the settings."""

@@ -1,0 +1,30 @@
+"""Whose fault it is decides what happens next, so each kind has its own exception."""
+
+
+class Mistake(Exception):
+    """Input that a person, or a model, can correct. The message names the cause and is shown with no traceback."""
+
+
+class Outage(Exception):
+    """A dependency cannot answer now. Work waits, and no attempt is counted. The message holds no private text."""
+
+    def __init__(self, service: str, detail: str, retry_after: float = 0) -> None:
+        super().__init__(f"{service}: {detail}")
+        self.service = service
+        self.retry_after = retry_after
+
+
+class SignedOut(Outage):
+    """Google no longer accepts the token. Only `morrow auth` mends it."""
+
+
+class Rejected(Exception):
+    """Google understood the request and will never accept it."""
+
+
+class Duplicate(Rejected):
+    """An event with this id exists, or did until someone deleted it."""
+
+
+class Stale(Rejected):
+    """The event changed after it was read."""

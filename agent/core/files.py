@@ -1,0 +1,33 @@
+"""Read the files that people edit, and write files so that a crash leaves the old one or the new one."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from agent.core.errors import Mistake
+
+
+def read_text(path: Path, limit: int) -> str:
+    """UTF-8, with or without a byte-order mark, with any line ending."""
+    try:
+        if path.stat().st_size > limit:
+            raise Mistake(f"{path} is larger than the limit of {limit:,} bytes")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Mistake(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+    except OSError as error:
+        raise Mistake(f"{path} cannot be read: {error.strerror}") from None
+
+
+def write_text(path: Path, text: str, mode: int = 0o600) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,35 @@
+"""What a run may use and do. A grant can be narrowed and never widened."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel
+
+Origin = Literal["owner", "planner", "outsider"]
+
+
+class Grant(BaseModel, frozen=True):
+    origin: Origin  # who began this line of work
+    tools: frozenset[str] | None = None  # None is any toolset
+    commands: bool = False
+    exposed: bool = False
+    generation: int = 0  # how many timers stand between the origin and this run
+
+    def narrowed(self, tools: Iterable[str]) -> "Grant":
+        wanted = frozenset(tools)
+        return self.model_copy(update={"tools": wanted if self.tools is None else wanted & self.tools})
+
+    def without_commands(self) -> "Grant":
+        return self.model_copy(update={"commands": False})
+
+    def after_outside_text(self) -> "Grant":
+        return self.model_copy(update={"exposed": True, "commands": False})
+
+    def handed_down(self) -> "Grant":
+        return self.model_copy(update={"generation": self.generation + 1})
+
+
+OWNER = Grant(origin="owner", commands=True)
+PLANNER = Grant(origin="planner")
+LEAST = Grant(origin="planner", tools=frozenset(), exposed=True)
+OUTSIDER = Grant(origin="outsider", tools=frozenset(), exposed=True)

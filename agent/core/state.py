@@ -1,0 +1,57 @@
+"""The few facts that must outlive a wipe of Redis, kept in the home's `state.json`."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from agent.core.errors import Mistake
+from agent.core.files import read_text, write_text
+
+FORMAT = 1
+
+
+class State(BaseModel):
+    format: int = FORMAT
+    installed: AwareDatetime | None = None
+    has_ledger: bool = False
+    address: str = ""  # Morrow's own Google account
+    paused: bool = False
+    paused_until: AwareDatetime | None = None
+
+    def is_paused(self, now: datetime) -> bool:
+        return self.paused and (self.paused_until is None or now < self.paused_until)
+
+
+class StateFile:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "state.json"
+
+    def read(self) -> State:
+        if not self.path.exists():
+            return State()
+        try:
+            state = State.model_validate_json(read_text(self.path, 65536))
+        except ValidationError:
+            raise Mistake(
+                f"{self.path} is damaged and has been left as it is. Restore it from a backup, or move it away: "
+                "Morrow then starts from the present, unpaused, and repeats nothing."
+            ) from None
+        if state.format > FORMAT:
+            raise Mistake(f"{self.path} was written by a newer Morrow (format {state.format}). Upgrade Morrow.")
+        return state
+
+    def change(self, **changes: object) -> State:
+        from filelock import FileLock  # slow to import, and most commands only read
+
+        with FileLock(self.path.with_name(".state.lock")):
+            state = self.read().model_copy(update=changes)
+            write_text(self.path, state.model_dump_json(indent=2))
+        return state
+
+    def installed(self, now: datetime) -> datetime:
+        """When Morrow first started here, which is now if it never has."""
+        known = self.read().installed
+        if known is None:
+            self.change(installed=now)
+        return known or now

@@ -1,0 +1,23 @@
+"""Keep other people's text short, and keep it text."""
+
+import re
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return shorten(re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip(), limit)
+
+
+def as_markdown(text: str) -> str:
+    """One line that a Markdown reader shows as it stands, in a list or in a table."""
+    plain = re.sub(r"([\\`*\[\]|~]|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text, 1000))
+    return re.sub(r"&(?=#?\w+;)", "&amp;", plain).replace("<", "&lt;")
+
+
+def fenced(text: str) -> str:
+    """A Markdown block that the text cannot break out of."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text}\n{fence}"

@@ -1,0 +1,1 @@
+"""Memory, the vault and skills."""

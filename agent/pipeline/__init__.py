@@ -1,0 +1,1 @@
+"""The deterministic layer: tick, senses, wake, settle and sensors. It uses no model."""

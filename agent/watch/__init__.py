@@ -1,0 +1,1 @@
+"""Health, alerts, the heartbeat and the watchdog."""
