@@ -57,7 +57,7 @@ def load_settings(home: Path | None = None) -> Settings:
 def _nested(overrides: Mapping[str, str]) -> dict[str, Any]:
     """MORROW_LOOP__LATE=2h as {"loop": {"late": "2h"}}. Unknown sections are kept, so that they can be named."""
 
-    class Anything(BaseSettings):
+    class Anything(BaseSettings, enable_decoding=False):  # a token such as 1e5 is text, not JSON
         morrow: dict[str, Any] = {}
 
     source = EnvSettingsSource(Anything, env_nested_delimiter="__")
