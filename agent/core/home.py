@@ -54,13 +54,18 @@ def load_settings(home: Path | None = None) -> Settings:
         raise Mistake("\n".join(_explain(each, file, overrides) for each in error.errors())) from None
 
 
+class _Sections(BaseSettings):
+    morrow: dict[str, Any] = {}
+
+
+class _TextSource(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: Any, value: Any) -> Any:
+        return value  # a token such as 1e5 is text, not JSON
+
+
 def _nested(overrides: Mapping[str, str]) -> dict[str, Any]:
     """MORROW_LOOP__LATE=2h as {"loop": {"late": "2h"}}. Unknown sections are kept, so that they can be named."""
-
-    class Anything(BaseSettings, enable_decoding=False):  # a token such as 1e5 is text, not JSON
-        morrow: dict[str, Any] = {}
-
-    source = EnvSettingsSource(Anything, env_nested_delimiter="__")
+    source = _TextSource(_Sections, env_nested_delimiter="__")
     source.env_vars = {name.lower().replace("morrow_", "morrow__", 1): value for name, value in overrides.items()}
     return dict(source().get("morrow", {}))
 

@@ -121,7 +121,7 @@ class Model(Section):
     light: str = "claude-haiku-5-5"
     deep: str = "claude-sonnet-5-6"
     base_url: WebUrl = ""
-    timeout_seconds: Seconds = 420
+    timeout_seconds: Seconds = 600
     prices: dict[str, Price] = {}
 
 
@@ -146,7 +146,7 @@ class Clones(Section):
     slots: Annotated[int, Field(ge=3, le=64)] = 4
     workers: Count = 1
     max_turns: Count = 30
-    max_seconds: Seconds = 900
+    max_seconds: Seconds = 1200
     trace_days: Count = 30
 
 

@@ -1,0 +1,43 @@
+"""Logs carry ids and places, never private text."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import structlog
+
+from agent.core.errors import Outage
+
+log = structlog.get_logger()
+
+
+def start_logging() -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
+        ],
+        logger_factory=structlog.WriteLoggerFactory(sys.__stderr__),
+    )
+
+
+def describe(error: BaseException) -> str:
+    """An exception's message may quote a mail, so give its kind and where it arose."""
+    if isinstance(error, Outage):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{type(error).__name__}: {error.strerror}"
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    return f"{type(error).__name__} at " + " < ".join(f"{Path(f.filename).name}:{f.lineno}" for f in reversed(frames))
+
+
+@contextmanager
+def contained(what: str, **ids: str) -> Iterator[None]:
+    """One bad event, mail or step never stops the others."""
+    try:
+        yield
+    except Exception as error:
+        log.warning(f"{what} failed", error=describe(error), **ids)

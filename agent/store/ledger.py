@@ -1,0 +1,179 @@
+"""The ledger says which runs are owed. An outcome is written once, by whoever holds the lease."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from pydantic import ValidationError
+
+from agent.core.errors import Mistake
+from agent.core.log import log
+from agent.core.run import RETENTION, Outcome, Run, has_room
+from agent.store.connection import Store, Transaction
+from agent.store.flags import milliseconds
+from agent.store.leases import Lease, LeaseLost, Leases
+
+FORMAT = 1
+_OWED, _UNSETTLED, _ENDED = "runs:owed", "runs:unsettled", "runs:ended"
+
+
+def _decoded(raw: str | None) -> Run | None:
+    try:
+        return Run.model_validate_json(raw) if raw else None
+    except ValidationError:
+        return None
+
+
+class Ledger:
+    def __init__(self, store: Store, leases: Leases) -> None:
+        self._store = store
+        self._leases = leases
+
+    def exists(self) -> bool:
+        """False on an empty Redis. Raises Mistake on a ledger that a newer release wrote."""
+        stored = self._store.get("format")
+        if stored and stored.isdecimal() and int(stored) > FORMAT:
+            raise Mistake(f"The ledger in Redis was written by a newer Morrow (format {stored}). Upgrade Morrow.")
+        return stored is not None
+
+    def create(self) -> None:
+        self._store.call("SET", "format", FORMAT, "NX")
+
+    def get(self, run_id: str) -> Run | None:
+        return self.many([run_id])[0]
+
+    def many(self, run_ids: Sequence[str]) -> list[Run | None]:
+        return [_decoded(raw) for raw in self._store.many([f"run:{run_id}" for run_id in run_ids])]
+
+    def latest(self, run: Run) -> Run:
+        """The last of a run's reopenings and retries."""
+        while run.successor and (successor := self.get(run.successor)):
+            run = successor
+        return run
+
+    def line(self, root: str) -> list[Run]:
+        """A run and its successors, oldest first."""
+        runs = []
+        while root and (run := self.get(root)):
+            runs.append(run)
+            root = run.successor
+        return runs
+
+    def owed(self) -> list[Run]:
+        return self._indexed(_OWED)
+
+    def unsettled(self) -> list[Run]:
+        return self._indexed(_UNSETTLED)
+
+    def ended(self, since: datetime | None = None, limit: int = 10_000) -> list[Run]:
+        """Newest first."""
+        oldest = since.timestamp() if since else "-inf"
+        run_ids = self._store.call("ZREVRANGEBYSCORE", _ENDED, "+inf", oldest, "LIMIT", 0, limit)
+        return [run for run in self.many(run_ids) if run]
+
+    def open(self, run: Run) -> bool:
+        """Record a run, owed or already ended, unless its id is known."""
+        return self._store.transact(lambda transaction: self._add(transaction, run))
+
+    def reopen(self, ended: Run, fresh: Run) -> Run | None:
+        """Give an ended run its one successor, with a suffixed id and the same effect keys."""
+
+        def decide(transaction: Transaction) -> Run | None:
+            current = self._read(transaction, ended.id)
+            if current is None or current.outcome is None or current.successor:
+                return None
+            number = int(current.id.removeprefix(current.root).lstrip(":") or 1) + 1
+            successor = fresh.but(id=f"{current.root}:{number}", root=current.root, keys=current.keys)
+            self._write(transaction, current.but(successor=successor.id))
+            return successor if self._add(transaction, successor) else None
+
+        return self._store.transact(decide)
+
+    def take(self, run_id: str, slots: int) -> tuple[Run, Lease] | None:
+        """Lease an owed run and count the attempt, if it is free and its lane has room."""
+
+        def decide(transaction: Transaction) -> tuple[Run, Lease] | None:
+            run = self._read(transaction, run_id)
+            if run is None or run.outcome or run.is_cooling(self._store.clock()):
+                return None
+            live = self._leases.live(transaction)
+            if run.subject in live or not has_room(run.lane, Counter(each.lane for each in live.values()), slots):
+                return None
+            run = run.but(attempts=run.attempts + 1, not_before=None, waiting="")
+            self._write(transaction, run)
+            return run, self._leases.grant(transaction, run.subject, run.lane, run.id)
+
+        return self._store.transact(decide)
+
+    def save(self, lease: Lease, *, release: bool = False, **changes: object) -> Run:
+        """Change the leased run. Raises LeaseLost when it is no longer the caller's."""
+
+        def decide(transaction: Transaction) -> Run:
+            self._leases.fence(transaction, lease)
+            run = self._read(transaction, lease.holder)
+            if run is None or run.outcome:
+                raise LeaseLost
+            run = run.but(**changes)
+            self._write(transaction, run)
+            if release:
+                self._leases.give_back(transaction, lease)
+            return run
+
+        return self._store.transact(decide)
+
+    def end_unleased(self, run: Run, outcome: Outcome, error: str) -> bool:
+        """End a run that nobody is working on, unless it has moved on since it was read."""
+
+        def decide(transaction: Transaction) -> bool:
+            lease = self._leases.live(transaction).get(run.subject)
+            if self._read(transaction, run.id) != run or run.outcome or (lease and lease.holder == run.id):
+                return False
+            self._write(transaction, run.but(outcome=outcome, error=error, ended=self._store.clock(), waiting=""))
+            return True
+
+        return self._store.transact(decide)
+
+    def note(self, run_id: str, **changes: object) -> None:
+        """Record how settling an ended run went."""
+
+        def decide(transaction: Transaction) -> None:
+            if (run := self._read(transaction, run_id)) and run.outcome:
+                self._write(transaction, run.but(**changes))
+
+        self._store.transact(decide)
+
+    def _read(self, transaction: Transaction, run_id: str) -> Run | None:
+        return _decoded(transaction.get(f"run:{run_id}"))
+
+    def _add(self, transaction: Transaction, run: Run) -> bool:
+        raw = transaction.get(f"run:{run.id}")
+        if _decoded(raw):
+            return False
+        if raw:
+            log.warning("a damaged run is kept aside and opened anew", run=run.id, kept=f"damaged:{run.id}")
+            transaction.write("SET", f"damaged:{run.id}", raw, "PX", milliseconds(RETENTION))
+        self._write(transaction, run)
+        return True
+
+    def _write(self, transaction: Transaction, run: Run) -> None:
+        expiry = ("PX", milliseconds(RETENTION)) if run.settled else ()
+        transaction.write("SET", f"run:{run.id}", run.model_dump_json(exclude_defaults=True), *expiry)
+        if run.ended is None:
+            transaction.write("ZADD", _OWED, run.due.timestamp(), run.id)
+            return
+        transaction.write("ZREM", _OWED, run.id)
+        transaction.write("ZADD", _ENDED, run.ended.timestamp(), run.id)
+        if run.settled:
+            transaction.write("ZREM", _UNSETTLED, run.id)
+            transaction.write("ZREMRANGEBYSCORE", _ENDED, "-inf", (self._store.clock() - RETENTION).timestamp())
+        else:
+            transaction.write("ZADD", _UNSETTLED, run.ended.timestamp(), run.id)
+
+    def _indexed(self, index: str) -> list[Run]:
+        run_ids = self._store.call("ZRANGE", index, 0, -1)
+        runs = self.many(run_ids)
+        if damaged := [run_id for run_id, run in zip(run_ids, runs, strict=True) if run is None]:
+            # The senses find the work again, and its stamp, label or mark says whether it may run.
+            log.warning("runs cannot be read", runs=damaged)
+            self._store.call("ZREM", index, *damaged)
+        return [run for run in runs if run]

@@ -1,0 +1,54 @@
+"""Things that the owner must hear. Noticing records them, once; telling is a later step."""
+
+from datetime import datetime, timedelta
+
+from pydantic import BaseModel
+
+from agent.core.run import RETENTION
+from agent.store.connection import Store, Transaction
+from agent.store.flags import Flags
+from agent.store.table import Table
+
+
+class Notice(BaseModel, frozen=True):
+    """A line for the next digest mail."""
+
+    key: str
+    text: str  # Markdown
+    created: datetime
+    exposed: bool = False
+    is_open: bool = True
+
+
+class Alert(BaseModel, frozen=True):
+    """Trouble that goes out through Apprise, which needs neither Google nor the model."""
+
+    key: str
+    title: str
+    body: str
+    created: datetime
+    delivered: tuple[str, ...] = ()  # a hash of each route that has taken it
+    tries: int = 0
+    not_before: datetime | None = None
+    is_open: bool = True
+
+
+class Notices:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._flags = Flags(store)
+        self.lines = Table(store, "notice", Notice, keep=timedelta(days=1))
+        self.alerts = Table(store, "alert", Alert)
+
+    def tell(self, key: str, text: str, *, exposed: bool = False, quiet_for: timedelta = RETENTION) -> None:
+        """Queue a line unless one with this key was queued within `quiet_for`."""
+        notice = Notice(key=key, text=text, created=self._store.clock(), exposed=exposed)
+
+        def decide(transaction: Transaction) -> None:
+            if self._flags.claim(transaction, f"told:{key}", keep=quiet_for):
+                self.lines.put(notice, transaction)
+
+        self._store.transact(decide)
+
+    def alert(self, key: str, title: str, body: str) -> None:
+        self.alerts.add(Alert(key=key, title=title, body=body, created=self._store.clock()))
