@@ -1,0 +1,214 @@
+"""The `name: value` lines at the top of a description."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from difflib import get_close_matches
+from typing import Any
+from urllib.parse import urlsplit
+
+from agent.core.clock import parse_duration
+from agent.core.errors import Mistake
+from agent.core.settings import Tier
+from agent.core.text import one_line
+
+ALWAYS = timedelta(days=3650)
+MAX_VALUE = 4_000
+
+_QUOTES = "\"'“”„‘’「」『』«»＂`"
+_QUOTE = f"[{_QUOTES}]"
+_LINE = re.compile(r"(?:[-•*] |\d{1,2}\. )?([*_`]{0,3})([^:：*`]{3,12}?)([*_`]{0,3}) {0,3}[:：](.*)")
+_URL = re.compile(r"(?i)https?://[^\s<>\"“”「」，]+")
+_TEST = re.compile(r"(?i)(contains|lacks) ?[:：]? ?(.*)")
+_NEXT_TEST = re.compile(rf"(?i)(?<={_QUOTE})[ ,，]{{0,3}}(?:and )?(?=(?:contains|lacks) ?{_QUOTE})")
+_SEVERAL_PHRASES = re.compile(rf"(?i){_QUOTE} ?(?:or|and|[,，、或和]) ?{_QUOTE}")
+_NAME = re.compile(r"\w[\w.-]*")
+
+
+@dataclass(frozen=True)
+class Check:
+    url: str
+    contains: str = ""
+    lacks: str = ""
+
+    def __str__(self) -> str:
+        tests = [f'{verb} "{words}"' for verb, words in (("contains", self.contains), ("lacks", self.lacks)) if words]
+        return " ".join([self.url, *tests])
+
+
+@dataclass(frozen=True)
+class Directives:
+    model: Tier = "deep"
+    tools: tuple[str, ...] | None = None
+    skill: str = ""
+    late: timedelta | None = None
+    verify: Check | None = None
+    only_if: str = ""
+    watch: timedelta | None = None
+    notify: bool | None = None
+    run: str = ""
+
+    def conditions(self) -> str:
+        """The `verify:` and `only if:` lines in clean form, for a follow-up to inherit."""
+        return "\n".join(
+            f"{key}: {value}" for key, value in (("verify", self.verify), ("only if", self.only_if)) if value
+        )
+
+
+def read_directives(text: str) -> tuple[Directives, str]:
+    """Split sanitised text into its directives and its body. The first line that is no directive starts the body."""
+    lines = text.split("\n")
+    values: dict[str, Any] = {}
+    body = ""
+    for number, line in enumerate(lines):
+        if not line.strip():
+            continue
+        key, written = _split(line)
+        if key not in _READERS:
+            _refuse_misspelling(key, written)
+            body = "\n".join(lines[number:]).strip()
+            break
+        value = _read(key, written)
+        if values.setdefault(key.replace(" ", "_"), value) != value:
+            raise Mistake(f"`{key}:` is given twice with different values; keep one")
+    directives = Directives(**values)
+    if directives.watch and not directives.verify:
+        raise Mistake(f"`watch:` needs a page to watch; add a line such as {_READERS['verify'][1]}")
+    if directives.only_if and directives.run:
+        raise Mistake("`only if:` needs a model and `run:` uses none; use `verify:` with `run:`")
+    return directives, body
+
+
+def _split(line: str) -> tuple[str, str]:
+    match = _LINE.fullmatch(" ".join(line.split()))
+    if not match:
+        return "", ""
+    opened, key, closed, value = match.groups()
+    if opened and not closed:  # "**late:** 2h" or "**late: 2h**"
+        value = value.removeprefix(opened) if value.startswith(opened) else value.removesuffix(opened)
+    value = value.strip()
+    if value.startswith("**") and value.endswith("**"):
+        value = value.strip("* ")
+    return re.sub(r"^only[_-]?if$", "only if", unicodedata.normalize("NFKC", key).lower().strip()), value
+
+
+def _read(key: str, written: str) -> object:
+    reader, form = _READERS[key]
+    if len(written) > MAX_VALUE:
+        raise Mistake(f"`{key}:` is longer than {MAX_VALUE:,} characters; write it as {form}")
+    try:
+        return reader(written)
+    except (ValueError, KeyError, Mistake):
+        raise Mistake(f"cannot read `{one_line(f'{key}: {written}', 80)}`; write it as {form}") from None
+
+
+def _refuse_misspelling(key: str, written: str) -> None:
+    """Taken for prose, "verfy: https://…" would let the task run unchecked."""
+    for meant in get_close_matches(key, ("model", "late", "verify", "only if", "watch", "notify"), n=1, cutoff=0.8):
+        try:
+            _read(meant, written)
+        except Mistake:
+            return
+        raise Mistake(f"`{key}:` is not a directive; did you mean `{meant}:`?")
+
+
+def _plain(written: str) -> str:
+    return unicodedata.normalize("NFKC", written).lower().strip(_QUOTES + " *.。,;")
+
+
+def _model(written: str) -> str:
+    return {"light": "light", "deep": "deep"}[_plain(written)]
+
+
+def _name(written: str) -> str:
+    if not _NAME.fullmatch(name := _plain(written)):
+        raise ValueError
+    return name
+
+
+def _tools(written: str) -> tuple[str, ...]:
+    parts = re.split(r"[\s,;、]+", _plain(written).strip("[]"))
+    names = tuple(dict.fromkeys(_name(part) for part in parts if part != "and"))
+    if names in (("none",), ("无",)):
+        return ()
+    if not names or "none" in names:
+        raise ValueError
+    return names
+
+
+def _late(written: str) -> timedelta:
+    return ALWAYS if _plain(written) in ("always", "总是", "始终") else parse_duration(_plain(written))
+
+
+def _watch(written: str) -> timedelta:
+    interval = parse_duration(_plain(written).removeprefix("every ").removeprefix("每"))
+    if interval < timedelta(seconds=1):
+        raise ValueError
+    return interval
+
+
+def _notify(written: str) -> bool:
+    answers = dict.fromkeys(("yes", "true", "on", "是"), True) | dict.fromkeys(("no", "false", "off", "否"), False)
+    return answers[_plain(written)]
+
+
+def _only_if(written: str) -> str:
+    if not any(map(str.isalnum, written)):
+        raise ValueError
+    return written
+
+
+def _verify(written: str) -> Check:
+    url, rest = _take_url(written)
+    tests: dict[str, str] = {}
+    for clause in _NEXT_TEST.split(rest) if rest else ():
+        match = _TEST.fullmatch(clause)
+        if not match or match[1].lower() in tests:
+            raise ValueError
+        tests[match[1].lower()] = _phrase(match[2])
+    return Check(url, **tests)
+
+
+def _take_url(written: str) -> tuple[str, str]:
+    """The address, be it bare, in brackets or behind a link's words, and what follows it."""
+    match = _URL.search(written)
+    if not match:
+        raise ValueError
+    before, url, rest = written[: match.start()], match[0], written[match.end() :]
+    if before.endswith("]("):  # A Markdown link with words for its label.
+        before = "("
+    elif before == "[" and "](" in url:
+        before, url = "(", url.partition("](")[2]
+    if before.endswith("(") and not re.search(r"(?i)\b(?:contains|lacks)\b", before):
+        url = url.removesuffix(")")
+    elif before.strip(_QUOTES + "<"):
+        raise ValueError
+    elif before:
+        url = url.rstrip(_QUOTES)
+    url = url.rstrip(",。")
+    parts = urlsplit(url)
+    if not parts.hostname or parts.username is not None or parts.port == 0:
+        raise ValueError
+    return url, rest.lstrip(_QUOTES + ">,， ")
+
+
+def _phrase(written: str) -> str:
+    quoted = re.fullmatch(rf"{_QUOTE}(.*){_QUOTE}[.。]?|([\w-]+)", written)
+    if not quoted or _SEVERAL_PHRASES.search(written) or not (words := (quoted[1] or quoted[2] or "").strip()):
+        raise ValueError
+    return words
+
+
+_READERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "model": (_model, "`model: light` or `model: deep`"),
+    "tools": (_tools, "`tools: web, vault` or `tools: none`"),
+    "skill": (_name, "`skill: morning-briefing`"),
+    "late": (_late, "`late: 2h` (or 45s, 30m, 3d, always)"),
+    "verify": (_verify, '`verify: https://example.com/page contains "Open"` (or lacks "…", or the address alone)'),
+    "only if": (_only_if, "`only if: the client has not replied`"),
+    "watch": (_watch, "`watch: 15m`"),
+    "notify": (_notify, "`notify: yes` or `notify: no`"),
+    "run": (_name, "`run: backup`, with the name of a command in the settings"),
+}

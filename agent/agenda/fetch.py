@@ -1,0 +1,131 @@
+"""One HTTP request to an address that has been checked, ended by a deadline.
+
+The socket is opened here and handed to urllib3. So the name is resolved only once, and nothing in the environment
+(a proxy, .netrc) has a say.
+"""
+
+import socket
+import ssl
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from threading import Thread, Timer
+from typing import Any
+
+import certifi
+from urllib3 import BaseHTTPResponse
+from urllib3.connection import HTTPConnection
+from urllib3.util import Url
+
+from agent.core.errors import Mistake
+
+Resolver = Callable[..., Sequence[tuple[Any, ...]]]
+Address = IPv4Address | IPv6Address
+
+_CONNECT_SECONDS = 5  # Short, so that a dead address leaves time for the host's next one.
+_NAT64 = ip_network("64:ff9b::/96")
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; Morrow)",
+    "Accept": "text/html, */*;q=0.8",
+    "Accept-Encoding": "gzip, deflate",
+    "Cache-Control": "no-cache",
+}
+
+
+@contextmanager
+def get(url: Url, private_hosts: Sequence[str], resolve: Resolver, deadline: float) -> Iterator[BaseHTTPResponse]:
+    """The answer, with its body unread and no redirect followed. `deadline` is on the monotonic clock."""
+    host = (url.host or "").strip("[]")
+    port = url.port or (443 if url.scheme == "https" else 80)
+    addresses = _addresses(host, port, resolve, deadline)
+    for address in addresses:
+        if not is_public(address) and not _is_named(host, address, port, private_hosts):
+            raise Mistake(
+                f"`verify:` leads to the private address {address}; "
+                "to allow it, add the host to verify.private_hosts in morrow.toml"
+            )
+    with (
+        _connect(addresses, port, deadline) as plain,
+        _cut_off(plain, deadline),
+        closing(HTTPConnection(host, port, timeout=_left(deadline))) as connection,
+    ):
+        connection.sock = _secure(plain, host) if url.scheme == "https" else plain
+        headers = {"Host": url.netloc or host, **_HEADERS}
+        connection.request("GET", url.request_uri, headers=headers, preload_content=False)
+        with closing(connection.getresponse()) as response:
+            yield response
+
+
+def is_public(address: Address) -> bool:
+    if isinstance(address, IPv6Address):
+        carried = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else address.ipv4_mapped
+        if carried := carried or address.sixtofour:
+            return is_public(carried)
+        if address.is_site_local:
+            return False
+    return address.is_global and not address.is_multicast and not address.is_reserved
+
+
+def _is_named(host: str, address: Address, port: int, private_hosts: Sequence[str]) -> bool:
+    names = {host.rstrip("."), str(address), f"[{address}]"}
+    names |= {f"{name}:{port}" for name in names if name.startswith("[") or ":" not in name}
+    return any(entry.lower().rstrip(".") in names for entry in private_hosts)
+
+
+def _left(deadline: float) -> float:
+    if (seconds := deadline - time.monotonic()) <= 0:
+        raise TimeoutError
+    return seconds
+
+
+def _addresses(host: str, port: int, resolve: Resolver, deadline: float) -> list[Address]:
+    with suppress(ValueError):
+        return [ip_address(host)]
+    answer: Future[Sequence[tuple[Any, ...]]] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(resolve(host, port, type=socket.SOCK_STREAM))
+        except Exception as error:
+            answer.set_exception(error)
+
+    # The system's resolver takes no timeout.
+    Thread(target=ask, daemon=True).start()
+    return list(dict.fromkeys(ip_address(row[4][0]) for row in answer.result(_left(deadline))))
+
+
+def _connect(addresses: Sequence[Address], port: int, deadline: float) -> socket.socket:
+    for address in addresses:
+        with suppress(OSError):
+            connected = socket.create_connection((str(address), port), min(_CONNECT_SECONDS, _left(deadline)))
+            connected.settimeout(None)  # From here on the cut-off is the limit.
+            return connected
+    raise ConnectionError
+
+
+def _secure(plain: socket.socket, host: str) -> ssl.SSLSocket:
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context.wrap_socket(plain, server_hostname=host.rstrip("."))
+
+
+@contextmanager
+def _cut_off(connected: socket.socket, deadline: float) -> Iterator[None]:
+    """Hang up at the deadline. A socket's own timeout starts again with every byte, so a slow drip outlasts it."""
+
+    def hang_up() -> None:
+        with suppress(OSError):
+            handle.shutdown(socket.SHUT_RDWR)
+
+    with connected.dup() as handle:  # TLS takes the original over.
+        timer = Timer(_left(deadline), hang_up)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+    _left(deadline)  # A body that was cut off can look complete.
