@@ -1,0 +1,63 @@
+"""Stay inside a folder, walk it, and take turns writing in it."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agent.core.errors import Mistake, Outage
+
+PATH_LIMIT = 500
+NAME_BYTES = 240
+DEPTH_LIMIT = 20
+LOCK_SECONDS = 60
+PRIVATE = ".morrow"  # Locks and receipts. Hidden, so neither Obsidian nor a tool sees it.
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Unlike Path.resolve, this does not raise on a loop of links.
+
+
+def inside(root: Path, path: str) -> str:
+    """The relative path that `path` really names, links followed."""
+    shown = repr(path[:80])
+    parts = [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]
+    if not parts or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", path.strip()):
+        raise Mistake(f"{shown} is not the name of a file")
+    if len(path) > PATH_LIMIT or len(parts) > DEPTH_LIMIT or any(len(part.encode()) > NAME_BYTES for part in parts):
+        raise Mistake(f"{shown} is too long for the name of a file")
+    base, target = real(root), real(root.joinpath(*parts))
+    if re.match(r"[/\\]|~/|[A-Za-z]:[/\\]", path.strip()) or ".." in parts or base not in target.parents:
+        raise Mistake(f"{shown} leads outside the folder {root.name}; give a path inside it, with no leading /")
+    relative = target.relative_to(base)
+    if any(part.startswith(".") for part in (*parts, *relative.parts)):
+        raise Mistake(f"{shown} is hidden, and hidden files and folders are off limits")
+    return relative.as_posix()
+
+
+def walk(folder: Path, skip: str = "") -> Iterator[str]:
+    """Relative paths of the visible files, without entering linked folders or the top-level folder `skip`."""
+    for parent, folders, files in os.walk(folder):
+        prefix = Path(parent).relative_to(folder).parts
+        hidden = {name for name in folders if name.startswith(".") or (not prefix and name.casefold() == skip)}
+        folders[:] = sorted(set(folders) - hidden) if len(prefix) < DEPTH_LIMIT else []
+        yield from ("/".join((*prefix, name)) for name in sorted(files) if not name.startswith("."))
+
+
+@contextmanager
+def locked(root: Path, name: str) -> Iterator[None]:
+    """One writer at a time, across processes. The system frees the lock of a process that dies."""
+    (root / PRIVATE).mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(root / PRIVATE / f"{name}.lock", timeout=LOCK_SECONDS, poll_interval=0.005):
+            yield
+    except Timeout:
+        raise Outage("vault", f"another process has been writing {name} for {LOCK_SECONDS} seconds") from None

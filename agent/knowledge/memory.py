@@ -1,0 +1,162 @@
+"""What Morrow knows about its owner: facts, preferences and insights."""
+
+import hashlib
+import sqlite3
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from agent.core.errors import Mistake
+from agent.core.text import one_line
+from agent.knowledge.database import opened
+from agent.knowledge.todos import looks_like_todo
+from agent.knowledge.words import indexed, keywords
+
+__all__ = ["Entry", "Memory", "looks_like_todo"]
+
+TEXT_LIMIT = 2000
+RESULT_LIMIT = 1_000_000
+WORDS_WEIGHED = 1000  # Of a long query, this many words are looked up,
+WORDS_SEARCHED = 48  # and the rarest of them are searched for.
+COMMON = 2000  # A word in this many entries says little and is slow to rank.
+
+_SELECT = "SELECT id, text, created, source, exposed FROM entries"
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    text: str
+    created: datetime
+    source: str
+    exposed: bool
+
+
+class Memory:
+    """The file is opened by each call, not here, so a damaged one stops only the work that needs it."""
+
+    def __init__(self, path: Path, embedder: str = "") -> None:
+        self.path = path
+        self.embedder = embedder
+
+    def add(
+        self,
+        text: str,
+        *,
+        source: str,
+        now: datetime,
+        key: str = "",
+        exposed: bool = False,
+        replaces: int | None = None,
+    ) -> Entry:
+        """A key that was used before changes nothing, and gives the same id even if that entry is forgotten."""
+        text, source = _storable(text).strip(), one_line(_storable(source), 500)
+        if not text:
+            raise Mistake("A memory needs some text")
+        if len(text) > TEXT_LIMIT:
+            raise Mistake(f"A memory holds at most {TEXT_LIMIT:,} characters; keep longer text in a note")
+        now = now.astimezone(UTC)
+        with opened(self.path) as database:
+            database.execute("BEGIN IMMEDIATE")
+            if used := database.execute("SELECT entry FROM keys WHERE key = ?", (key,)).fetchone():
+                return _get(database, used[0]) or Entry(used[0], text, now, source, exposed)
+            if replaces is not None and _get(database, replaces) is None:
+                raise Mistake(f"There is no memory {replaces} to replace")
+            entry = _insert(database, text, now, source, exposed)
+            if replaces is not None and replaces != entry.id:
+                _delete(database, replaces)
+            if key:
+                database.execute("INSERT INTO keys VALUES (?, ?)", (key, entry.id))
+            return entry
+
+    def search(self, query: str, limit: int = 5, *, exposed: bool = True) -> list[Entry]:
+        """The most relevant first. `exposed=False` leaves out what exposed runs wrote."""
+        words, limit = keywords(query), _bounded(limit)
+        with opened(self.path) as database:
+            found = _by_keywords(database, words, limit, exposed)
+            return [entry for id in found if (entry := _get(database, id))]
+
+    def recent(self, limit: int) -> list[Entry]:
+        with opened(self.path) as database:
+            return [_entry(*row) for row in database.execute(f"{_SELECT} ORDER BY id DESC LIMIT ?", (_bounded(limit),))]
+
+    def get(self, id: int) -> Entry | None:
+        with opened(self.path) as database:
+            return _get(database, id)
+
+    def forget(self, id: int) -> bool:
+        with opened(self.path) as database:
+            database.execute("BEGIN IMMEDIATE")
+            if _get(database, id) is None:
+                return False
+            _delete(database, id)
+            return True
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy, even while others write."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            draft = Path(folder, path.name)
+            with opened(self.path) as database, closing(sqlite3.connect(draft)) as copy:
+                database.backup(copy)
+            draft.chmod(0o600)
+            draft.replace(path)
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def _bounded(limit: int) -> int:
+    return max(0, min(limit, RESULT_LIMIT))
+
+
+def _entry(id: int, text: str, created: str, source: str, exposed: int) -> Entry:
+    return Entry(id, text, datetime.fromisoformat(created), source, bool(exposed))
+
+
+def _get(database: sqlite3.Connection, id: int) -> Entry | None:
+    row = database.execute(f"{_SELECT} WHERE id = ?", (id,)).fetchone() if 0 < id < 2**63 else None
+    return _entry(*row) if row else None
+
+
+def _insert(database: sqlite3.Connection, text: str, now: datetime, source: str, exposed: bool) -> Entry:
+    digest = hashlib.sha256(" ".join(text.split()).encode()).digest()[:16]
+    if not exposed:  # The same words from a trusted run vouch for an exposed entry.
+        database.execute("UPDATE entries SET exposed = 0, source = ? WHERE digest = ? AND exposed", (source, digest))
+    if same := database.execute(f"{_SELECT} WHERE digest = ?", (digest,)).fetchone():
+        return _entry(*same)
+    row = (text, now.isoformat(), source, exposed, digest)
+    (id,) = database.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", row).fetchone()
+    database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (id, indexed(text)))
+    return Entry(id, text, now, source, exposed)
+
+
+def _delete(database: sqlite3.Connection, id: int) -> None:
+    database.execute("DELETE FROM entries WHERE id = ?", (id,))
+    database.execute("DELETE FROM words WHERE rowid = ?", (id,))
+    database.execute("DELETE FROM vectors WHERE entry = ?", (id,))
+
+
+def _by_keywords(database: sqlite3.Connection, words: list[str], limit: int, exposed: bool) -> list[int]:
+    count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
+    counts = {word: database.execute(count, (f'"{word}"', COMMON)).fetchone()[0] for word in words[:WORDS_WEIGHED]}
+    present = sorted((word for word in counts if counts[word]), key=counts.__getitem__)[:WORDS_SEARCHED]
+    rare = [word for word in present if counts[word] < COMMON]
+    found = _ranked(database, rare, limit, exposed)
+    if len(found) < limit and rare != present:
+        return _ranked(database, present, limit, exposed)
+    return found
+
+
+def _ranked(database: sqlite3.Connection, words: list[str], limit: int, exposed: bool) -> list[int]:
+    if not words:
+        return []
+    rows = database.execute(
+        """SELECT id FROM words CROSS JOIN entries ON id = words.rowid
+        WHERE words MATCH ? AND exposed <= ? ORDER BY bm25(words), id DESC LIMIT ?""",
+        (" OR ".join(f'"{word}"' for word in words), exposed, limit),
+    )
+    return [id for (id,) in rows]

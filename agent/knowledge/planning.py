@@ -1,0 +1,95 @@
+"""The notes that the planner reads."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from agent.core.errors import Mistake
+from agent.knowledge.folders import real, walk
+from agent.knowledge.layout import OPEN_THREADS, RESEARCH, REVIEWS, STANDING_ORDERS, TEXT_SUFFIXES
+from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
+
+SECTION_LIMIT = 12_000  # Characters of one note,
+GOALS_LIMIT = 48_000  # and of all the notes of goals together.
+GOAL_NOTES_LIMIT = 100
+WITHHELD = "[Not shown: this note holds outside text.]"
+
+_GOALS_FOLDER, _GOALS_NOTE = "goals", "goals.md"
+_OTHERS = (STANDING_ORDERS, OPEN_THREADS, RESEARCH)
+
+
+@dataclass(frozen=True)
+class PlanningNotes:
+    sections: list[tuple[str, str]]
+    has_goals: bool
+    problems: list[str]
+
+
+def steers(root: Path, path: str) -> bool:
+    """Whether the planner takes orders from this resolved path, under its own name or through a link to it."""
+    names = (_GOALS_FOLDER, _GOALS_NOTE, *_OTHERS)
+    if path.partition("/")[0].casefold() in names:
+        return True
+    target = real(root) / path
+    sources = [*_named(root, *names), *_notes_in(root, _GOALS_FOLDER)]
+    return any(Path(str(target).casefold()).is_relative_to(str(real(root / name)).casefold()) for name in sources)
+
+
+def gather(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes:
+    """`read` gives a note's text and whether it is exposed."""
+    goals = [*_named(root, _GOALS_NOTE), *_notes_in(root, _GOALS_FOLDER)]
+    reviews = sorted(_notes_in(root, REVIEWS.rstrip("/")), key=lambda path: _written(root / path))[-1:]
+    sections: list[tuple[str, str]] = []
+    problems: list[str] = []
+    has_goals, room = False, GOALS_LIMIT
+    if len(goals) > GOAL_NOTES_LIMIT:
+        problems.append(f"goals/ holds {len(goals):,} notes, and the planner reads the first {GOAL_NOTES_LIMIT}")
+        del goals[GOAL_NOTES_LIMIT:]
+    for path in (*goals, *_named(root, *_OTHERS), *reviews):
+        try:
+            text, exposed = read(path)
+        except Mistake as mistake:
+            problems.append(str(mistake))
+            continue
+        text = without_comments(text).strip()
+        if exposed:
+            sections.append((path, WITHHELD))
+            if path not in reviews:
+                problems.append(f"{path} holds outside text; check it, then delete its {EXPOSED_PROPERTY} property")
+        elif _says_something(text):
+            limit = min(SECTION_LIMIT, room) if path in goals else SECTION_LIMIT
+            cut = f"\n[Cut: {len(text) - limit:,} more characters are not shown.]" if len(text) > limit else ""
+            sections.append((path, text[:limit] + cut))
+            if path in goals:
+                has_goals, room = True, room - min(limit, len(text))
+    return PlanningNotes(sections, has_goals, problems)
+
+
+def _named(root: Path, *names: str) -> list[str]:
+    """What the top of the vault holds under these names, in any letter case."""
+    present = sorted(entry.name for entry in root.glob("*"))
+    return [entry for name in names for entry in present if entry.casefold() == name]
+
+
+def _notes_in(root: Path, folder: str) -> list[str]:
+    paths = (f"{name}/{path}" for name in _named(root, folder) for path in walk(root / name))
+    return [path for path in paths if path.lower().endswith(TEXT_SUFFIXES)]
+
+
+def _says_something(text: str) -> bool:
+    """More than properties and a title."""
+    lines = split_front_matter(text)[1].strip().split("\n")
+    body = lines[1:] if lines[0].startswith("# ") else lines
+    return any(character.isalnum() for line in body for character in line)
+
+
+def _written(file: Path) -> tuple[date, datetime]:
+    """A date or week in the name counts first, because syncing and restoring change the times of files."""
+    changed = datetime.fromtimestamp(file.lstat().st_mtime, UTC)
+    if named := re.search(r"\d{4}-(?:\d\d-\d\d|W\d\d)", file.name.upper()):
+        with suppress(ValueError):
+            return date.fromisoformat(named[0] + ("-7" if "W" in named[0] else "")), changed
+    return changed.date(), changed

@@ -1,0 +1,169 @@
+"""Morrow's own records in the vault: the daily log, each run's answer, and each clone's trace."""
+
+import posixpath
+import re
+import shutil
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from agent.core.errors import Mistake
+from agent.core.files import write_text
+from agent.core.text import as_markdown
+from agent.knowledge.folders import digest, locked
+from agent.knowledge.layout import RECORDS
+from agent.knowledge.markup import inert
+
+LOG, ANSWERS, TRACES = f"{RECORDS}log", f"{RECORDS}answers", f"{RECORDS}traces"
+COLUMNS = ("timestamp", "task_summary", "trigger_type", "duration_ms", "result", "error", "sensor")
+RECORD_LIMIT = 1_000_000  # Characters of an answer or a trace.
+
+_HEADER = f"| {' | '.join(COLUMNS)} |"
+_RULE = "|" + " --- |" * len(COLUMNS)
+_HEADER_OR_RULE = re.compile(r"\|(?: *timestamp *\|.*|[ :|-]*)")
+_CLONE = re.compile(r"\d{1,4}(?:\.\d{1,4}){0,9}")
+_TRACE_PREFIX = "clone-"
+
+
+@dataclass(frozen=True)
+class Row:
+    run_id: str
+    when: datetime
+    title: str
+    trigger: str
+    duration_ms: int
+    outcome: str
+    error: str = ""
+    sensor: str = ""
+    answer_path: str = ""
+
+
+def trace_name(clone: str) -> str:
+    """The name of a clone's trace, without ".md". The traces of one run share a folder."""
+    if not _CLONE.fullmatch(clone):
+        raise Mistake(f"{clone[:40]!r} is not a clone's path, such as 0 or 0.1")
+    return _TRACE_PREFIX + clone
+
+
+class Records:
+    """`when` picks the day that a record is filed under, so a run passes the same one each time."""
+
+    trace_name = staticmethod(trace_name)
+
+    def __init__(self, vault_root: Path, zone: ZoneInfo) -> None:
+        self.root = vault_root
+        self.zone = zone
+
+    def write_answer(self, run_id: str, title: str, text: str, when: datetime) -> str:
+        path = f"{ANSWERS}/{self._day(when)}/{_safe_name(run_id)}.md"
+        write_text(self.root / path, inert(f"# {as_markdown(title)}\n\n{_bounded(text)}\n"))
+        return path
+
+    def write_row(self, row: Row) -> None:
+        """Add the run's row to its day's table, or replace the row that it has."""
+        file, line, tag = self._log(row.when), self._line(row), _tag(row.run_id)
+        with locked(self.root, "log"):
+            before, rows, after = _parse(_read(file))
+            place = next((number for number, old in enumerate(rows) if tag in old), len(rows))
+            rows[place : place + 1] = [line]
+            write_text(file, "\n\n".join(filter(None, (before, "\n".join((_HEADER, _RULE, *rows)), after))) + "\n")
+
+    def has_row(self, run_id: str, when: datetime) -> bool:
+        tag = _tag(run_id)
+        return any(tag in row for row in _parse(_read(self._log(when)))[1])
+
+    def write_trace(self, run_id: str, when: datetime, clone: str, text: str) -> str:
+        path = f"{self._traces(run_id, when)}/{trace_name(clone)}.md"
+        write_text(self.root / path, inert(_bounded(text)))
+        return path
+
+    def read_traces(self, run_id: str, when: datetime) -> dict[str, str]:
+        """By clone, each parent before its children."""
+        folder = self.root / self._traces(run_id, when)
+        files = {file.stem.removeprefix(_TRACE_PREFIX): file for file in folder.glob(f"{_TRACE_PREFIX}*.md")}
+        clones = sorted(filter(_CLONE.fullmatch, files), key=lambda clone: [int(step) for step in clone.split(".")])
+        return {clone: _read(files[clone]) for clone in clones}
+
+    def prune_traces(self, now: datetime, days: int) -> int:
+        """Delete the traces of days more than `days` ago, and return how many days went."""
+        oldest = str(self._day(now) - timedelta(days=min(days, 36_500)))
+        dated = (self.root / TRACES).glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]")
+        old = [folder for folder in dated if folder.name < oldest and folder.is_dir() and not folder.is_symlink()]
+        for folder in old:
+            shutil.rmtree(folder)
+        return len(old)
+
+    def _day(self, when: datetime) -> date:
+        return when.astimezone(self.zone).date()
+
+    def _log(self, when: datetime) -> Path:
+        return self.root / LOG / f"{self._day(when)}.md"
+
+    def _traces(self, run_id: str, when: datetime) -> str:
+        return f"{TRACES}/{self._day(when)}/{_safe_name(run_id)}"
+
+    def _line(self, row: Row) -> str:
+        result = _cell(row.outcome)
+        if row.answer_path:
+            result = f"[{result}]({quote(posixpath.relpath(f'/{row.answer_path}', f'/{LOG}'))})"
+        cells = (
+            row.when.astimezone(self.zone).isoformat(timespec="seconds"),
+            f"{_cell(row.title)} {_tag(row.run_id)}",
+            _cell(row.trigger),
+            str(row.duration_ms),
+            result,
+            _cell(row.error),
+            _cell(row.sensor),
+        )
+        return f"| {' | '.join(cells)} |"
+
+
+def _safe_name(run_id: str) -> str:
+    """Legal on every system. The digest keeps apart ids that differ only in what was dropped."""
+    return f"{re.sub(r'[^a-z0-9]+', '-', run_id.lower())[:60].strip('-') or 'run'}-{digest(run_id)[:12]}"
+
+
+def _bounded(text: str) -> str:
+    extra = len(text) - RECORD_LIMIT
+    return text if extra <= 0 else f"{text[:RECORD_LIMIT]}\n\n[Cut: {extra:,} more characters were not kept.]"
+
+
+def _cell(text: str) -> str:
+    return as_markdown(text).replace("%%", r"\%\%")  # Obsidian hides what follows %%.
+
+
+def _tag(run_id: str) -> str:
+    """Says whose row it is without showing. No cell can forge one, because cells escape "<"."""
+    return f"<!--{digest(run_id)}-->"
+
+
+def _read(file: Path) -> str:
+    """A record that was cut off in the middle of a character is still a record."""
+    try:
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    except FileNotFoundError:
+        return ""
+
+
+def _parse(log: str) -> tuple[str, list[str], str]:
+    """The table's rows, and whatever the owner wrote above and below it."""
+    before: list[str] = []
+    rows: list[str] = []
+    after: list[str] = []
+    prose = before
+    for line in log.replace("\0", "").split("\n"):
+        if not line.startswith("|"):
+            prose.append(line)
+            continue
+        prose = after
+        if not _HEADER_OR_RULE.fullmatch(line) and not _HEADER.startswith(line):
+            rows.append(_mended(line))
+    return "\n".join(before).strip("\n"), rows, "\n".join(after).strip("\n")
+
+
+def _mended(row: str) -> str:
+    """A torn row keeps its text but loses its tag, so its run counts as not yet logged."""
+    missing = len(COLUMNS) + 1 - (row.count("|") - row.count("\\|"))
+    return row if missing <= 0 else re.sub(r"<(?:!-{0,2}\w{0,16}-{0,2}>?)?", "", row) + " |" * missing

@@ -1,0 +1,191 @@
+"""The owner's notes: a folder of Markdown that Morrow and Obsidian both work in."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.core.errors import Mistake
+from agent.core.files import read_text, write_text
+from agent.knowledge import planning
+from agent.knowledge.folders import PRIVATE, digest, inside, locked, real, walk
+from agent.knowledge.layout import (
+    DAYS,
+    GOALS,
+    NOTES,
+    OPEN_THREADS,
+    PRIORITIES,
+    RECORDS,
+    RESEARCH,
+    REVIEWS,
+    STANDING_ORDERS,
+    TEXT_SUFFIXES,
+    starter_notes,
+)
+from agent.knowledge.markup import inert, is_marked, marked, plain_lines
+from agent.knowledge.note_search import Query
+from agent.knowledge.planning import PlanningNotes
+
+__all__ = ["DAYS", "GOALS", "NOTES", "OPEN_THREADS", "PRIORITIES", "RECORDS", "RESEARCH", "REVIEWS", "STANDING_ORDERS"]
+__all__ += ["Hit", "Note", "PlanningNotes", "Vault"]
+
+NOTE_LIMIT = 5_000_000  # Bytes.
+HIT_LIMIT = 100
+
+_BOM = "\ufeff"
+_SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]{0,5}|markdown)$", re.IGNORECASE)  # "Dr. Wu" and "v1.2" have none.
+
+
+@dataclass(frozen=True)
+class Note:
+    path: str
+    text: str
+    version: str
+    exposed: bool
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    line: int
+    excerpt: str
+    exposed: bool
+
+
+class Vault:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def resolve(self, path: str) -> str:
+        """The normalised relative path, links followed. It need not exist."""
+        path = path.strip()
+        inside(self.root, path)
+        if path.endswith(("/", "\\")):
+            raise Mistake(f"{path} is a folder; name a note in it")
+        return inside(self.root, path if _SUFFIX.search(path) else f"{path}.md")
+
+    def steers_planner(self, path: str) -> bool:
+        return planning.steers(self.root, self.resolve(path))
+
+    def read(self, path: str) -> Note:
+        path = self.resolve(path)
+        if not os.path.isfile(self.root / path):
+            raise Mistake(f"There is no note {path}")
+        text = read_text(self.root / path, NOTE_LIMIT)
+        return Note(path, text, digest(text), self._is_record(path) or is_marked(text))
+
+    def write(self, path: str, text: str, *, version: str | None, exposed: bool) -> Note:
+        """Create a note, or replace the version of it that was read."""
+        path = self._writable(path, text, exposed)
+        file = self.root / path
+        with self._writing(path):
+            old = self.read(path) if file.exists() else None
+            text = inert(text) if exposed else plain_lines(text)
+            if exposed or (old and old.exposed) or is_marked(text):
+                text = marked(text)
+            if old and old.version == digest(text):
+                return old
+            if old and version is None:
+                raise Mistake(f"{path} already exists; read it before replacing it, or append to it")
+            if old and version != old.version:
+                raise Mistake(f"{path} has changed since it was read; read it again")
+            if not old and version:
+                raise Mistake(f"{path} was deleted or moved since it was read")
+            bom, _, newline = _as_saved(file)
+            _save(file, bom + text.replace("\n", newline), like=file)
+            return self.read(path)
+
+    def append(self, path: str, text: str, *, key: str, exposed: bool) -> Note | None:
+        """Add lines to a note, which is created if need be. None: this key was appended before."""
+        path = self._writable(path, text, exposed)
+        file, name = self.root / path, digest(f"{path}\n{key}")
+        # The draft is written, then the receipt, and then the draft becomes the note in one step.
+        # So a receipt with no draft means done, wherever a crash fell and whatever the owner has edited since.
+        draft, receipt = file.with_name(f".{name}.append"), self.root / PRIVATE / "appended" / name
+        with self._writing(path):
+            if receipt.exists() and not draft.exists():
+                return None
+            was_exposed = file.exists() and self.read(path).exposed
+            bom, whole, newline = _as_saved(file)
+            text = inert(text, whole_note=False) if exposed else plain_lines(text)
+            if whole and not whole.endswith(("\n", "\r")):
+                whole += newline
+            whole += (text.removesuffix("\n") + "\n").replace("\n", newline)
+            _save(draft, bom + (marked(whole, newline) if exposed or was_exposed else whole), like=file)
+            write_text(receipt, "")
+            draft.replace(file)
+            return self.read(path)
+
+    def search(self, query: str, limit: int = 10) -> list[Hit]:
+        """The best notes first, one hit for each."""
+        wanted = Query(query)
+        hits = []
+        for path in wanted.best(self._texts(), min(limit, HIT_LIMIT)) if wanted else []:
+            with suppress(Mistake):  # Gone since it was ranked.
+                note = self.read(path)
+                hits.append(Hit(note.path, *wanted.excerpt(note.text), note.exposed))
+        return hits
+
+    def planning_notes(self) -> PlanningNotes:
+        def read(path: str) -> tuple[str, bool]:
+            note = self.read(path)
+            return note.text, note.exposed
+
+        return planning.gather(self.root, read)
+
+    def lay_out(self, language: str) -> list[str]:
+        """Create the starter notes that are missing, and return their paths."""
+        created = []
+        with self._writing(str(self.root)):
+            for folder in (NOTES, REVIEWS):
+                (self.root / folder).mkdir(exist_ok=True)
+            for path, text in starter_notes(language).items():
+                if not os.path.lexists(self.root / path):
+                    write_text(self.root / path, text)
+                    created.append(path)
+        return created
+
+    def _texts(self) -> Iterator[tuple[str, str]]:
+        for path in walk(self.root, skip=RECORDS.rstrip("/")):
+            file = self.root / path
+            # What a link inside the vault points to is found under its own name.
+            if path.lower().endswith(TEXT_SUFFIXES) and os.path.isfile(file) and not file.is_symlink():
+                with suppress(Mistake):
+                    yield path, read_text(file, NOTE_LIMIT)
+
+    def _is_record(self, path: str) -> bool:
+        return path.casefold().startswith(RECORDS) or real(self.root / path).is_relative_to(real(self.root / RECORDS))
+
+    def _writable(self, path: str, text: str, exposed: bool) -> str:
+        path = self.resolve(path)
+        if self._is_record(path):
+            raise Mistake(f"{RECORDS} holds Morrow's own records, which cannot be edited; write under {NOTES}")
+        if not path.lower().endswith(TEXT_SUFFIXES):
+            raise Mistake(f"{path} is not a note; end its name with one of {', '.join(TEXT_SUFFIXES)}")
+        if exposed and not path.lower().endswith(".md"):
+            raise Mistake(f"{path} cannot be marked as holding outside text; write a .md note instead")
+        if len(text) > NOTE_LIMIT or "\0" in text:
+            raise Mistake(f"A note is text of at most {NOTE_LIMIT:,} bytes")
+        return path
+
+    @contextmanager
+    def _writing(self, path: str) -> Iterator[None]:
+        try:
+            with locked(self.root, "notes"):
+                yield
+        except OSError as error:
+            raise Mistake(f"{path} cannot be written: {error.strerror}") from None
+
+
+def _as_saved(file: Path) -> tuple[str, str, str]:
+    """The byte-order mark, the text and the line ending that the owner's editor chose."""
+    text = file.read_bytes().decode() if file.exists() else ""
+    return _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM), "\r\n" if "\r\n" in text else "\n"
+
+
+def _save(file: Path, text: str, like: Path) -> None:
+    if len(text.encode(errors="replace")) > NOTE_LIMIT:
+        raise Mistake(f"{like.name} would pass the limit of {NOTE_LIMIT:,} bytes; start another note")
+    write_text(file, text, like.stat().st_mode & 0o777 if like.exists() else 0o600)

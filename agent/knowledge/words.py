@@ -1,0 +1,64 @@
+"""Turn English and Chinese into words to search by.
+
+Chinese has no spaces, so it is indexed by single characters and by overlapping pairs. That needs no dictionary.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import pairwise
+
+QUERY_LIMIT = 20_000  # Characters of a query that count: a long mail.
+
+_HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002fa1f"
+_RUN = re.compile(f"([{_HAN}]+)|([^\\W_{_HAN}]+)")
+_ENGLISH_STOPS = """
+    a about after again all also am an and any are as at be because been before being but by can could d did do does
+    doing don for from had has have having he hello her here hers hi him his how i if in into is it its just ll m me
+    more most much my no nor not of off on once only or other our out over own please re regards s she should so some
+    such t than thank thanks that the their them then there these they this those to too under until up us ve very was
+    we were what when where which while who whom whose why will with would you your
+"""
+_STOP_WORDS = frozenset(_ENGLISH_STOPS.split())
+_STOP_PHRASES = re.compile(
+    "什么时候|为什么|怎么样|是不是|有没有|什么|怎么|哪里|哪儿|哪个|哪些|多少|如何|我们|你们|他们|她们|这个|那个|这些|那些"
+    "|一个|一下|一些|可以|应该|已经|因为|所以|但是|如果|然后|或者|请问|谢谢|你好|您好"
+)
+_STOP_CHARACTERS = "的了是在我你您他她它们这那哪谁几吗呢吧啊和与或也都就很还又不没有要会能把被给对从到去叫请帮个么"
+_BETWEEN_STOPS = re.compile(f"[^{_STOP_CHARACTERS}]+")
+
+
+def folded(text: str) -> str:
+    """Without letter case or full-width forms."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def is_chinese(word: str) -> bool:
+    match = _RUN.match(word)
+    return bool(match and match[1])
+
+
+def indexed(text: str) -> str:
+    """The text as words with spaces between them."""
+    words: list[str] = []
+    for chinese, other in _RUN.findall(folded(text)):
+        words += [other] if other else [*chinese, *map("".join, pairwise(chinese))]
+    return " ".join(words)
+
+
+def keywords(query: str) -> list[str]:
+    """The words of a query that say what it is about, each once, in order."""
+    words: list[str] = []
+    for chinese, other in _RUN.findall(folded(query[:QUERY_LIMIT])):
+        if chinese:
+            words += _chinese_keywords(chinese)
+        elif other not in _STOP_WORDS:
+            words.append(other)
+    return list(dict.fromkeys(words))
+
+
+def _chinese_keywords(run: str) -> Iterator[str]:
+    for part in _STOP_PHRASES.split(run):
+        yield from (a + b for a, b in pairwise(part) if a not in _STOP_CHARACTERS or b not in _STOP_CHARACTERS)
+        # A character counts alone only where it stands alone (我的猫), or 上海 would find 早上.
+        yield from (word for word in _BETWEEN_STOPS.findall(part) if len(word) == 1)
