@@ -1,0 +1,131 @@
+"""Sign in to Google from a machine with no browser.
+
+The owner opens the consent address anywhere. Google then sends their browser to a loopback address where nothing
+listens, and they paste that address back: it holds the code.
+"""
+
+import json
+import secrets
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+from google_auth_oauthlib.flow import Flow
+
+from agent.core.clock import system_clock
+from agent.core.errors import Mistake
+from agent.core.files import read_text, write_text
+from agent.google.session import GoogleSession
+from agent.google.tokens import LARGEST_FILE, Issued, ask_for_token
+from agent.google.transport import Transport
+
+_PERMISSIONS = {
+    "https://www.googleapis.com/auth/calendar": "Google Calendar",
+    "https://www.googleapis.com/auth/gmail.modify": "Gmail",
+}
+SCOPES = tuple(_PERMISSIONS)
+REDIRECT = "http://127.0.0.1:8766/"
+LONGEST_PASTE = 8192
+
+_CONSENT_URL = "https://accounts.google.com/o/oauth2/auth"
+_TOKEN_URL = "https://oauth2.googleapis.com/token"
+_TIMEOUT_SECONDS = 30
+_WRAPPING = "\"'`<>“”‘’「」"
+_GET_A_CLIENT = (
+    "In the Google Cloud console, open Google Auth Platform > Clients, "
+    "create a client of the type Desktop app, and download its JSON."
+)
+_WHAT_TO_PASTE = (
+    "Allow access in the browser. It ends on a page that cannot be reached: "
+    f"paste that page's whole address, which starts with {REDIRECT}"
+)
+
+
+class SignIn:
+    """After a Mistake, `url` still works and `finish` can be called again."""
+
+    def __init__(self, client_secrets: Path, token_url: str | None = None) -> None:
+        self._client = _read_client(client_secrets)
+        self._token_url = token_url or _TOKEN_URL
+        self._verifier = secrets.token_urlsafe(64)
+        config = {"installed": self._client | {"auth_uri": _CONSENT_URL, "token_uri": self._token_url}}
+        flow = Flow.from_client_config(config, list(SCOPES), redirect_uri=REDIRECT, code_verifier=self._verifier)
+        url, self._state = flow.authorization_url(prompt="consent", access_type="offline")
+        self.url: str = url
+
+    def finish(self, pasted_redirect_url: str, token_file: Path) -> None:
+        """Raises Mistake, or Outage when Google cannot be reached. Either leaves an earlier sign-in as it was."""
+        issued = self._exchange(self._code(pasted_redirect_url))
+        granted = issued.scope.split() or list(SCOPES)  # OAuth leaves it out when all were granted
+        if missing := [name for scope, name in _PERMISSIONS.items() if scope not in granted]:
+            raise Mistake(f"Morrow was not allowed to use {' or '.join(missing)}. Sign in again and tick every box.")
+        if not issued.refresh_token:
+            raise Mistake(
+                "Google gave no lasting sign-in. Remove the app at https://myaccount.google.com/connections "
+                "and sign in again."
+            )
+        expiry = system_clock() + timedelta(seconds=issued.expires_in)
+        saved = self._client | {
+            "type": "authorized_user",
+            "refresh_token": issued.refresh_token,
+            "token": issued.access_token,
+            "expiry": f"{expiry:%Y-%m-%dT%H:%M:%SZ}",
+            "token_uri": self._token_url,
+            "scopes": granted,
+        }
+        try:
+            write_text(token_file, json.dumps(saved, indent=2) + "\n", mode=0o600)
+        except OSError as error:
+            raise Mistake(f"{token_file} cannot be written: {error.strerror}") from None
+
+    def _code(self, pasted: str) -> str:
+        if len(pasted) > LONGEST_PASTE:
+            raise Mistake(f"That is longer than {LONGEST_PASTE:,} characters. {_WHAT_TO_PASTE}")
+        # A terminal wraps a long address, and some put a backslash before each ? & and =.
+        address = "".join(pasted.split()).replace("\\", "").strip(_WRAPPING)
+        query = dict(parse_qsl(address.partition("#")[0].split("?", 1)[-1]))
+        if "client_id" in query or address.startswith("https://accounts.google."):
+            raise Mistake(f"That is the address of Google's consent page. {_WHAT_TO_PASTE}")
+        if "error" in query:
+            raise Mistake(
+                "Access was denied. Sign in again and choose Continue. If Google blocks the app, publish it "
+                "under Google Auth Platform > Audience in the Google Cloud console."
+            )
+        if "code" not in query or "state" not in query:
+            raise Mistake(f"That is not the whole address. {_WHAT_TO_PASTE}")
+        if query["state"] != self._state:
+            raise Mistake("That address belongs to another sign-in. Open the newest link and paste where it leads.")
+        return query["code"]
+
+    def _exchange(self, code: str) -> Issued:
+        form = {
+            "grant_type": "authorization_code",
+            "code": code,
+            "code_verifier": self._verifier,
+            "redirect_uri": REDIRECT,
+        }
+        issued = ask_for_token(Transport(_TIMEOUT_SECONDS), self._token_url, self._client | form)
+        if issued.error.endswith("_client"):
+            raise Mistake(f"Google does not accept this OAuth client; it may have been deleted. {_GET_A_CLIENT}")
+        if issued.error:
+            raise Mistake("Google refused the code: it works once, for a few minutes. Open the link and sign in again.")
+        return issued
+
+
+def granted_scopes(session: GoogleSession) -> frozenset[str]:
+    """Asks Google, so it also proves that the sign-in still works. Raises SignedOut or Outage."""
+    return session.tokens.refresh().scopes
+
+
+def _read_client(file: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(file, LARGEST_FILE))
+        if "web" in content:
+            raise Mistake(f"{file} is for a Web application client, and Morrow needs a Desktop one. {_GET_A_CLIENT}")
+        if content.get("type") == "service_account":
+            raise Mistake(f"{file} is a service account's key, not an OAuth client. {_GET_A_CLIENT}")
+        client = content.get("installed", content)  # an earlier google-token.json names its client too
+        return {key: client[key].strip() for key in ("client_id", "client_secret")}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise Mistake(f"{file} is not an OAuth client's file with its secret. {_GET_A_CLIENT}") from None

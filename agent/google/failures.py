@@ -1,0 +1,64 @@
+"""Turn Google's refusals into Morrow's exceptions. Google's own messages may quote private text, so none is kept."""
+
+import json
+import re
+from contextlib import suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+
+from agent.core.errors import Duplicate, Outage, Rejected, SignedOut, Stale
+
+QUOTA_LOCK_SECONDS = 3600
+LONGEST_RETRY_AFTER = 6 * 3600
+
+_THROTTLED = {"rateLimitExceeded", "userRateLimitExceeded", "concurrentLimitExceeded"}
+_LOCKED = {"quotaExceeded", "dailyLimitExceeded"}
+
+
+class Hiccup(Outage):
+    """An outage that may be over in a moment."""
+
+
+class Gone(Rejected):
+    """Google knows no such event, message, draft or calendar."""
+
+
+def failure(service: str, status: int, content: bytes, retry_after: float) -> Exception:
+    reason = _reason(content)
+    detail = f"HTTP {status} {reason or ''}".strip()
+    if status == 401:
+        return SignedOut(service, "Google does not accept the sign-in. Run `morrow auth`.")
+    if reason == "insufficientPermissions":
+        return SignedOut(service, "the sign-in lacks a permission. Run `morrow auth` and tick every box.")
+    if reason == "accessNotConfigured":
+        return Outage(service, f"the {service} API is off. Enable it for your project in the Google Cloud console.")
+    if reason in _LOCKED:
+        return Outage(service, f"{detail}: a usage limit that lasts hours", max(retry_after, QUOTA_LOCK_SECONDS))
+    if reason in _THROTTLED or status in (408, 429) or not 400 <= status < 500:
+        return Hiccup(service, detail, retry_after)
+    if reason is None and status in (403, 404, 407):  # a proxy's 404 must not pass for "the owner deleted it"
+        return Outage(service, f"{detail} from something other than Google's API")
+    kind = {404: Gone, 409: Duplicate, 410: Gone, 412: Stale}.get(status, Rejected)
+    return kind(f"{service}: {detail}")
+
+
+def seconds_to_wait(retry_after: str, now: datetime) -> float:
+    """A Retry-After header holds seconds or a date."""
+    seconds = 0.0
+    with suppress(ValueError, TypeError, OverflowError):
+        seconds = (
+            float(retry_after) if retry_after.isdigit() else (parsedate_to_datetime(retry_after) - now).total_seconds()
+        )
+    return min(max(seconds, 0), LONGEST_RETRY_AFTER)
+
+
+def _reason(content: bytes) -> str | None:
+    """Google's one-word code, which may be empty. None when the body is not one of Google's errors."""
+    try:
+        error = json.loads(content)["error"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+    with suppress(LookupError, TypeError):
+        if re.fullmatch(r"[A-Za-z_]{1,40}", reason := error["errors"][0]["reason"]):
+            return str(reason)
+    return ""
