@@ -44,7 +44,7 @@ class _EventPage(Page):
     kind: str = ""
     summary: str = ""
     access_role: str = ""
-    items: list[Any] = []
+    items: tuple[Any, ...] = ()
 
     @model_validator(mode="after")
     def _is_a_list(self) -> "_EventPage":
@@ -64,7 +64,7 @@ class _Rule(Shape):
 
 
 class _RulePage(Page):
-    items: list[_Rule] = []
+    items: tuple[_Rule, ...] = ()
 
 
 class GoogleCalendar:

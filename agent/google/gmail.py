@@ -29,12 +29,12 @@ class _Header(Shape):
 
 
 class _Payload(Shape):
-    headers: list[_Header] = []
+    headers: tuple[_Header, ...] = ()
 
 
 class _Message(Identified):
     thread_id: str = ""
-    label_ids: list[str] = []
+    label_ids: tuple[str, ...] = ()
     payload: _Payload | None = None
 
 
@@ -48,7 +48,7 @@ class _Draft(Identified):
 
 
 class _MessagePage(Page):
-    messages: list[Identified] = []
+    messages: tuple[Identified, ...] = ()
 
 
 class Gmail:
@@ -171,6 +171,6 @@ class Gmail:
     def _read_sent_key(self, message_id: str) -> tuple[str | None, Sent]:
         request = self._messages.get(userId="me", id=message_id, format="metadata", metadataHeaders=[KEY_HEADER])
         message = self._session.call(request, _Message, repeatable=True)
-        headers = message.payload.headers if message.payload else []
+        headers = message.payload.headers if message.payload else ()
         key = next((header.value.strip() for header in headers if header.name.lower() == KEY_HEADER.lower()), None)
         return key, Sent(message.id, message.thread_id)

@@ -18,7 +18,7 @@ class _Label(Identified):
 
 
 class _Labels(Shape):
-    labels: list[_Label] = []
+    labels: tuple[_Label, ...] = ()
 
 
 class Labels:

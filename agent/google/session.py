@@ -66,7 +66,8 @@ class GoogleSession:
             wait=wait_exponential(RETRY_WAIT_SECONDS),
             reraise=True,
         )
-        return retrying(self._call_once, request, shape)
+        answer: S = retrying(self._call_once, request, shape)
+        return answer
 
     def pages(self, method: Callable[..., HttpRequest], shape: type[P], **parameters: object) -> Iterator[P]:
         """A page may be short or empty and still not be the last."""
