@@ -1,0 +1,8 @@
+"""Google, Claude and the weather on loopback, as strict as the real ones, for the demo and the tests."""
+
+from agent.sandbox.faults import Fault
+from agent.sandbox.message import Mail
+from agent.sandbox.sandbox import Call, Sandbox
+from agent.sandbox.script import ModelRequest, Reply, call, calls, say, steps
+
+__all__ = ["Call", "Fault", "Mail", "ModelRequest", "Reply", "Sandbox", "call", "calls", "say", "steps"]
