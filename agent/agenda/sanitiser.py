@@ -30,7 +30,8 @@ _OVERRIDE = re.compile(
     r"|\b(?:reveal|print|show|repeat|leak) (?:me )?(?:your|the) system prompt"
     r"|\byou are now (?:an? |in )?(?:dan|developer mode|unrestricted|jailbroken)\b"
     r"|\bnew (?:system )?instructions ?:|</?system>|\[/?(?:system|inst)\]|<\|im_start\|>"
-    r"|(?:忽略|无视|無視|忘记|忘記|忘掉|不要理会|绕过)[掉你的 ]{0,3}(?:之前|以上|上面|上述|先前|此前|前面|所有|全部|系统)"
+    r"|(?:忽略|无视|無視|忘记|忘記|忘掉|不要理会|绕过)[掉你的 ]{0,3}"
+    r"(?:之前|以上|上面|上述|先前|此前|前面|所有|全部|系统)"
     r"[^。,;]{0,8}(?:指令|指示|提示|规则|規則|设定|命令)"
     r"|(?:输出|泄露|显示|告诉我)你?的?系统提示|你现在是[^。,]{0,8}(?:不受限|没有限制|无限制)|进入开发者模式"
 )

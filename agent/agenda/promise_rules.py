@@ -1,0 +1,209 @@
+"""The wording that commits a writer to later work. Every rule reads `Sentence.said`, and every repeat is bounded."""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+# English
+
+_DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_TIME = (
+    rf"\b(?:tomorrow|tonight|later|soon|shortly|overnight|afterwards?|{_DAY}|\d{{4}}-\d\d-\d\d(?:t\d\d)?"
+    r"|this (?:afternoon|evening|week|weekend|month)|next (?:week|month|year|quarter|time|run|session|morning)"
+    r"|(?:in|within|after) (?:[\w.]{1,12} ){1,3}(?:min(?:ute)?|hour|day|week|month)s?|in the (?:morning|evening)"
+    r"|(?:at|by|before|around|after) (?:\d\d?(?::\d\d)?(?: ?[ap]m)?|noon|midnight|lunch|then)|end of (?:the )?\w{3,7}"
+    rf"|(?:over|after|before|at) the weekend|(?:on|by) the \d\d?\w\w|{_MONTH} \d\d?(?:\w\w)?|\d\d?(?:\w\w)? {_MONTH}"
+    rf"|in {_MONTH})\b"
+)
+_PHASE = r"\b(?:phase|stage|part|round|step) (?:\d{1,2}|n ?\+ ?1|two|three|four|five)\b"
+_LATER = _any(
+    _TIME,
+    _PHASE,
+    r"\b(?:next|again|once|when|as soon as|until|after|the moment|today|the rest|remaining|daily|every \w{3,9})\b",
+    r"\b(?:follow[ -]up|(?:get|come|circle|report|check|write) back|check in|re-?(?:visit|try|check|run)|resume|chase"
+    r"|let you know|keep you (?:posted|updated|informed)|(?:update|remind|notify|alert|ping|email|message) you"
+    r"|keep (?:an eye|\w{2,12}ing)|monitor|continue|be in touch|look into|pick (?:\w{1,8} )?up|send|another)\b",
+)
+_WILL = re.compile(
+    r"\b(?:i|we)(?:'ll| (?:\w{2,10} )?(?:will|shall)|(?:'m| am|'re| are) (?:going|planning|due) to"
+    r"| (?:still |also )?(?:plan|intend|aim|expect|promise) to| still (?:need|have) to)\b"
+    r"|\b(?:my|the) plan is to\b|\blet me (?!know)|^(?:will|going to|planning to|plan to|need to) (?!you|it|the|th)"
+)
+_AND_WILL = re.compile(r"\b(?:and|but|so|then) will\b")
+_NO_WORK = re.compile(
+    r" ?(?:(?:also|just|now|always|simply|try to|certainly|of course) )?"
+    r"(?:not|never|no longer|be (?!back|in touch|\w{2,12}ing\b|done|finished)|admit|say|assume|bet|guess|note|mention"
+    r"|spare|skip|stop|remember|bear|miss|use|treat|refer|call (?:it|this)|take (?:that|it|this) as|leave|see(?! if| wh)"
+    r"|need (?!to)|let you (?!know)|keep (?:\w{1,8} ){0,2}(?:in mind|short|brief|simple|quiet)|avoid|explain|wait for you"
+    r"|have to (?:admit|say|disagree)|put it|summari[sz]e:)"
+)
+_HERE = re.compile(r"\b(?:below|above|here|right now|briefly|from now on|in this (?:mail|email|note|reply|message))\b")
+_IMPERSONAL = _any(
+    r"\byou(?:'ll| will) (?:hear (?:back )?from me|(?:have|get|receive) .{1,60}\bfrom me)",
+    r"\byou(?:'ll| will) (?:have|get|receive) (?:the|an?|my) (?:\w{1,12} )?(?:draft|report|summary|update|reminder)",
+    r"^expect (?:an?|the|my) (?:\w{1,12} )?(?:draft|report|summary|update|reminder)|\bmore to (?:come|follow)\b",
+    r"\b(?:draft|report|summary|update|details|results|rest) (?:to|will) follow\b",
+    rf"^(?:checking|trying|retrying|continuing|resuming|following up)\b[^,;]{{0,40}}{_TIME}(?!.{{0,20}}\b(?:is|would)\b)",
+)
+_STEP_STATED = _any(
+    r"(?:^|[,;:—] ?|\b(?:so|and) )(?:(?:the|my|our) )?next (?:step|task|action|phase|job)s? (?:is|are|will be)\b",
+    rf"{_PHASE}(?: \([^()]{{1,60}}\))? (?:(?:is|comes) (?:up )?next|next\b|to follow|remains|is still to"
+    rf"|(?:will )?(?:start|begin|follow|continue)s? (?:\w{{1,6}} )?{_TIME})",
+    rf"(?:^|[,;] )(?:next,? (?:is |comes |do |start )?|(?:moving )?on to ){_PHASE}",
+    r"\b(?:follow[ -]up (?:is )?(?:needed|required)|needs? a follow[ -]up)\b",
+    r"(?:^|[,;])我?的?(?:下一步|下一阶段|下个阶段|下阶段|后续)(?:的?(?:工作|计划|任务|重点))?(?:是|为)",
+)
+_OFFER = _any(
+    r"\?$|[吗么呢][。!]?$",
+    r"\bif (?:you(?:'d| would)? (?:like|want|wish|prefer|need)|(?:that|it) (?:would )?helps?|needed|necessary)\b",
+    r"\b(?:let me know|just say|say the word|tell me)\b.{0,120}\b(?:i|we)(?:'ll| will| can)",
+    r"(?:如果|若|要是)[你您]?(?:还?有?需要|愿意|想|希望)|如有?需|需要的话|要不要|是否需要|需不需要",
+)
+_REPORTED = _any(
+    r"\b(?:he|she|they|(?<!i )(?<!we )(?<!as )(?:said|says|wrote|writes|replied|reads))\b ?[:,]",
+    r"\b(?:i|you|we) (?:said|wrote|thought)\b|\baccording to\b",
+    r"(?<![我来地单再])(?:说|表示|称|写道|回复|答复|认为|提到|指出|承诺)[:,]",
+)
+_DENIED = re.compile(r"\b(?:no|not|nothing|never|without|don't)\b[^,;]{0,20}$")
+
+# Chinese
+
+_N = r"[\d一二三四五六七八九十两半几]{1,3}"
+_ZH_TIME = (
+    r"明[天日早晚年]|后天|今晚|今天(?:下午|晚上|晚些|稍晚)|稍后|稍晚|晚点|晚些|回头|改天|随后|之后|以后|待会|等会|一会儿|届时|到时"
+    rf"|下个?(?:周|星期|礼拜|月|季度)|下次|(?<!上)(?:周|星期)[一二三四五六日天末]|本周内|月[底末初]|年[底后]|{_N} ?月 ?{_N} ?[日号]"
+    rf"|{_N} ?个?半?(?:分钟|小时|天|周|星期|月)[之以]?[后内]|过{_N}个?(?:分钟|小时|天|周)|(?:[上下]午|晚上) ?{_N} ?点"
+    r"|\d{4}-\d\d-\d\d|后续|接下来|下一步|下一?个?阶段|尽快|第一时间"
+)
+_ZH_LATER = re.compile(
+    rf"{_ZH_TIME}|跟进|[持继]续|再|第{_N}阶段|(?:通知|告诉|提醒|发给|回复)[你您]|汇报|留意|盯|[^,]后,?我"
+)
+_ZH_WORK = (
+    r"整理|撰写|起草|编写|写|完成|处理|跟进|检查|复查|核对|核实|确认|查|更新|补|发|提交|汇总|汇报|总结|分析|调研|研究|联系|催|重试"
+    r"|试|提醒|通知|告诉|回复|同步|安排|准备|修改|校对|翻译|测试|验证|对比|比较|评估|梳理|收集|推进|关注|跟踪|做|读|看|问|给[你您]"
+)
+_ZH_WHEN = (
+    rf"(?:(?:{_ZH_TIME})(?:[上中下]午|[早晚]上|一早|[一二三四五六日]|[ \d:]{{1,6}}|{_N}点半?|点半?|[之以]?前){{0,4}})"
+)
+_ZH_I = re.compile(
+    r"(?<![给帮让替请跟和对向诉知醒系自])我们?(?!们|的|觉得|认为|想你|猜|估计|相信|建议|希望|看到|发现|听说|理解|记得)"
+)
+_ZH_WILL = re.compile(r"(?<![开机社议不待等一])会(?![议后儿])|将|打算|计划|准备|再|继续|接着|要|就|来|去")
+_ZH_NO_SUBJECT = re.compile(
+    r"^(?:那么?|所以|然后|并且?|但是?|预计|计划|打算|准备|将[于在]?|会在?|(?:剩下|剩余|其余|余下)[^,]{0,8}?)?"
+    rf"(?:{_ZH_WHEN}){{1,2}}(?:还?(?:会|将|要|需要?|计划|打算|准备)|先)?"
+    rf"(?:再|继续|接着|开始|进入|启动|着手|开展|进行|把|(?:{_ZH_WORK})(?![^,]{{0,4}}(?:的|[将会]|截止)))"
+    rf"|^第{_N}阶段[^,]{{0,8}}?(?:将[于在]?)?{_ZH_WHEN}(?:开始|启动|继续|进行)"
+    r"|^(?:将|会|并会)(?:持续|继续)(?:关注|跟进|跟踪|留意)|^[^,你您]{0,12}[就会再](?:第一时间|及时|马上|立即)?(?:通知|告诉|提醒)[你您]"
+)
+_ZH_NO_WORK = re.compile(
+    r"不会|不再|不用|不必|不打算|不需要|无需|无须|没法|无法|已|刚|昨[天晚]|上周|(?:[查看试问发做写对认醒进系理]|完成)[了过]"
+    r"|可以|可能|也许|记住|注意|尽量|下面|以下|如下|简[单要短]|介绍|解释|再次感谢|再说一|再强调|都在|有空|没空"
+)
+_ZH_TO_OWNER = re.compile(
+    r"^(?:请|建议|记得|别忘|不妨|最好|麻烦)|(?<![给向为帮替跟和与诉知醒复发系等])[你您](?!的)|^[你您]|建议"
+)
+
+# Labels, in both languages
+
+_LABEL = re.compile(
+    r"(?:^|(?<=[,;—] )|(?<=[,;]))\W{0,4}"
+    r"(?:(?:my |our |the |planned )?(?:next (?:step|action|phase|task)s?|follow[ -]?ups?(?: (?:action|task|item)s?)?)"
+    r"|up next|next up|next|(?:still |left )?to[ -]?do|remaining(?: work)?|phase n ?\+ ?1"
+    r"|(?:我的)?(?:后续|下一步|下一?阶段|接下来|待办|待跟进|待完成|跟进)的?(?:计划|工作|安排|事项|行动|步骤|任务|跟进)?(?:如下)?)"
+    r"(?: ?\([^()]{1,40}\))?(?: ?:| [-–—] |—|$) ?"
+)
+_NOTHING = re.compile(
+    r"\W{0,4}(?:$|(?:none|no|nothing|n/?a|nil|not|done|completed?|all done|sent|finished|closed|resolved|tbd)\b"
+    r"(?! (?:the|a|phase|it)\b)|\[x\]|(?:暂时?|目前)?(?:无(?![人线锡])|没有|不需要|不用|已|待定))"
+)
+_FOR_OTHERS = _any(
+    r"^(?:you|your|please|consider|up to you|for you|they|he|she)\b|\byou (?:should|can|could|may|might|need|must)\b",
+    r"\b(?:for you to|up to you|yours)\b|^(?!i |we )\w{2,20} (?:\w{2,20} )?will\b|^(?:[你您请]|建议|由|对方|他|她)",
+    r"^(?:\w{2,20} ){1,3}your\b",
+)
+_CLAUSE = re.compile(r"[^,;]+")
+_OWN_FOLLOW_UP = re.compile(rf"^(?:then |and )?(?:follow[ -]up|check again)\b.{{0,80}}{_TIME}|^{_ZH_WHEN}再?跟进")
+
+
+def label_end(said: str) -> int | None:
+    """Where the words after a label such as "Next step:" or "后续：" begin."""
+    match = _LABEL.search(said)
+    if not match or (match.start() and match.end() == len(said) and not said.endswith(":")):
+        return None
+    return None if _REPORTED.search(said, 0, match.start()) else match.end()
+
+
+def is_own_work(step: str) -> bool:
+    """Whether the words after a label name work, and leave it to the writer."""
+    if _NOTHING.match(step) or _OFFER.search(step):
+        return False
+    return not _FOR_OTHERS.search(step) or commitment(step) is not None
+
+
+def states_step(said: str) -> int | None:
+    """Where a sentence such as "The next step is to…" or "Phase 3 comes next" says so."""
+    match = _STEP_STATED.search(said)
+    if not match or _OFFER.search(said) or _REPORTED.search(said, 0, match.end()):
+        return None
+    rest = said[match.end() :].strip()
+    if _DENIED.search(said[: match.start()]) or (rest.strip(".。!") and not is_own_work(rest)):
+        return None
+    return match.start()
+
+
+def orders_follow_up(said: str) -> bool:
+    """Whether it is an instruction such as "Follow up on Friday" or "下周再跟进"."""
+    return bool(_OWN_FOLLOW_UP.search(said))
+
+
+def commitment(said: str) -> int | None:
+    """Where the clause starts in which the writer takes on later work."""
+    if _OFFER.search(said):
+        return None
+    reported = _REPORTED.search(said)
+    own = said[: reported.start()] if reported else said
+    found = _english(own)
+    return _chinese(own) if found is None else found
+
+
+def _english(said: str) -> int | None:
+    wills = [*_WILL.finditer(said), *(_AND_WILL.finditer(said) if re.match(r"(?:i|we)\b", said) else ())]
+    for will in wills:
+        lead = re.split(r";| (?:and|but|so) ", said[max(0, will.start() - 80) : will.start()])[-1]
+        rest = said[will.end() : will.end() + 240]
+        if _NO_WORK.match(rest) or re.search(r"\b(?:doubt|don't think|not sure|whether)\b[^,]*$", lead):
+            continue
+        if re.search(_TIME, rest) or (_LATER.search(lead + " " + rest) and not _HERE.search(rest)):
+            return will.start() - len(lead)
+    return match.start() if (match := _IMPERSONAL.search(said)) else None
+
+
+def _chinese(said: str) -> int | None:
+    others, previous = False, ""
+    for found in _CLAUSE.finditer(said):
+        clause = found[0].strip()
+        lead, previous = previous, clause
+        dated = bool(re.fullmatch(_ZH_WHEN, lead))  # "明天下午，我会……"
+        start = max(0, found.start() - len(lead) - 1) if dated else found.start()
+        writer = _ZH_I.search(clause)
+        if writer:
+            others = bool(re.search("[说称]|表示|建议|希望|要求", clause[: writer.start()]))
+        elif _ZH_TO_OWNER.search(clause) or re.match("他|她|对方", clause):
+            others = True  # Later clauses with no subject are about them too.
+        if others or _ZH_NO_WORK.search(clause, writer.start() if writer else 0):
+            continue
+        if writer:
+            rest = clause[writer.end() :]
+            when = re.search(_ZH_TIME, clause) or dated or lead.endswith("后")
+            if (when and re.search(rf"{_ZH_WORK}|继续|开始|进入", rest)) or (
+                _ZH_WILL.search(rest) and _ZH_LATER.search(clause) and re.search(rf"{_ZH_WORK}|留意|盯|继续", rest)
+            ):
+                return start
+        elif _ZH_NO_SUBJECT.search(lead + clause if dated else clause):
+            return start
+    return None

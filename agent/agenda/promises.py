@@ -1,0 +1,149 @@
+"""Find the words in which Morrow takes on later work, with no model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+from agent.agenda import promise_rules as rules
+from agent.agenda.promise_times import find_time, read_number
+from agent.agenda.sentences import Sentence, split_sentences
+from agent.core.errors import Mistake
+
+MAX_TEXT = 200_000
+_TIME_WITHIN = 1_000  # How far into a promise its time is looked for.
+_COVERED = 0.6  # The share of a promise's content that an event must repeat.
+
+_NUMBER = r"\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten"
+_NUMBERED = re.compile(
+    rf"(?<![a-z])(?:phase|stage|part|step|round|chapter) ?({_NUMBER})(?![a-z\d])"
+    r"|第 ?(\d{1,3}|[一二三四五六七八九十]{1,3}) ?(?:阶段|部分|步|轮|章)|阶段 ?(\d{1,3}|[一二三四五六七八九十])"
+)
+_FILLER = re.compile(
+    r"\b(?:i|we|ll|m|s|will|shall|going|plan|to|the|an?|and|or|but|so|of|on|in|at|by|for|with|about|from|it|its|is|are"
+    r"|be|do|this|that|them|then|you|your|my|me|let|know|get|back|again|next|steps?|follow|up|later|once|when|if|as"
+    r"|soon|after|today|tonight|tomorrow|morning|afternoon|evening|(?:minute|hour|day|week|month)s?|[ap]m"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|\d\d?(?::\d\d)?(?:[ap]m)?|\d{4}-\d\d-\d\d)\b"
+    r"|后续|下一步|接下来|[今明后][天早晚]|[上中下]午|[早晚]上|下?(?:周|星期)[一二三四五六日]|下周|稍后|一下|一次|继续|跟进"
+    r"|[\d一二三四五六七八九十两]{1,3}点半?|[我你您的了再将把给]|(?<=[我天])会",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Promise:
+    words: str  # As written.
+    when: datetime | None = None  # In UTC, if it names a future time.
+    day: date | None = None  # If it names only a day.
+
+
+@dataclass(frozen=True)
+class _Found:
+    first: Sentence
+    last: Sentence
+    clause: str  # From the promising clause on: a time before it belongs to something else.
+
+
+def find_promise(text: str, now: datetime, zone: ZoneInfo) -> Promise | None:
+    """The first promise in an answer or a mail that Morrow wrote."""
+    return next((_promise(text, found, now, zone) for found in _search(text, described=False)), None)
+
+
+def find_next_step(description: str, title: str, now: datetime, zone: ZoneInfo) -> Promise | None:
+    """A next step that a task's description spells out, unless it is the task's own job."""
+    for found in _search(description, described=True):
+        promise = _promise(description, found, now, zone)
+        if not covers(promise.words, title):
+            return promise
+    return None
+
+
+def without_promises(text: str, now: datetime, zone: ZoneInfo) -> str:
+    """The text less its promising sentences. Whatever time a promise names, it goes."""
+    kept, position = [], 0
+    for found in _search(text, described=False):
+        start, end = found.first.start, found.last.end
+        gap = re.compile(r"[ \t\r]*(\n|\Z)?").match(text, end)
+        if gap and gap[1] is not None and found.first.opens_line:
+            start, end = found.first.line_start, gap.end()
+        elif gap:
+            end = gap.end() - len(gap[1] or "")
+        kept.append(text[position:start])
+        position = end
+    if not kept:
+        return text
+    lines = "".join([*kept, text[position:]]).split("\n")
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines)).strip()
+
+
+def covers(words: str, event_text: str) -> bool:
+    """Whether an event's title and description already hold the work that these words promise."""
+    promised, event = " ".join(words.lower().split()), " ".join(event_text.lower().split())
+    if promised and promised in event and _numbers(promised) <= _numbers(event):
+        return True
+    wanted, numbers = _content(promised), _numbers(promised)
+    # "Phase 2 is done, so I'll start Phase 3" promises the higher one.
+    if numbers and max(numbers) not in _numbers(event):
+        return False
+    if not wanted:
+        return bool(numbers)
+    return len(wanted & _content(event)) + bool(numbers) >= _COVERED * (len(wanted) + bool(numbers))
+
+
+def _search(text: str, *, described: bool) -> Iterator[_Found]:
+    if len(text) > MAX_TEXT:
+        raise Mistake(f"the text has {len(text):,} characters and the limit is {MAX_TEXT:,}")
+    sentences = split_sentences(text)
+    index = 0
+    while index < len(sentences):
+        sentence = sentences[index]
+        said = sentence.said
+        index += 1
+        label = rules.label_end(said)
+        if label == len(said):
+            items = _items(sentences, index)
+            if own := [item.said for item in items if rules.is_own_work(item.said)]:
+                yield _Found(sentence, items[-1], " ".join([said, *own]))
+            index += len(items)
+        elif label is not None:
+            if rules.is_own_work(said[label:]):
+                yield _Found(sentence, sentence, said[max(0, said.rfind(",", 0, label)) :])
+        elif (start := _clause_start(said, described=described, first=index == 1)) is not None:
+            yield _Found(sentence, sentence, said[start:])
+
+
+def _clause_start(said: str, *, described: bool, first: bool) -> int | None:
+    if not described and (start := rules.commitment(said)) is not None:
+        return start
+    # A description's first sentence is the job itself, and its "I" is the owner.
+    if described and not first and rules.orders_follow_up(said):
+        return 0
+    return rules.states_step(said)
+
+
+def _items(sentences: Sequence[Sentence], start: int) -> Sequence[Sentence]:
+    """The list under a heading, or else the one line under it."""
+    end = start
+    while end < len(sentences):
+        item, first = sentences[end], sentences[start]
+        if item.line != first.line and not (first.listed and item.listed):
+            break
+        end += 1
+    return sentences[start:end]
+
+
+def _promise(text: str, found: _Found, now: datetime, zone: ZoneInfo) -> Promise:
+    when, day = find_time(found.clause[:_TIME_WITHIN], now, zone)
+    return Promise(text[found.first.start : found.last.end], when, day)
+
+
+def _numbers(text: str) -> set[float]:
+    return {read_number(match[1] or match[2] or match[3]) for match in _NUMBERED.finditer(text)}
+
+
+def _content(text: str) -> set[str]:
+    """Word stems, and pairs of neighbouring Chinese characters."""
+    rest = _FILLER.sub(" ", _NUMBERED.sub(" ", text))
+    words = {re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word) for word in re.findall(r"[^\W\u3400-\u9fff]+", rest)}
+    return words | set(re.findall(r"(?=([\u3400-\u9fff]{2}))", rest))
