@@ -1,0 +1,101 @@
+"""The tools of the MCP servers that a clone was granted, for as long as the clone runs."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+from mcp.types import (
+    CallToolResult,
+    ContentBlock,
+    EmbeddedResource,
+    ResourceLink,
+    TextContent,
+    TextResourceContents,
+    Tool,
+    ToolAnnotations,
+)
+
+from agent.clones.mcp_connection import Connection, McpLost
+from agent.clones.mcp_schemas import offered, tool_names
+from agent.core.settings import McpServer
+
+__all__ = ["McpLost", "McpResult", "McpTool", "connect"]
+
+LONGEST_RESULT = 200_000
+
+
+@dataclass(frozen=True)
+class McpResult:
+    text: str  # never blank
+    is_error: bool
+
+
+@dataclass(frozen=True)
+class McpTool:
+    name: str
+    server: str
+    description: str
+    schema: dict[str, Any]
+    repeatable: bool  # the server says that a second call does no harm
+    open_world: bool  # its result may hold outside text
+    _connection: Connection = field(repr=False)
+    _own_name: str = field(repr=False)
+
+    async def call(self, arguments: Mapping[str, Any]) -> McpResult:
+        """Raises McpLost."""
+        try:
+            json.dumps(dict(arguments), ensure_ascii=False, allow_nan=False).encode()
+        except (ValueError, TypeError):  # sent on, it would take the connection down
+            return McpResult("The arguments are not valid JSON text, so the tool was not called.", is_error=True)
+        result = await self._connection.call(self._own_name, dict(arguments))
+        return McpResult(_text(result), result.is_error)
+
+
+@asynccontextmanager
+async def connect(servers: Mapping[str, McpServer]) -> AsyncIterator[list[McpTool]]:
+    """Start the servers side by side and yield their tools, sorted by name. Raises Mistake when one will not start."""
+    connections = [Connection(name, server) for name, server in servers.items()]
+    try:
+        listed = [(connection, tool) for connection in connections for tool in await connection.tools()]
+        names = tool_names([(connection.name, tool.name) for connection, tool in listed])
+        tools = (_tool(name, *each) for name, each in zip(names, listed, strict=True))
+        yield sorted(tools, key=lambda tool: tool.name)
+    finally:
+        for connection in connections:
+            connection.close()
+        if connections:
+            with anyio.CancelScope(shield=True):
+                await asyncio.wait([connection.task for connection in connections])
+
+
+def _tool(name: str, connection: Connection, tool: Tool) -> McpTool:
+    hints = tool.annotations or ToolAnnotations()
+    description, schema = offered((tool.description or "").strip() or tool.title or tool.name, tool.input_schema)
+    repeatable = bool(hints.read_only_hint or hints.idempotent_hint)
+    open_world = hints.open_world_hint is not False
+    return McpTool(name, connection.name, description, schema, repeatable, open_world, connection, tool.name)
+
+
+def _text(result: CallToolResult) -> str:
+    text = "\n".join(map(_block_text, result.content))
+    if not text.strip() and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    if len(text) > LONGEST_RESULT:
+        return f"{text[:LONGEST_RESULT]}\n[Cut: these are the first {LONGEST_RESULT:,} of {len(text):,} characters.]"
+    return text if text.strip() else "[The tool returned nothing.]"
+
+
+def _block_text(block: ContentBlock) -> str:
+    if isinstance(block, TextContent):
+        return block.text
+    if isinstance(block, ResourceLink):
+        return f"[{block.name}: {block.uri}]"
+    if not isinstance(block, EmbeddedResource):
+        return f"[Left out: {block.mime_type} data.]"
+    if isinstance(block.resource, TextResourceContents):
+        return block.resource.text
+    return f"[Left out: the binary file {block.resource.uri}.]"
