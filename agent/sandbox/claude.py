@@ -142,7 +142,8 @@ def _prefixes(body: Json) -> list[Prefix]:
         before = prefixes[-1]
         for block in blocks(content):
             if block.get("type") == "thinking":
-                valid = block["signature"] == _signature(before, block["thinking"])
+                # The second form is a paused turn and its continuation, sent back as one message.
+                valid = block["signature"] in (_signature(past, block["thinking"]) for past in (before, prefixes[-1]))
                 rules.require(valid, "Invalid signature in thinking block: it, or the conversation before it, changed")
             plain = {key: value for key, value in block.items() if key != "cache_control" and value is not None}
             digest.update(json.dumps([role, plain], sort_keys=True).encode())

@@ -11,6 +11,7 @@ from agent.sandbox.wire import Json, Refusal, Request, Route
 
 DEFAULT_PAGE, MAX_PAGE, MAX_BATCH = 100, 500, 1000
 MAX_MESSAGE_BYTES = 35 * 2**20
+RAW_UNITS = 60  # The higher of the two figures reported for it.
 NOT_FOUND = "Requested entity was not found."
 
 
@@ -43,7 +44,7 @@ class GmailApi:
         def charged(request: Request, user: str, *ids: str) -> Json | None:
             if user not in ("me", self._gmail.account):
                 raise Refusal(403, f"Delegation denied for {self._gmail.account}")
-            self._charge(units)
+            self._charge(RAW_UNITS if request.param("format") == "raw" else units)
             return work(request, *ids)
 
         return Route(f"gmail.{name}", method, f"/gmail/v1/users/([^/]+)/{path}", charged)
