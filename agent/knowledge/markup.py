@@ -41,12 +41,12 @@ def inert(text: str, *, whole_note: bool = True) -> str:
     Code blocks stay as they are, but only for as long as every Markdown reader would agree on where they lie.
     """
     lines = _ACTIVE_BLOCK.sub("text ", plain_lines(text)).split("\n")
-    certain, fence = whole_note and not text.lstrip().startswith("---"), ""
+    certain, fence = whole_note, ""
     for number, line in enumerate(lines):
         if certain and fence:
             if line == fence:
                 fence = ""
-            elif fence in line:
+            elif fence in line or line.startswith("---"):  # That may end front matter, where a fence is no fence.
                 certain = False
         elif certain and (opening := _FENCE.fullmatch(line)):
             fence = opening[1]

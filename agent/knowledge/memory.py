@@ -11,6 +11,7 @@ from pathlib import Path
 from agent.core.errors import Mistake
 from agent.core.text import one_line
 from agent.knowledge.database import opened
+from agent.knowledge.embedder import model_or_none
 from agent.knowledge.todos import looks_like_todo
 from agent.knowledge.words import indexed, keywords
 
@@ -21,6 +22,7 @@ RESULT_LIMIT = 1_000_000
 WORDS_WEIGHED = 1000  # Of a long query, this many words are looked up,
 WORDS_SEARCHED = 48  # and the rarest of them are searched for.
 COMMON = 2000  # A word in this many entries says little and is slow to rank.
+BACKFILL_BATCH = 32
 
 _SELECT = "SELECT id, text, created, source, exposed FROM entries"
 
@@ -76,7 +78,21 @@ class Memory:
         words, limit = keywords(query), _bounded(limit)
         with opened(self.path) as database:
             found = _by_keywords(database, words, limit, exposed)
+            if words and (encoder := model_or_none(self.embedder)):
+                from agent.knowledge import vectors
+
+                vectors.backfill(database, encoder, BACKFILL_BATCH)
+                found = _fused(vectors.nearest(database, encoder, query, limit, exposed), found)[:limit]
             return [entry for id in found if (entry := _get(database, id))]
+
+    def backfill(self, limit: int = BACKFILL_BATCH) -> int:
+        """Make up to `limit` missing vectors, and return how many. Each search does one batch of this."""
+        if not (encoder := model_or_none(self.embedder)):
+            return 0
+        from agent.knowledge import vectors
+
+        with opened(self.path) as database:
+            return vectors.backfill(database, encoder, _bounded(limit))
 
     def recent(self, limit: int) -> list[Entry]:
         with opened(self.path) as database:
@@ -160,3 +176,12 @@ def _ranked(database: sqlite3.Connection, words: list[str], limit: int, exposed:
         (" OR ".join(f'"{word}"' for word in words), exposed, limit),
     )
     return [id for (id,) in rows]
+
+
+def _fused(*rankings: list[int]) -> list[int]:
+    """Reciprocal rank fusion: what both rankings found comes first, and a tie goes to the first ranking."""
+    scores: dict[int, float] = {}
+    for ranking in rankings:
+        for rank, id in enumerate(ranking):
+            scores[id] = scores.get(id, 0) + 1 / (60 + rank)
+    return sorted(scores, key=scores.__getitem__, reverse=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent.core.errors import Mistake
 from agent.knowledge.folders import real, walk
-from agent.knowledge.layout import OPEN_THREADS, RESEARCH, REVIEWS, STANDING_ORDERS, TEXT_SUFFIXES
+from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, STANDING_ORDERS, TEXT_SUFFIXES
 from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
 
 SECTION_LIMIT = 12_000  # Characters of one note,
@@ -19,6 +19,7 @@ WITHHELD = "[Not shown: this note holds outside text.]"
 
 _GOALS_FOLDER, _GOALS_NOTE = "goals", "goals.md"
 _OTHERS = (STANDING_ORDERS, OPEN_THREADS, RESEARCH)
+_STANDARD = (_GOALS_NOTE, GOALS, PRIORITIES, *_OTHERS)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def gather(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes
             sections.append((path, WITHHELD))
             if path not in reviews:
                 problems.append(f"{path} holds outside text; check it, then delete its {EXPOSED_PROPERTY} property")
-        elif _says_something(text):
+        elif _says_something(text, title_counts=path.casefold() not in _STANDARD):
             limit = min(SECTION_LIMIT, room) if path in goals else SECTION_LIMIT
             cut = f"\n[Cut: {len(text) - limit:,} more characters are not shown.]" if len(text) > limit else ""
             sections.append((path, text[:limit] + cut))
@@ -79,10 +80,10 @@ def _notes_in(root: Path, folder: str) -> list[str]:
     return [path for path in paths if path.lower().endswith(TEXT_SUFFIXES)]
 
 
-def _says_something(text: str) -> bool:
-    """More than properties and a title."""
+def _says_something(text: str, *, title_counts: bool) -> bool:
+    """More than properties. A title can be a whole goal, but not where it only names a standard note."""
     lines = split_front_matter(text)[1].strip().split("\n")
-    body = lines[1:] if lines[0].startswith("# ") else lines
+    body = lines[1:] if lines[0].startswith("# ") and not title_counts else lines
     return any(character.isalnum() for line in body for character in line)
 
 

@@ -18,7 +18,7 @@ _REQUEST = re.compile(
 _SOON = re.compile(
     rf"\b(?:tomorrow|tonight|today|{_DAY}|(?:next|this) (?:week|month|morning|afternoon|evening)"
     r"|in \d+ (?:minute|hour|day|week)s?|(?:at|by) \d{1,2}(?::\d\d| ?[ap]m)|(?:on|by) \d{4}-\d\d-\d\d)\b"
-    r"|明天|明早|明晚|后天|今天|今晚|下周|本周|这周|下个?月|月底|(?:周|星期)[一二三四五六日天]|\d[点号日]|(?:分钟|小时|天)后"
+    r"|明天|明早|明晚|后天|今天|今晚|下周|本周|这周|下个?月|月底|(?:周|星期)[一二三四五六日天]|\d[点日]|\d号(?![楼线门院])|(?:分钟|小时|天)后"
 )
 _DUTY = re.compile(
     r"^(?:please )?(?:call|phone|e-?mail|send|buy|book|pay|check|follow up|pick up|submit|renew|cancel|schedule"

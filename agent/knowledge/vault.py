@@ -100,6 +100,8 @@ class Vault:
     def append(self, path: str, text: str, *, key: str, exposed: bool) -> Note | None:
         """Add lines to a note, which is created if need be. None: this key was appended before."""
         path = self._writable(path, text, exposed)
+        if not key:
+            raise ValueError("an append needs a key")
         file, name = self.root / path, digest(f"{path}\n{key}")
         # The draft is written, then the receipt, and then the draft becomes the note in one step.
         # So a receipt with no draft means done, wherever a crash fell and whatever the owner has edited since.
