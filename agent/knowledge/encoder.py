@@ -66,7 +66,7 @@ class Encoder:
         )
         scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
         shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        return np.asarray(shares / shares.sum(axis=-1, keepdims=True) @ value).swapaxes(0, 1).reshape(states.shape)
+        return np.asarray((shares / shares.sum(axis=-1, keepdims=True) @ value).swapaxes(0, 1).reshape(states.shape))
 
     def _dense(self, name: str, states: Floats) -> Floats:
         return np.asarray(states @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"])
@@ -79,7 +79,7 @@ class Encoder:
 
 def _gelu(x: Floats) -> Floats:
     """The usual approximation by tanh, because numpy has no erf."""
-    return 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
+    return np.asarray(0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x))))
 
 
 def _tensors(mapped: mmap.mmap) -> dict[str, Floats]:
