@@ -6,18 +6,19 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-import imagesize
+import imagesize  # type: ignore[import-untyped]
 from pypdf import PdfReader
 
 from agent.core.errors import Mistake
+from agent.mail.charsets import decode_text
 from agent.mail.html_text import html_to_text
-from agent.mail.parse import MAX_TEXT, Attachment, decode_text, is_mail, parse_mail
+from agent.mail.parse import MAX_TEXT, Attachment, is_mail, parse_mail
 
 MAX_IMAGE_BYTES = 5 * 2**20 * 3 // 4  # Claude takes 5 MiB of base64.
 MAX_IMAGE_SIDE = 8000
 MAX_PDF_BYTES = 25 * 2**20
 MAX_PDF_PAGES = 300
-MAX_PDF_DRAWING = 20 * 2**20  # The pages' instructions once unpacked, which is what takes time to read.
+MAX_PDF_DRAWING = 10 * 2**20  # The pages' instructions once unpacked, which is what takes time to read.
 
 _IMAGES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -56,12 +57,7 @@ def read_attachment(attachment: Attachment) -> str | Image:
 
 def _text(attachment: Attachment) -> str:
     wide = attachment.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if wide or attachment.charset not in ("", "us-ascii", "utf-8"):
-        return decode_text(attachment.content, "utf-16" if wide else attachment.charset)
-    try:
-        return decode_text(attachment.content.decode(), None)
-    except UnicodeDecodeError:
-        raise Mistake("The attachment is not UTF-8 text and names no other encoding. Save it as UTF-8.") from None
+    return decode_text(attachment.content, "utf-16" if wide else attachment.charset)
 
 
 def _within_limit(text: str) -> str:

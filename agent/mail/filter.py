@@ -17,11 +17,13 @@ _NO_REPLY = re.compile(r"(?:^|[-_.+])(?:no|do[-_.]?not)[-_.]?reply(?:$|[-_.+\d])
 # Whole phrases that servers write, at the very start: a person's "Re:" or "Fwd:" before one does not match.
 _BOUNCE_SUBJECT = re.compile(
     r"(?:undeliver(?:able|ed)(?: mail| message)?|returned mail|mail delivery failed|未送达|无法投递|系统退信) ?[:：]"
-    r"|undelivered mail returned to sender|delivery status notification(?: ?\(|$)|(?:failure notice|mail system error)$",
+    r"|undelivered mail returned to sender|delivery status notification(?: ?\(|$)"
+    r"|(?:failure notice|mail system error)$",
     re.I,
 )
 _AUTO_REPLY_SUBJECT = re.compile(
-    r"\[?(?:(?:out of (?:the )?office )?auto(?:matic|mated)?[- ]?(?:reply|response)|自[动動](?:回[复覆]|答复|応答|返信)"
+    r"\[?(?:(?:out of (?:the )?office )?auto(?:matic|mated)?[- ]?(?:reply|response)"
+    r"|自[动動](?:回[复覆]|答复|応答|返信)"
     r"|automatische antwort|réponse automatique|respuesta automática|risposta automatica|resposta automática"
     r"|automatisch antwoord|автоматический ответ|автоответ) ?[:：\]]",
     re.I,

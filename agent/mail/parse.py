@@ -4,20 +4,18 @@ import email
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from email.errors import HeaderParseError
-from email.header import decode_header
 from email.message import Message
-from email.parser import HeaderParser
+from email.parser import BytesHeaderParser
 from email.utils import getaddresses
 from typing import Any, cast
 
 from imap_tools.message import MailAttachment
-from imap_tools.utils import decode_value
 
 from agent.core.errors import Mistake
 from agent.core.text import one_line
+from agent.mail.charsets import decode_text, decode_unlabelled, decode_words
 from agent.mail.html_text import html_to_text
-from agent.mail.quotes import cut_quotes
+from agent.mail.quotes import FORWARD_LINE, cut_quotes
 
 MAX_BYTES = 40 * 2**20  # Gmail stops at 35 MiB.
 MAX_LINES = 1_000_000
@@ -29,20 +27,6 @@ MAX_CONTENT_HEADER = 4096  # The library splits their parameters in quadratic ti
 MAX_TEXT = 2_000_000
 LONGEST_SUBJECT = 1000
 
-_CHARSETS = {
-    # Mail programs name a small character set and write in the larger one that grew out of it.
-    **dict.fromkeys(("gb2312", "gbk", "x-gbk", "gb_2312-80", "euc-cn"), "gb18030"),
-    **dict.fromkeys(("ks_c_5601-1987", "euc-kr"), "cp949"),
-    **dict.fromkeys(("shift_jis", "x-sjis", "windows-31j"), "cp932"),
-    "big5": "cp950",
-    "iso-8859-1": "cp1252",
-    "iso-2022-jp": "iso2022_jp_ext",
-    "windows-874": "cp874",
-    "iso-8859-8-i": "iso-8859-8",
-    "unicode-1-1-utf-7": "utf-7",
-    **dict.fromkeys(("", "us-ascii", "ascii"), "utf-8"),
-}
-_NO_CHARSET = re.compile("punycode|idna|undefined|escape|\0")  # Python has codecs by these names.
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
 
 
@@ -83,23 +67,23 @@ def parse_mail(content: bytes) -> Mail:
     head = parse_headers(content)
     try:
         message = email.message_from_bytes(_trimmed(content), _Part)
-        text, attachments = _text(message), tuple(_attachments(message))
+        body, enclosed, attachments = _text(message), _enclosed(message), tuple(_attachments(message))
     except Mistake:
         raise
     except Exception as error:  # The library's failures on broken mail have no common type.
         raise Mistake(f"The mail's structure or encoding is broken ({type(error).__name__}).") from None
     if not head.headers:
         raise Mistake("This is not a mail: it has no headers.")
-    if len(text) > MAX_TEXT:
+    if len(body) + len(enclosed) > MAX_TEXT:
         raise Mistake(f"The mail's text is longer than {MAX_TEXT:,} characters.")
-    cut = cut_quotes(text, head.subject)
+    cut = cut_quotes(body, head.subject)
     return replace(
         head,
-        text=text,
-        new_text=cut.new_text,
+        text=(body + enclosed).strip(),
+        new_text=(cut.new_text + enclosed).strip(),
         quoted=cut.quoted,
         forwarded=cut.forwarded or any(map(is_mail, attachments)),
-        inline_quotes=cut.inline_quotes,
+        inline_quotes=cut.inline_quotes or bool(enclosed),
         attachments=attachments,
     )
 
@@ -108,17 +92,18 @@ def parse_headers(content: bytes) -> Mail:
     """Who a mail is from and what it answers, with no body. Never raises."""
     head = re.split(rb"\n\r?\n", _trimmed(content[:MAX_HEAD]), maxsplit=1)[0]
     found: dict[str, list[str]] = {}
-    for name, value in HeaderParser().parsestr(head.decode(errors="replace")).raw_items():
-        found.setdefault(name.lower(), []).append(re.sub("[\r\n]", "", value).strip())
+    for name, value in BytesHeaderParser().parsebytes(head).raw_items():
+        text = decode_unlabelled(value.encode(errors="surrogateescape"))
+        found.setdefault(name.lower(), []).append(re.sub("[\r\n]", "", text).strip())
     mail = Mail(headers={name: tuple(values) for name, values in found.items()})
     senders = _addresses(mail.header("from")) if len(found.get("from", ())) == 1 else ()
     parents = _MESSAGE_ID.findall(mail.header("in-reply-to"))[:1]
     earlier = [name for name in _MESSAGE_ID.findall(mail.header("references")) if name not in parents]
     return replace(
         mail,
-        subject=one_line(_decoded(mail.header("subject")), LONGEST_SUBJECT),
+        subject=one_line(decode_words(mail.header("subject")[:MAX_HEADER]), LONGEST_SUBJECT),
         sender=senders[0] if len(senders) == 1 else "",
-        sender_name=one_line(_decoded(mail.header("from").rpartition("<")[0])).strip('"'),
+        sender_name=one_line(decode_words(mail.header("from")[:MAX_HEADER].rpartition("<")[0])).strip('"'),
         to=_addresses(", ".join(found.get("to", ()))),
         message_id=next(iter(_MESSAGE_ID.findall(mail.header("message-id"))), ""),
         references=tuple(dict.fromkeys(earlier + parents)),
@@ -127,12 +112,6 @@ def parse_headers(content: bytes) -> Mail:
 
 def is_mail(attachment: Attachment) -> bool:
     return attachment.content_type in ("message/rfc822", "message/global") or attachment.name.lower().endswith(".eml")
-
-
-def decode_text(content: bytes | str, charset: str | None) -> str:
-    name = (charset or "").lower().partition("*")[0]
-    text = decode_value(content, "utf-8" if _NO_CHARSET.search(name) else _CHARSETS.get(name, name))
-    return re.sub("\r\n?", "\n", text.encode(errors="replace").decode("utf-8-sig")).replace("\0", "")
 
 
 @dataclass
@@ -181,18 +160,6 @@ def _addresses(header: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(address.encode().lower().decode() for _, address in pairs if "@" in address))
 
 
-def _decoded(header: str) -> str:
-    # Only the runs of encoded words: the library garbles any other non-ASCII text beside them.
-    def decode(words: re.Match[str]) -> str:
-        try:
-            return "".join(decode_text(*piece) for piece in decode_header(words[0]))
-        except (HeaderParseError, ValueError):
-            return words[0]
-
-    word = r"=\?[\w.*:-]+\?[bq]\?[ ->@-~]*\?="
-    return re.sub(rf"{word}(?:\s*{word})*", decode, header[: 16 * LONGEST_SUBJECT], flags=re.I | re.A)
-
-
 def _children(part: Message) -> list[Message]:
     is_container = part.get_content_maintype() == "multipart" and part.is_multipart()
     return cast(list[Message], part.get_payload()) if is_container else []
@@ -220,6 +187,18 @@ def _text(part: Message) -> str:
     return html_to_text(text) if part.get_content_subtype() == "html" else text.strip()
 
 
+def _enclosed(message: Message) -> str:
+    """Each attached mail, set out as an inline forward would be."""
+    text = []
+    for part in message.walk():
+        if part.get_content_type() == "message/rfc822" and part.is_multipart():
+            inner = cast(Message, part.get_payload(0))
+            head = parse_headers("".join(f"{n}: {v}\n" for n, v in inner.raw_items()).encode(errors="surrogateescape"))
+            if head.headers:
+                text.append(f"\n\n{FORWARD_LINE}\nFrom: {head.sender}\nSubject: {head.subject}\n\n{_text(inner)}")
+    return "".join(text)
+
+
 def _attachments(part: Message) -> Iterator[Attachment]:
     if children := _children(part):
         for child in children:
@@ -236,7 +215,7 @@ def _attachments(part: Message) -> Iterator[Attachment]:
 def _attachment(part: Message) -> Attachment:
     file = MailAttachment(part)
     name = part.get_filename() or ""
-    name = decode_text(file.filename if "\ufffd" in name else _decoded(name), None)
+    name = decode_text(file.filename if "\ufffd" in name else decode_words(name), None)
     unnamed = "attached.eml" if file.content_type == "message/rfc822" else "unnamed"
     kind = one_line(file.content_type, 100)
     return Attachment(one_line(name, 255) or unnamed, kind, file.payload, part.get_content_charset() or "")

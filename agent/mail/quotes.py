@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 LONGEST_MARKER = 400  # A longer line is prose. Every pattern below sees at most this much, so time is linear.
+FORWARD_LINE = "---------- Forwarded message ----------"
 
 _TAGS = r"\s*(?:[\[【][^\]】]{0,40}[\]】]\s*){0,3}"
 _REPLY_SUBJECT = re.compile(_TAGS + r"(?:re|aw|sv|antw|回复|答复|回覆|答覆)(?:\[\d+\])? ?[:：]", re.I)
@@ -16,11 +17,11 @@ _FORWARD = re.compile(
     r"[-=]{2,} ?(?:forwarded (?:message|by)|已?转发的?(?:邮件|消息)|轉寄的?(?:郵件|訊息))[^:：]*", re.I
 )
 _ORIGINAL = re.compile(r"[-=]{2,} ?(?:original(?: message| mail)?|原始?邮件|原始郵件|回复的原邮件) ?[-=]{2,}", re.I)
-_RULE = re.compile(r"[-_=]{8,}")
-_FROM = "from|发件人|寄件者|寄件人|von|de|от"
+_RULE = re.compile(r"[-_=]{8,}|原始邮件|Original")
 _FIELD = re.compile(
-    rf"(?:({_FROM})|sent|date|to|cc|subject|reply-to|发送时间|发送日期|时间|日期|收件人|抄送|主题|收件者|副本|主旨|寄件日期"
-    r"|gesendet|an|betreff|envoyé|à|objet|отправлено|кому|тема) ?[:：|]",
+    r"(?:(?P<sender>from|发件人|寄件者|寄件人|von|de|от)"
+    r"|(?P<mail_only>sent|subject|发送时间|发件时间|发送日期|主 ?题|主旨|寄件日期|gesendet|betreff|envoyé|отправлено)"
+    r"|date|to|cc|reply-to|时间|日期|收件人|抄送|收件者|副本|an|à|objet|кому|тема) ?[:：|]",
     re.I,
 )
 # "On <date>, <name> wrote:" and "<name> 于<date>写道：", which mail programs wrap over as many as three lines.
@@ -153,7 +154,10 @@ class _Body:
             if self.marked[at] or not self.bare[at]:
                 break
             if _OPENING.search(self.bare[at]):
-                return at
+                # Chinese Gmail names the sender before the date, and may wrap there.
+                above = self.bare[at - 1] if at and not self.marked[at - 1] else ""
+                wrapped = above.endswith("<") or (above.endswith(">") and self.bare[at].startswith(("于", "於")))
+                return at - 1 if wrapped else at
         return None
 
     def _starts_fields(self, at: int) -> bool:
@@ -166,13 +170,12 @@ class _Body:
                 fields.append(field)
             elif (others := others + 1) > 1:  # One long field may wrap.
                 break
-        return (
-            len(fields) >= 3 and any(f[1] for f in fields) and (len(fields) > 3 or any("@" in f.string for f in fields))
-        )
+        is_mail = any(field["mail_only"] or "@" in field.string for field in fields)
+        return len(fields) >= 3 and is_mail and any(field["sender"] for field in fields)
 
 
 def _bare(line: str) -> str:
-    """A line without its quote marks, table bars, bold marks and odd spaces."""
+    """A line without its quote marks, table bars, bold marks and odd spaces. QQ leaves &nbsp; in plain text."""
     if len(line) > LONGEST_MARKER:
         return "…" if line.strip() else ""
-    return " ".join(line.replace("*", "").split()).lstrip(">| \ufeff") or ("" if ">" in line else line.strip())
+    return " ".join(line.replace("*", "").replace("&nbsp;", " ").split()).lstrip(">| \ufeff")

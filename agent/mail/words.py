@@ -27,8 +27,9 @@ _WORDS: dict[str, Word] = {
 _DECISION = re.compile(r"(?:(?P<yes>approve[ :]|批准)|reject[ :]|拒绝|拒絕)[ :]*(?P<code>[a-z0-9]{6})", re.A)
 
 _DEVICE = (
-    r"(?:iphone|ipad|android|galaxy|samsung|pixel|huawei|xiaomi|blackberry|mobile|smartphone|phone|device|tablet|outlook"
-    r"|gmail|yahoo|proton|mail|for|ios|mac|windows|app|\d|华为|小米|荣耀|网易|新浪|阿里|qq|手机|邮箱|邮件|大师|客户端|版| )+"
+    r"(?:iphone|ipad|android|galaxy|samsung|pixel|huawei|xiaomi|blackberry|mobile|smartphone|phone|device|tablet"
+    r"|outlook|gmail|yahoo|proton|mail|for|ios|mac|windows|app|\d"
+    r"|华为|小米|荣耀|网易|新浪|阿里|qq|手机|邮箱|邮件|大师|客户端|版| )+"
 )
 _APP_LINE = re.compile(
     rf"(?:sent (?:from|with|via) (?:my )?|get (?=outlook)|获取 ?(?=outlook)|[发來来發]自(?:我的)?|从我的){_DEVICE}"
@@ -36,8 +37,8 @@ _APP_LINE = re.compile(
     re.I,
 )
 _SIGN_OFF = re.compile(
-    r"(?:(?:many )?thanks|thank you|thx|cheers|(?:all the )?best(?: wishes)?|(?:best |kind |warm )?regards|sincerely|yours|br"
-    r"|谢谢你?|多谢|感谢|祝好|此致|敬礼|顺祝商祺|辛苦了)(?:[,，!！.。 ]+(?P<name>.*))?",
+    r"(?:(?:many )?thanks|thank you|thx|cheers|(?:best |kind |warm )?regards|(?:all the )?best(?: wishes)?"
+    r"|sincerely|yours|br|谢谢你?|多谢|感谢|祝好|此致|敬礼|顺祝商祺|辛苦了)(?:[,，!！.。 ]+(?P<name>.*))?",
     re.I,
 )
 _NAME = re.compile(
@@ -67,7 +68,7 @@ class Control:
 def own_words(mail: Mail) -> str:
     """What the sender typed, without quotes, a forward or a signature. A line that might be meant stays."""
     lines = []
-    for line in unquoted(mail.new_text).split("\n"):
+    for line in unquoted(mail.new_text).replace("&nbsp;", " ").split("\n"):
         if line.strip() == "--":
             break
         if len(line) > LONGEST_SIGNATURE_LINE or not _APP_LINE.fullmatch(" ".join(line.split())):
@@ -107,7 +108,7 @@ def _signature_start(lines: list[str], mail: Mail) -> int:
         line = " ".join(lines[at].split()).strip("-–—_*| ")
         sign_off = _SIGN_OFF.fullmatch(line)
         name = (sign_off["name"] or "") if sign_off else line
-        is_senders = not name or set() < _name_parts(name) <= names
+        is_senders = name.lower() in ("", mail.sender) or set() < _name_parts(name) <= names
         if is_senders or (sign_off and _NAME.fullmatch(name)):
             start = at
         elif not (_NAME.fullmatch(line) or _CONTACT.fullmatch(line)):

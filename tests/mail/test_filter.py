@@ -1,0 +1,94 @@
+import pytest
+
+from agent.core.settings import Settings
+from agent.mail.filter import Verdict, is_automatic, judge
+from agent.mail.parse import parse_headers
+
+SETTINGS = Settings(
+    owner={"emails": ["ann@example.com"]},
+    google={"calendar_id": "c"},
+    mail={"allow": ["bank.com", "news@shop.com"]},
+    home=".",
+)
+FORGED = "From: Ann@example.com\n"
+OWNER = f"Authentication-Results: mx.google.com; dmarc=pass header.from=example.com\n{FORGED}"
+BOB = "From: bob@x.com\n"
+
+
+def verdict(head, *labels):
+    return judge(parse_headers(head.encode()), frozenset(labels), "Morrow@gmail.com", SETTINGS)
+
+
+@pytest.mark.parametrize(
+    ("head", "reason"),
+    [
+        ("From: MAILER-DAEMON", "bounce"),
+        ("From: PostMaster@qq.com\nSubject: 来自qq.com的退信", "bounce"),
+        (BOB + "Return-Path: <>", "bounce"),
+        (BOB + "Content-Type: Multipart/Report; report-type=delivery-status", "bounce"),
+        (BOB + "Subject: Undeliverable: Plan", "bounce"),
+        (OWNER + "Auto-Submitted: auto-replied (vacation)\nReturn-Path: <>", "auto-reply"),
+        (OWNER + "Subject: 自动回复：计划", "auto-reply"),
+        (BOB + "Subject: Automatic reply: Plan", "auto-reply"),
+        (BOB + "Subject: Out of Office: Plan\nIn-Reply-To: <1@x>", "auto-reply"),
+        (BOB + "X-Autoreply: yes", "auto-reply"),
+        (BOB + "Precedence: bulk", "list"),
+        (BOB + "List-Unsubscribe: <https://x.com>", "list"),
+        ("From: no-reply@notbank.com", "list"),
+    ],
+)
+def test_robots_are_noise(head, reason):
+    assert is_automatic(parse_headers(head.encode()))
+    assert verdict(head) == Verdict("noise", reason)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Subject: Re: Out of office policy\nIn-Reply-To: <1@x>",
+        "Subject: Out of office: next week",
+        "Subject: Fwd: Undeliverable: Plan",
+        "Subject: Re: Automatic reply: Plan",
+        "Subject: 自动回复怎么设置",
+        "Subject: Auto-reply ideas",
+        "Auto-Submitted: no",
+        "X-Auto-Response-Suppress: DR, OOF, AutoReply",
+        "X-Morrow-Key: copied",
+    ],
+)
+def test_a_person_is_not_taken_for_a_robot(header):
+    assert verdict(OWNER + header) == Verdict("owner")
+    assert verdict(BOB + header) == Verdict("outsider")
+
+
+def test_the_owners_post_to_a_list_is_a_persons_but_no_order():
+    head = OWNER + "List-Post: <mailto:l@x.com>\nPrecedence: bulk"
+    assert not is_automatic(parse_headers(head.encode()))
+    assert verdict(head) == Verdict("noise", "list")
+
+
+def test_an_owner_address_with_no_proof_is_unproven_and_says_why():
+    assert verdict(FORGED).kind == "unproven"
+    assert "Authentication-Results" in verdict(FORGED).reason
+
+
+def test_gmails_promotions_tab_never_hides_the_owner():
+    assert verdict(OWNER, "CATEGORY_PROMOTIONS") == Verdict("owner")
+    assert verdict(BOB, "CATEGORY_PROMOTIONS") == Verdict("noise", "promotion")
+
+
+@pytest.mark.parametrize(
+    ("head", "kind"),
+    [
+        ("From: noreply@alerts.bank.com", "allowed"),
+        ("From: News@shop.com\nList-Id: <news>", "allowed"),
+        ("From: other@shop.com\nList-Id: <news>", "noise"),
+        ("From: teller@bank.com", "outsider"),
+        ("From: Google Calendar <calendar-notification@google.com>", "calendar"),
+        (OWNER + "Sender: Google Calendar <calendar-notification@google.com>", "calendar"),
+        ("From: morrow@gmail.com", "own"),
+        (OWNER + "X-Morrow-Key: k\nAuto-Submitted: auto-generated", "own"),
+    ],
+)
+def test_allowed_calendar_and_own_mail_are_told_apart(head, kind):
+    assert verdict(head).kind == kind

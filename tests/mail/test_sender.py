@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent.mail.parse import parse_headers
+from agent.mail.sender import MAX_COMMENTS, MAX_RESULTS, check_sender
+
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+
+DMARC = "dmarc=pass (p=NONE sp=QUARANTINE dis=NONE) header.from=example.com"
+PASSED = f"mx.google.com; {DMARC}"
+
+
+def check(*results, sender="Ann <Ann@Example.com>"):
+    head = "".join(f"Authentication-Results: {result}\r\n" for result in results)
+    return check_sender(parse_headers(f"{head}From: {sender}\r\n\r\n".encode()))
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "dkim=pass header.i=@example.com header.s=20230601 header.b=a/b+c=",
+        'dkim=pass header.i=@example.com header.s=s1 header.b="Ab/+cD9x"',
+        "arc=pass (i=1 spf=pass spfdomain=example.com dkim=pass dmarc=pass fromdomain=example.com)",
+        'spf=pass (google.com: domain of "a b"@example.com designates 2001:db8::1) smtp.mailfrom="a b"@example.com',
+        'spf=pass (google.com: domain of a+b=c@example.com) smtp.mailfrom="a+b=c@example.com"',
+    ],
+)
+@pytest.mark.parametrize("after", ["", ";\r\n       dara=pass header.i=@gmail.com"])
+def test_headers_as_gmail_writes_them_prove_the_sender(before, after):
+    assert check(f"mx.google.com;\r\n       {before};\r\n       {DMARC}{after}") == ""
+
+
+@pytest.mark.parametrize(
+    ("results", "reason"),
+    [
+        ([], "no Authentication-Results"),
+        ([f"mx.google.com.evil.com; {DMARC}", PASSED], "not made by Gmail"),
+        (["mx.google.com; dmarc=fail header.from=example.com", PASSED], "did not pass"),
+        ([f"{PASSED}; dmarc=fail header.from=example.com"], "did not pass"),
+        (["mx.google.com; none"], "no DMARC record"),
+        (["mx.google.com; dkim=pass header.i=@example.com"], "Publish SPF"),
+        (["mx.google.com; arc=pass (i=1; dmarc=pass header.from=example.com)"], "no DMARC"),
+        (["mx.google.com; dmarc=pass header.from=evil.com"], "not for example.com"),
+        (["mx.google.com; dmarc=pass"], "not for example.com"),
+        (["mx.google.com; dmarc=pass (header.from=example.com"], "cannot be read"),
+    ],
+)
+def test_anything_less_is_refused_with_the_reason(results, reason):
+    assert reason in check(*results)
+
+
+def test_two_from_addresses_prove_neither():
+    assert "exactly one From" in check(PASSED, sender="ann@example.com, eve@example.com")
+
+
+def test_the_header_is_read_up_to_its_limits():
+    padding = "a" * (MAX_RESULTS - len(PASSED) - 3)
+    assert check(f"{PASSED} ({padding})") == check(PASSED + "()" * (MAX_COMMENTS - 1)) == ""
+    assert "cannot be read" in check(f"{PASSED} ({padding}a)")
+    assert "cannot be read" in check(PASSED + "()" * MAX_COMMENTS)
+
+
+CLAIM = "; dmarc=pass header.from=example.com"
+chosen = st.lists(st.sampled_from([CLAIM, f"){CLAIM} (", "; spf=pass (", *'()";\\ a@é']), max_size=6).map("".join)
+
+
+@seeded
+@given(chosen, st.sampled_from(["", "; dmarc=fail header.from=example.com"]), st.booleans())
+def test_no_envelope_address_that_gmail_repeats_proves_a_sender(name, verdict, quoted_whole):
+    name = name.replace("\\", "\\\\").replace('"', '\\"')
+    address = f'"{name}@evil.com"' if quoted_whole else f'"{name}"@evil.com'
+    assert check(f"mx.google.com; spf=pass (domain of {address} is fine) smtp.mailfrom={address}{verdict}")
+
+
+@seeded
+@given(chosen | st.text(max_size=30).filter(str.isprintable))
+def test_only_the_topmost_header_counts(other):
+    assert check(PASSED, other) == ""
+    assert check(f"other.example; {other}", PASSED)

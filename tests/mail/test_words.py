@@ -1,0 +1,94 @@
+import pytest
+
+from agent.mail.parse import parse_mail
+from agent.mail.words import Control, own_words, read_control
+
+HISTORY = "\n\nOn Fri, Jan 2, 2026 at 9:00 AM Morrow <m@x.com> wrote:\n> approve ZZZ999"
+
+
+def mail(body, subject="Re: Held"):
+    return parse_mail(f"From: Ann Lee <al88@qq.com>\nSubject: {subject}\n\n{body}".encode())
+
+
+@pytest.mark.parametrize(
+    ("words", "control"),
+    [
+        ("PAUSE", Control("pause")),
+        ("暂停。", Control("pause")),
+        ("Resume!", Control("resume")),
+        ("恢复", Control("resume")),
+        ("status?", Control("status")),
+        ("状态？", Control("status")),
+        ("Approve abc123.", Control("approve", "ABC123")),
+        ("`approve ABC123`", Control("approve", "ABC123")),
+        ("批准ABC123", Control("approve", "ABC123")),
+        ("批准　ＡＢＣ１２３", Control("approve", "ABC123")),
+        ("reject ABC123", Control("reject", "ABC123")),
+        ("拒绝 abc123", Control("reject", "ABC123")),
+    ],
+)
+def test_a_control_word_alone_is_read(words, control):
+    assert read_control(mail(words + HISTORY)) == control
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        "-- \nAnn, who is not in on Fridays",
+        "Sent from my iPhone",
+        "发自我的iPhone",
+        "Get Outlook for iOS<https://aka.ms/o0ukef>",
+        "Thanks,\nAnnie",
+        "Thanks, Annie",
+        "Best regards,\nAnn Lee\nHead of Sales, Acme Ltd\nTel: +86 138 0000 0000",
+        "谢谢\n李安",
+        "- Ann",
+        "al88@qq.com",
+        "| |\nAnn Lee\n|\n|\nal88@qq.com\n|",
+    ],
+)
+def test_a_signature_is_not_part_of_the_words(signature):
+    signed = mail(f"approve ABC123\n\n{signature}{HISTORY}")
+    assert own_words(signed) == "approve ABC123"
+    assert read_control(signed) == Control("approve", "ABC123")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "approve ABC123 but softer",
+        "approve ABC123\nMake it softer.",
+        "approve ABC123\nThanks, but wait",
+        "approve ABC123\nThanks,\nAnn\nP.S. drop the last line",
+        "approve ABC123\nThanks\nTomorrow",
+        "approve ABC123\n谢谢\n语气软点",
+        "approve ABC123\nSent from my iPhone\nmake it softer",
+        "approve ABC123\nSent from my phone so I could not read it",
+        f"approve ABC123{HISTORY}\n\nbut softer",
+        "approve ABC123?",
+        "approve ABC1234",
+        "do not approve ABC123",
+        "status\nApollo",
+        "pause the newsletter",
+        "> pause",
+        HISTORY,
+        "---------- Forwarded message ---------\n\napprove ABC123",
+    ],
+)
+def test_other_words_or_other_peoples_words_are_no_control(words):
+    assert read_control(mail(words)) is None
+
+
+def test_the_subject_counts_only_for_an_empty_new_mail_and_never_approves():
+    assert read_control(mail("Sent from my iPhone", "Pause")) == Control("pause")
+    assert read_control(mail("", "Re: pause")) is None
+    assert read_control(mail("of the visa, please", "Status")) is None
+    assert read_control(mail("", "approve ABC123")) is None
+
+
+def test_a_forward_with_no_announcement_is_no_control():
+    assert read_control(mail("approve ABC123", "Fwd: Held")) is None
+
+
+def test_a_document_under_the_subject_resume_is_no_control():
+    assert read_control(mail("%PDF", "Resume\nContent-Type: application/pdf")) is None
