@@ -29,6 +29,12 @@ class Flags:
         flag = self.get(name)
         return flag.value if flag else ""
 
+    def value_as_time(self, name: str) -> datetime | None:
+        try:
+            return datetime.fromisoformat(self.value(name))
+        except ValueError:
+            return None
+
     def when(self, name: str) -> datetime | None:
         flag = self.get(name)
         return flag.at if flag else None

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from agent.core.errors import Mistake
 from agent.core.log import log
-from agent.core.run import RETENTION, Outcome, Run, has_room
+from agent.core.run import RETENTION, Run, has_room
 from agent.store.connection import Store, Transaction
 from agent.store.flags import milliseconds
 from agent.store.leases import Lease, LeaseLost, Leases
@@ -121,14 +121,14 @@ class Ledger:
 
         return self._store.transact(decide)
 
-    def end_unleased(self, run: Run, outcome: Outcome, error: str) -> bool:
-        """End a run that nobody is working on, unless it has moved on since it was read."""
+    def change_unleased(self, run: Run, **changes: object) -> bool:
+        """Change an owed run that nobody is working on, unless it has moved on since it was read."""
 
         def decide(transaction: Transaction) -> bool:
             lease = self._leases.live(transaction).get(run.subject)
             if self._read(transaction, run.id) != run or run.outcome or (lease and lease.holder == run.id):
                 return False
-            self._write(transaction, run.but(outcome=outcome, error=error, ended=self._store.clock(), waiting=""))
+            self._write(transaction, run.but(**changes))
             return True
 
         return self._store.transact(decide)

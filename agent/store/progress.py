@@ -15,6 +15,7 @@ class Effect(BaseModel, frozen=True):
     summary: str  # what a successor is told
     state: Literal["begun", "done"] = "done"  # "begun" that is found later means that nobody knows
     result: str = ""
+    exposed: bool = False
 
 
 _UNREADABLE = Effect(kind="unknown", summary="an action whose record is damaged", state="begun")

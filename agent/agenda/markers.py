@@ -1,0 +1,74 @@
+"""The private properties that Morrow leaves on events. Google copies them freely, so each names what it is for."""
+
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from agent.core.calendar import Event
+from agent.core.grant import Grant
+from agent.core.mailbox import Thread
+from agent.core.run import Outcome, key_of
+from agent.core.text import shorten
+
+BIRTH = "morrow_grant"
+THREAD = "morrow_thread"
+KIND = "morrow_kind"  # "timer" on every once-only task, to list them by
+PLAN = "morrow_plan"  # the date that the planner wrote it for
+STAMP = "morrow_stamp"
+MARK = "morrow_acting"
+_LONGEST_VALUE = 1024  # Google cuts a longer one without a word
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Birth(BaseModel, frozen=True):
+    """Who made an event, and with what grant."""
+
+    event: str
+    trigger: Literal["planned", "timer", "follow-up", "ask"]
+    grant: Grant
+    parent: str = ""
+    notify: bool = False
+
+
+class Stamp(BaseModel, frozen=True):
+    root: str
+    outcome: Outcome
+    edition: str
+    line: str = ""  # a hash of the location that Morrow wrote, which it alone may replace
+
+
+def edition_of(event: Event) -> str:
+    """Changes with the title, description or start, and with nothing else."""
+    return key_of(event.title, event.description, event.start)
+
+
+def birth_properties(birth: Birth, thread: Thread | None = None) -> dict[str, str]:
+    properties = {BIRTH: birth.model_dump_json(exclude_defaults=True)}
+    if birth.trigger in ("timer", "follow-up"):
+        properties[KIND] = "timer"
+    if thread:
+        brief = thread.model_copy(update={"references": (), "subject": shorten(thread.subject, 400)})
+        if len(encoded := brief.model_dump_json()) <= _LONGEST_VALUE:
+            properties[THREAD] = encoded
+    return properties
+
+
+def birth_of(event: Event) -> Birth | None:
+    birth = _read(event, BIRTH, Birth)
+    return birth if birth and birth.event in (event.id, event.series_id) else None
+
+
+def thread_of(event: Event) -> Thread | None:
+    return _read(event, THREAD, Thread) if birth_of(event) else None
+
+
+def stamp_of(event: Event) -> Stamp | None:
+    return _read(event, STAMP, Stamp)
+
+
+def _read(event: Event, name: str, kind: type[M]) -> M | None:
+    try:
+        return kind.model_validate_json(event.properties.get(name, ""))
+    except ValidationError:
+        return None

@@ -1,0 +1,95 @@
+"""From an event to a task: whose it is, what it may use, and what it asks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+from agent.agenda.directives import Directives, read_directives
+from agent.agenda.markers import Birth, birth_of, thread_of
+from agent.agenda.sanitiser import Sanitised, clean_title, sanitise
+from agent.core.calendar import Event
+from agent.core.errors import Mistake
+from agent.core.grant import LEAST, OWNER, Grant
+from agent.core.mailbox import Thread
+from agent.core.run import Trigger
+from agent.core.settings import Settings
+
+TIMER_LATE = timedelta(hours=24)
+
+
+class OutsidersEvent(Mistake):
+    """Neither the owner nor Morrow made it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    event: Event
+    title: str
+    body: str
+    directives: Directives
+    sanitised: Sanitised
+    trigger: Trigger
+    grant: Grant
+    late: timedelta
+    notify: bool
+    thread: Thread | None
+    parent: str
+
+    @property
+    def for_owner(self) -> bool:
+        return self.grant.origin == "owner" and self.trigger != "follow-up"
+
+
+def read_task(event: Event, settings: Settings, own_address: Callable[[], str]) -> Task:
+    """Raises Mistake, with the reason for the owner, when the event may not run."""
+    birth = birth_of(event)
+    grant = _authority(event, birth, settings, own_address)
+    sanitised = sanitise(event.description)
+    directives, body = read_directives(sanitised.text)
+    title = clean_title(event.title)
+    if not (title or body or directives.run):
+        raise Mistake(settings.say("It has no title and no description.", "它没有标题，也没有说明。"))
+    trigger: Trigger = birth.trigger if birth else "calendar"
+    usual_late = TIMER_LATE if trigger in ("timer", "follow-up") else settings.loop.late
+    usual_notify = birth.notify if birth else grant == OWNER
+    return Task(
+        event=event,
+        title=title,
+        body=body,
+        directives=directives,
+        sanitised=sanitised,
+        trigger=trigger,
+        grant=directed(grant, directives, settings),
+        late=usual_late if directives.late is None else directives.late,
+        notify=usual_notify if directives.notify is None else directives.notify,
+        thread=thread_of(event),
+        parent=birth.parent if birth else "",
+    )
+
+
+def directed(grant: Grant, directives: Directives, settings: Settings) -> Grant:
+    """The grant as the directives narrow it. Raises Mistake when they name what does not exist or is not allowed."""
+    if directives.run and not grant.commands:
+        raise Mistake("run: is allowed only in the owner's own tasks.")
+    if directives.run and directives.run not in settings.commands:
+        known = ", ".join(sorted(settings.commands)) or "none"
+        raise Mistake(f"run: {directives.run} is not under [commands] in morrow.toml (there: {known}).")
+    if directives.tools is None:
+        return grant
+    if unknown := set(directives.tools) - settings.toolsets:
+        raise Mistake(f"tools: {min(unknown)} is no toolset. Choose from {', '.join(sorted(settings.toolsets))}.")
+    return grant.narrowed(directives.tools).without_commands()
+
+
+def _authority(event: Event, birth: Birth | None, settings: Settings, own_address: Callable[[], str]) -> Grant:
+    if event.creator and (event.organized_here or event.organizer == settings.google.calendar_id.lower()):
+        if event.creator in settings.owner.emails:
+            return birth.grant if birth else OWNER
+        if event.creator == own_address():
+            return birth.grant if birth else LEAST
+    raise OutsidersEvent(
+        settings.say(
+            "It was not made on this calendar by an address in owner.emails.",
+            "它不是由 owner.emails 中的地址在此日历上创建的。",
+        )
+    )

@@ -1,0 +1,112 @@
+"""Timers: once-only tasks that Morrow sets for itself. Clones, sensors and the command line all come this way."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pydantic import BaseModel
+
+from agent.agenda.directives import read_directives
+from agent.agenda.markers import Birth, birth_properties
+from agent.agenda.sanitiser import sanitise
+from agent.agenda.task import directed
+from agent.agenda.writer import EventWriter, check_wording
+from agent.core.calendar import Calendar, Event
+from agent.core.clock import Clock
+from agent.core.errors import Mistake, Rejected
+from agent.core.mailbox import Thread
+from agent.core.run import task_id
+from agent.core.settings import Settings
+from agent.store.table import Table
+
+MAX_GENERATIONS = 5
+LENGTH = timedelta(minutes=5)
+
+
+class TooManyGenerations(Mistake):
+    pass
+
+
+class Timer(BaseModel, frozen=True):
+    """What the ledger believes is armed. The calendar has the last word."""
+
+    key: str  # the event's id
+    title: str
+    start: datetime
+    created: datetime
+    description: str = ""
+    properties: dict[str, str] = {}
+    exposed: bool = False
+    link: str = ""
+    recurs: bool = False
+    state: Literal["arming", "armed", "fired", "cancelled", "vanished"] = "arming"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("arming", "armed")
+
+    @property
+    def run_id(self) -> str:
+        return task_id(self.key, self.start)
+
+
+class Timers:
+    def __init__(
+        self, table: Table[Timer], calendar: Calendar, writer: EventWriter, settings: Settings, clock: Clock
+    ) -> None:
+        self.table = table
+        self._calendar = calendar
+        self._writer = writer
+        self._settings = settings
+        self._clock = clock
+
+    def set(self, birth: Birth, title: str, start: datetime, description: str, thread: Thread | None = None) -> Timer:
+        """Armed on return, unless the owner has already deleted it. Asking again with the same id is safe."""
+        timer = self.table.get(birth.event)
+        if timer is None or timer.state == "vanished":
+            self.check(birth, title, start, description)
+            timer = Timer(
+                key=birth.event,
+                title=title,
+                start=start,
+                created=self._clock(),
+                description=description,
+                properties=birth_properties(birth, thread),
+                exposed=birth.grant.exposed,
+            )
+            self.table.put(timer)
+        return self.arm(timer) if timer.state == "arming" else timer
+
+    def check(self, birth: Birth, title: str, start: datetime, description: str) -> None:
+        check_wording(title, description)
+        directed(birth.grant, read_directives(sanitise(description).text)[0], self._settings)
+        if start <= self._clock():
+            zone = self._settings.zone
+            now = self._clock().astimezone(zone)
+            raise Mistake(f"{start.astimezone(zone):%Y-%m-%d %H:%M:%S} is in the past; it is now {now:%Y-%m-%d %H:%M:%S}.")
+        if birth.grant.generation > MAX_GENERATIONS:
+            raise TooManyGenerations(
+                f"This is already timer {MAX_GENERATIONS} in a row, which is the limit. "
+                "Recurring work needs a standing order or a series that the owner makes."
+            )
+
+    def arm(self, timer: Timer) -> Timer:
+        """Raises Rejected when the calendar will not have it. After an Outage, reconciliation finishes the job."""
+        try:
+            # Look first: Google does not promise to notice a repeated id.
+            event = self._calendar.get(timer.key)
+            if event is None:
+                span = timer.start, timer.start + LENGTH
+                self._writer.create(timer.key, timer.title, timer.description, span, timer.properties)
+                event = self._writer.read_back(timer.key)
+            if event.recurs:
+                self._writer.cancel(timer.key)
+                raise Rejected("the event came back with a recurrence, so it was removed")
+        except Rejected:
+            self.table.change(timer.key, state="vanished")
+            raise
+        state = "cancelled" if event.deleted else "armed"
+        return self.table.change(timer.key, state=state, link=event.link, description="") or timer
+
+    def adopt(self, event: Event, start: datetime, exposed: bool) -> None:
+        timer = Timer(key=event.id, title=event.title, start=start, created=self._clock(), exposed=exposed)
+        self.table.put(timer.model_copy(update={"state": "armed", "link": event.link}))

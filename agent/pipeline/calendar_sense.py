@@ -1,0 +1,124 @@
+"""The calendar sense: open a run for every event that has come due, and end those that are too late."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from agent.agenda.markers import birth_of, edition_of
+from agent.agenda.sanitiser import clean_title
+from agent.core.calendar import Event
+from agent.core.errors import Outage
+from agent.core.grant import LEAST
+from agent.core.log import contained, describe, log
+from agent.core.run import Run, task_id
+from agent.runs.aim import aim, following, too_late
+from agent.runs.interrupts import Ended
+from agent.runs.services import Services
+
+LONGEST_LOOK_BACK = timedelta(days=7)
+_MARGIN = timedelta(seconds=1)  # both ends of a listing are exclusive
+_SEEN_UNTIL = "calendar:seen-until"
+
+
+def sense_calendar(services: Services) -> None:
+    now, floor = services.clock(), earliest(services)
+    # At least `late`: an event may have been made, or dragged, into the recent past.
+    since = max(floor, min(services.flags.value_as_time(_SEEN_UNTIL) or floor, now - services.settings.loop.late))
+    events = services.calendar.events(min(since, now) - _MARGIN, now + _MARGIN)
+    if open_due(services, events, now):
+        services.flags.set(_SEEN_UNTIL, now.isoformat())
+    _review_owed(services, {event.id: event for event in events})
+
+
+def earliest(services: Services) -> datetime:
+    now = services.clock()
+    return max(now - LONGEST_LOOK_BACK, services.state.installed(now) - services.settings.loop.late)
+
+
+def open_due(services: Services, events: Sequence[Event], seen: datetime) -> bool:
+    """False when an event could not be judged and must be looked at again."""
+    floor = earliest(services)
+    due = [(e, e.start) for e in events if e.start and floor <= e.start <= seen and not e.all_day and not e.deleted]
+    roots = [task_id(_timer_series(event) or event.id, start) for event, start in due]
+    complete = True
+    for (event, start), root, known in zip(due, roots, services.ledger.many(roots), strict=True):
+        try:
+            _open(services, event, start, root, known and services.ledger.latest(known), seen)
+        except Exception as error:
+            log.warning("an event could not be opened", run=root, error=describe(error))
+            complete = False
+    return complete
+
+
+def _timer_series(event: Event) -> str:
+    birth = birth_of(event) if event.series_id else None
+    return event.series_id if birth and birth.trigger != "planned" else ""
+
+
+def _open(services: Services, event: Event, start: datetime, root: str, last: Run | None, seen: datetime) -> None:
+    if last and not _reopens(last, event, seen):
+        return
+    if series_id := _timer_series(event):  # a timer that gained a recurrence still fires once
+        series = services.calendar.get(series_id)
+        if series is None or series.start != event.original_start:
+            return
+    run = Run(
+        id=f"{root}:next" if last else root,
+        root=root,
+        keys=root,
+        title=clean_title(event.title[:1000]),
+        trigger="calendar",
+        lane="task",
+        grant=LEAST,
+        due=start,
+        opened=seen,
+        late_at=start + services.settings.loop.late,
+        outside_title=True,
+        event_id=event.id,
+        edition=edition_of(event),
+    )
+    try:
+        run = run.but(**_judged(services, run, event))
+    except Outage:
+        raise
+    except Exception as error:  # owed all the same: its attempts are counted, and it gets an outcome
+        log.warning("an event could not be read", run=root, error=describe(error))
+    if last:
+        services.ledger.reopen(last, run)
+    else:
+        services.ledger.open(run)
+
+
+def _reopens(last: Run, event: Event, seen: datetime) -> bool:
+    if last.ended is None or last.ended > seen:
+        return False
+    return last.outcome == "cancelled" or (last.outcome == "refused" and last.edition != edition_of(event))
+
+
+def _judged(services: Services, run: Run, event: Event | None) -> dict[str, object]:
+    now = services.clock()
+    try:
+        changes = following(run, aim(services, run, event))
+    except Ended as ended:
+        return ended.changes(now)
+    current = run.but(**changes)
+    # While paused nothing is missed yet: on resuming, the missed tasks share one mail.
+    if current.is_too_late(now) and (current.lane == "command" or not services.is_paused()):
+        return changes | too_late(current, services.settings).changes(now)
+    return changes
+
+
+def _review_owed(services: Services, listed: dict[str, Event]) -> None:
+    """End waiting runs that are too late or no longer wanted. That takes no slot and no model."""
+    now, paused = services.clock(), services.is_paused()
+    for run in services.ledger.owed():
+        event = listed.get(run.event_id)
+        late = run.is_too_late(now) and not paused
+        if not run.event_id or not (late or (event and run.opened < now - services.settings.tick / 2)):
+            continue
+        with contained("reviewing a run", run=run.id):
+            changes = _judged(services, run, event or services.calendar.get(run.event_id))
+            if "outcome" in changes:
+                services.ledger.change_unleased(run, **changes)
+            elif late or changes["edition"] != run.edition:
+                # The attempt will meet the edit itself, and start its conversation again.
+                services.ledger.change_unleased(run, late_at=changes["late_at"], not_before=None)

@@ -1,0 +1,78 @@
+"""The chain: is a plan owed, and did today get one? Beat's evening entry and every tick ask the same questions."""
+
+from datetime import date, datetime, time, timedelta
+
+from agent.core.clock import at
+from agent.core.log import contained, describe, log
+from agent.core.run import Run
+from agent.pipeline.evening import send_evening_mail
+from agent.runs.aim import finished_earlier, too_late
+from agent.runs.interrupts import AlreadySettled
+from agent.runs.plans import count_planned, ensure_owed, plan_run, planned_events
+from agent.runs.services import Services
+
+_RETRIES_TO_HOLD_OFF = 30  # half an hour
+_TRIES_AN_EVENING = 4
+_DAY = timedelta(days=1)
+
+
+def sense_chain(services: Services) -> None:
+    now, today, settings = services.clock(), services.today(), services.settings
+    owed = [run for run in services.ledger.owed() if run.day]
+    for run in owed:
+        if run.is_too_late(now):
+            services.ledger.change_unleased(run, **too_late(run, settings).changes(now))
+    if not settings.plan.enabled or services.is_paused():
+        return
+    local = now.astimezone(settings.zone).time()
+    first, last = settings.plan.window
+    if first <= time(local.hour, local.minute) <= last and not any(run.day == today for run in owed):
+        with contained("the chain check"):
+            _check(services, today, now)
+    if now >= at(today, settings.plan.at, settings.zone):
+        _see_to_plan(services, today + _DAY, now)
+    elif local < first and services.state.installed(now) < at(today - _DAY, settings.plan.at, settings.zone):
+        _see_to_plan(services, today, now)  # down all evening, but the day's slots are still ahead
+
+
+def _see_to_plan(services: Services, day: date, now: datetime) -> None:
+    fresh = plan_run(services, day)
+    line = services.ledger.line(fresh.id)
+    if done := next((run for run in line if run.outcome == "done"), None):
+        if not done.quiet:
+            send_evening_mail(services, day)
+    elif not line and planned_events(services, day):  # Redis was wiped
+        known = AlreadySettled("done", finished_earlier(services.settings), quiet=True)
+        services.ledger.open(fresh.but(**known.changes(now)))
+    elif not line:
+        services.ledger.open(fresh)
+    elif len(line) < _TRIES_AN_EVENING and line[-1].ended and _held_off(services, line[-1], now) <= timedelta(0):
+        services.ledger.reopen(line[-1], fresh)
+
+
+def _check(services: Services, today: date, now: datetime) -> None:
+    flag = f"chain:{today}"
+    if services.flags.value(flag) in ("ok", "backfilled", "failed"):
+        return
+    backfill = plan_run(services, today, backfill=True)
+    tried = services.ledger.line(backfill.id)
+    if any(run.outcome == "done" for run in tried):
+        services.flags.set(flag, "backfilled")
+    elif tried and (hold_off := _held_off(services, tried[-1], now)) > timedelta(0):
+        services.flags.set(flag, "failed", hold_off)
+    elif not tried and _has_enough(services, today):
+        services.flags.set(flag, "ok")
+    else:
+        ensure_owed(services, backfill)
+
+
+def _has_enough(services: Services, day: date) -> bool:
+    try:
+        return count_planned(services, day) >= services.settings.plan.min_events
+    except Exception as error:  # a check that cannot count backfills
+        log.warning("the chain check could not count", error=describe(error))
+        return False
+
+
+def _held_off(services: Services, failed: Run, now: datetime) -> timedelta:
+    return (failed.ended or now) + _RETRIES_TO_HOLD_OFF * services.settings.retry - now

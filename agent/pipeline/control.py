@@ -1,0 +1,48 @@
+"""The owner's control words. They use no model, so they work when Claude is down or the budget is gone."""
+
+from datetime import datetime
+
+from agent.core.errors import Mistake
+from agent.core.run import key_of
+from agent.core.text import as_markdown
+from agent.runs.attempt import Attempt
+from agent.runs.sending import within_thread_cap
+from agent.runs.services import Services
+
+
+def pause(services: Services, until: datetime | None = None) -> None:
+    services.state.change(paused=True, paused_until=until)
+
+
+def resume(services: Services) -> None:
+    services.state.change(paused=False, paused_until=None)
+    services.send("tick", "")
+
+
+def obey(attempt: Attempt) -> str:
+    services, run, key = attempt.services, attempt.run, key_of(attempt.run.keys, "control")
+    word, _, code = run.title.partition(" ")
+    answer = attempt.once(key, "control", run.title, lambda: _act(services, word, code, run.root))
+    if run.thread and within_thread_cap(services, run, run.thread):
+        services.mail_owner(key, run.thread.subject, answer, run.thread, exposed=bool(code))
+    return answer
+
+
+def _act(services: Services, word: str, code: str, run_id: str) -> str:
+    say = services.settings.say
+    if word == "pause":
+        pause(services)
+        return say("Paused. Write “resume” to go on.", "已暂停。回复“恢复”即可继续。")
+    if word == "resume":
+        resume(services)
+        return say("Resumed.", "已恢复。")
+    if word == "status":
+        from agent.runs.status import status_text
+
+        return status_text(services)
+    try:
+        approval = services.approvals.decide(code, "approved" if word == "approve" else "rejected", by=run_id)
+    except Mistake as mistake:
+        return str(mistake)
+    verdict = say("Approved: ", "已批准：") if word == "approve" else say("Rejected: ", "已拒绝：")
+    return verdict + as_markdown(approval.summary)

@@ -1,0 +1,60 @@
+"""Everything that waits on Gmail: labels, approvals that were decided, the digest and the outbox."""
+
+from agent.core.errors import Mistake
+from agent.core.letter import Letter
+from agent.core.log import contained
+from agent.core.text import as_markdown
+from agent.mail.approvals import Approval, NoteChange
+from agent.pipeline.report import send_digest
+from agent.pipeline.rounds import each_of
+from agent.pipeline.settle import settle_mail
+from agent.runs.sending import is_unchanged
+from agent.runs.services import Services
+
+
+def post(services: Services) -> None:
+    with contained("labelling mail"):
+        settle_mail(services)
+    with contained("following up approvals"):
+        each_of(services.approvals.table.open(), lambda approval: _follow(services, approval), "an approval")
+    with contained("the digest"):
+        send_digest(services)
+
+    def still_wanted(letter: Letter) -> bool:
+        return is_unchanged(services, letter.event_id, letter.edition)
+
+    each_of(services.letters.open(), lambda letter: services.outbox.deliver(letter.key, still_wanted), "a letter")
+
+
+def has_post(services: Services) -> bool:
+    return any(table.open_since() for table in (services.letters, services.notices.lines, services.approvals.table))
+
+
+def _follow(services: Services, approval: Approval) -> None:
+    table, say = services.approvals.table, services.settings.say
+    if approval.state == "approved":
+        if isinstance(approval.action, Letter):
+            services.letters.add(approval.action)  # the outbox re-reads its event
+        else:
+            _change_note(services, approval, approval.action)
+        table.change(approval.key, state="carried out")
+    elif services.clock() >= approval.expires:
+        what = as_markdown(approval.summary)
+        text = say(f"Not approved in time, so it was dropped: {what}", f"未及时批准，已作废：{what}")
+        services.notices.tell(f"expired:{approval.key}", text, exposed=True)
+        table.change(approval.key, lambda each: each.state == "held", state="expired")
+
+
+def _change_note(services: Services, approval: Approval, change: NoteChange) -> None:
+    try:
+        if not is_unchanged(services, approval.event_id, approval.edition):
+            raise Mistake("its task was deleted or changed first")
+        # The owner has read these very words, so they are no longer outside text.
+        if change.append:
+            services.vault.append(change.path, change.text, key=change.key, exposed=False)
+        else:
+            services.vault.write(change.path, change.text, version=change.version, exposed=False)
+    except Mistake as mistake:
+        path, why = as_markdown(change.path), as_markdown(str(mistake))
+        text = services.settings.say(f"{path} was not changed: {why}", f"{path} 未修改：{why}")
+        services.notices.tell(f"unchanged:{approval.key}", text)

@@ -1,0 +1,64 @@
+"""Bad news always reaches the owner: under the mail that it answers, or with the rest in one digest."""
+
+from agent.core.letter import Letter
+from agent.core.run import Run, key_of
+from agent.core.settings import Settings
+from agent.core.text import as_markdown
+from agent.runs.sending import within_daily_cap, within_thread_cap
+from agent.runs.services import Services
+from agent.store.connection import Transaction
+
+_LINES_A_DIGEST = 500
+_QUIET_TICKS = 1.5  # news that comes together goes out together
+_LONGEST_WAIT_TICKS = 10
+_CHINESE = {"failed": "失败", "missed": "错过", "refused": "被拒绝", "skipped": "已跳过"}
+
+
+def report(services: Services, run: Run) -> None:
+    if run.quiet or run.outcome in ("done", "cancelled"):
+        return
+    if run.outcome == "skipped" and run.trigger not in ("timer", "follow-up"):
+        return
+    key, text = key_of(run.id, "outcome"), outcome_line(run, services.settings)
+    exposed = run.grant.exposed
+    thread = run.thread if run.grant.origin == "owner" and run.outcome != "missed" else None
+    if thread and within_thread_cap(services, run, thread) and within_daily_cap(services, key):
+        services.mail_owner(key, thread.subject, text, thread, exposed)
+    else:
+        services.notices.tell(key, text, exposed=exposed or run.outside_title)
+
+
+def outcome_line(run: Run, settings: Settings) -> str:
+    title, why = as_markdown(run.title), as_markdown(run.error)
+    when = f"{run.due.astimezone(settings.zone):%Y-%m-%d %H:%M}"
+    return settings.say(
+        f"“{title}” ({when}): {run.outcome}. {why}", f"“{title}”（{when}）：{_CHINESE.get(run.outcome or '')}。{why}"
+    )
+
+
+def send_digest(services: Services) -> None:
+    now, settings = services.clock(), services.settings
+    notices = services.notices.lines.open()[:_LINES_A_DIGEST]
+    if not notices:
+        return
+    more_may_come = now - notices[-1].created < _QUIET_TICKS * settings.tick
+    if more_may_come and now - notices[0].created < _LONGEST_WAIT_TICKS * settings.tick:
+        return
+    count = len(notices)
+    letter = Letter(
+        key=key_of("digest", *((notice.key, notice.created) for notice in notices)),
+        to=(settings.owner.emails[0],),
+        subject=settings.say(f"Morrow: {count} thing{'s' * (count > 1)} to know", f"Morrow：有 {count} 件事需要你知道"),
+        body=services.redact("\n\n".join(notice.text for notice in notices)),
+        created=now,
+        exposed=any(notice.exposed for notice in notices),
+    )
+
+    def decide(transaction: Transaction) -> None:
+        current = [services.notices.lines.get(notice.key, transaction) for notice in notices]
+        if current == notices:
+            services.letters.add(letter, transaction)
+            for notice in notices:
+                services.notices.lines.put(notice.model_copy(update={"is_open": False, "text": ""}), transaction)
+
+    services.store.transact(decide)

@@ -1,0 +1,32 @@
+"""Wake every run that has no outcome, lease or cooldown, as far as there is room. Owner work goes first."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from agent.core.run import CLONE_LANES, Run, has_room
+from agent.runs.services import Services
+from agent.store.leases import Lease
+
+
+def wake(services: Services) -> None:
+    owed = services.ledger.owed()
+    if not owed:
+        return
+    if services.is_paused() or services.vitals.holding_off("model"):
+        owed = [run for run in owed if run.lane not in CLONE_LANES]
+    for run in admitted(owed, services.leases.live().values(), services.slots, services.clock()):
+        services.send("clone" if run.lane in CLONE_LANES else "command", run.id)
+
+
+def admitted(owed: Iterable[Run], leases: Collection[Lease], slots: int, now: datetime) -> list[Run]:
+    busy = Counter(lease.lane for lease in leases)
+    taken = {lease.name for lease in leases}
+    chosen = []
+    for run in sorted(owed, key=lambda run: (not run.for_owner, run.grant.origin == "outsider", run.due)):
+        ready = run.subject not in taken and not run.is_cooling(now) and not run.is_too_late(now)
+        if ready and has_room(run.lane, busy, slots):
+            chosen.append(run)
+            busy[run.lane] += 1
+            taken.add(run.subject)
+    return chosen

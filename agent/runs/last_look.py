@@ -1,0 +1,41 @@
+"""Test a task's condition before every attempt. One that cannot be tested never acts."""
+
+from datetime import timedelta
+from typing import NoReturn
+
+from agent.agenda.page import look
+from agent.agenda.task import Task
+from agent.core.errors import Mistake
+from agent.runs.attempt import Attempt
+from agent.runs.interrupts import Ended, Waiting
+
+LONGEST_UNTESTABLE = timedelta(days=1)
+
+
+def verify(attempt: Attempt, task: Task) -> None:
+    check, watch = task.directives.verify, task.directives.watch
+    if check is None:
+        return
+    try:
+        seen = look(check, attempt.settings.verify.private_hosts)
+    except Mistake as mistake:
+        raise Ended("refused", str(mistake)) from None
+    if seen.holds is None:
+        _try_later(attempt, seen.evidence, watch)
+    attempt.save(untestable_since=None)
+    if not seen.holds and watch and not attempt.run.started:
+        raise Waiting(f"watching: {seen.evidence}", attempt.services.clock() + watch)
+    if not seen.holds:
+        raise Ended("skipped", seen.evidence)
+    attempt.page = seen.text
+
+
+def _try_later(attempt: Attempt, evidence: str, watch: timedelta | None) -> NoReturn:
+    now = attempt.services.clock()
+    since = attempt.run.untestable_since or now
+    if now - since >= LONGEST_UNTESTABLE:
+        raise Ended("missed", f"Its condition could not be tested for a day: {evidence}")
+    attempt.save(untestable_since=since)
+    # Someone else's server: ask less often the longer it has been down.
+    pause = min(max(attempt.settings.retry, (now - since) / 4), watch or 15 * attempt.settings.retry)
+    raise Waiting(f"its condition cannot be tested: {evidence}", now + pause)
