@@ -4,14 +4,14 @@ The owner opens the consent address anywhere. Google then sends their browser to
 listens, and they paste that address back: it holds the code.
 """
 
+import base64
+import hashlib
 import json
 import secrets
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
-
-from google_auth_oauthlib.flow import Flow
+from urllib.parse import parse_qsl, urlencode
 
 from agent.core.clock import system_clock
 from agent.core.errors import Mistake
@@ -46,13 +46,23 @@ class SignIn:
     """After a Mistake, `url` still works and `finish` can be called again."""
 
     def __init__(self, client_secrets: Path, token_url: str | None = None) -> None:
-        self._client = _read_client(client_secrets)
+        self._client, consent_url = _read_client(client_secrets)
         self._token_url = token_url or _TOKEN_URL
         self._verifier = secrets.token_urlsafe(64)
-        config = {"installed": self._client | {"auth_uri": _CONSENT_URL, "token_uri": self._token_url}}
-        flow = Flow.from_client_config(config, list(SCOPES), redirect_uri=REDIRECT, code_verifier=self._verifier)
-        url, self._state = flow.authorization_url(prompt="consent", access_type="offline")
-        self.url: str = url
+        self._state = secrets.token_urlsafe(16)
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(self._verifier.encode()).digest()).rstrip(b"=")
+        query = {
+            "response_type": "code",
+            "client_id": self._client["client_id"],
+            "redirect_uri": REDIRECT,
+            "scope": " ".join(SCOPES),
+            "state": self._state,
+            "code_challenge": challenge,
+            "code_challenge_method": "S256",
+            "access_type": "offline",
+            "prompt": "consent",  # without it, a second sign-in gets no refresh token
+        }
+        self.url = f"{consent_url}?{urlencode(query)}"
 
     def finish(self, pasted_redirect_url: str, token_file: Path) -> None:
         """Raises Mistake, or Outage when Google cannot be reached. Either leaves an earlier sign-in as it was."""
@@ -118,7 +128,8 @@ def granted_scopes(session: GoogleSession) -> frozenset[str]:
     return session.tokens.refresh().scopes
 
 
-def _read_client(file: Path) -> dict[str, Any]:
+def _read_client(file: Path) -> tuple[dict[str, Any], str]:
+    """The client's id and secret, and the address of its consent page."""
     try:
         content = json.loads(read_text(file, LARGEST_FILE))
         if "web" in content:
@@ -126,6 +137,10 @@ def _read_client(file: Path) -> dict[str, Any]:
         if content.get("type") == "service_account":
             raise Mistake(f"{file} is a service account's key, not an OAuth client. {_GET_A_CLIENT}")
         client = content.get("installed", content)  # an earlier google-token.json names its client too
-        return {key: client[key].strip() for key in ("client_id", "client_secret")}
+        identity = {key: client[key].strip() for key in ("client_id", "client_secret")}
+        consent_url = client.get("auth_uri", _CONSENT_URL)
+        if not consent_url.startswith(("https://", "http://127.0.0.1:")):
+            raise ValueError("the consent page must be on HTTPS or loopback")
+        return identity, consent_url
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Mistake(f"{file} is not an OAuth client's file with its secret. {_GET_A_CLIENT}") from None

@@ -154,7 +154,8 @@ class GoogleCalendar:
         request = self._events.patch(calendarId=self._id, eventId=_checked(event_id), body=body, sendUpdates="none")
         if etag:
             request.headers["If-Match"] = etag
-        return self._event(request, self._id)
+        # After a lost answer, a second try would call its own change Stale.
+        return self._event(request, self._id, repeatable=not etag)
 
     def delete(self, event_id: str) -> None:
         with suppress(Gone):
@@ -189,8 +190,8 @@ class GoogleCalendar:
     def _events(self) -> Any:
         return self._session.resource("calendar.events")
 
-    def _event(self, request: Any, calendar_id: str) -> Event:
-        item = self._session.call(request, _EventJson, repeatable=True)
+    def _event(self, request: Any, calendar_id: str, *, repeatable: bool = True) -> Event:
+        item = self._session.call(request, _EventJson, repeatable=repeatable)
         if event := read_event(dict(item), calendar_id, self._zone):
             return event
         raise Outage(SERVICE, "the event in the answer is malformed")

@@ -50,7 +50,7 @@ def _text(fields: dict[str, Any], key: str) -> str:
 
 def _moment(when: dict[str, Any], zone: ZoneInfo) -> datetime | None:
     if not when.get("dateTime"):
-        return at(date.fromisoformat(when["date"]), time(), zone) if when.get("date") else None
+        return at(date.fromisoformat(when["date"][:10]), time(), zone) if when.get("date") else None
     moment = datetime.fromisoformat(when["dateTime"])
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=ZoneInfo(when["timeZone"]) if when.get("timeZone") else zone)
