@@ -89,6 +89,8 @@ def _threading(thread: Thread) -> dict[str, str]:
 
 def _html(markdown: str) -> str:
     # Link definitions are off too: they would be in the plain text but not on the page.
-    renderer = MarkdownIt("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
+    renderer = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20}).disable(
+        ["image", "reference"]
+    )
     html: str = renderer.render(markdown)
     return html.replace("<table>", '<table border="1" cellpadding="4" style="border-collapse:collapse">')

@@ -155,7 +155,8 @@ def test_what_has_no_headers_is_not_a_mail(content):
 
 PIECES = (
     b"\nFrom: |\nSubject: |\nContent-Type: |multipart/mixed; boundary=b|message/rfc822|text/html|; charset=|"
-    b"|; name*=|utf-7|\n--b|\n\n|\r|=?|?b?|?q?|?=|\xff|\0|+2AA-|<|>|@|\"|(|'|\nContent-Transfer-Encoding: base64|&#xd800;"
+    b"|; name*=|utf-7|\n--b|\n\n|\r|=?|?b?|?q?|?=|\xff|\0|+2AA-|<|>|@|\"|(|'|&#xd800;"
+    b"|\nContent-Transfer-Encoding: base64"
 ).split(b"|")
 
 
