@@ -1,4 +1,6 @@
-"""Remove the characters that a reader cannot see."""
+"""Characters that a reader cannot see, or cannot tell apart."""
+
+import unicodedata
 
 import regex
 
@@ -44,6 +46,13 @@ def strip_unseen(text: str) -> tuple[str, tuple[str, ...]]:
     return seen, tuple(sorted(kinds))
 
 
+def fold(text: str) -> str:
+    """The text without differences of case, width or white space, for comparing."""
+    # Normalising sorts each run of combining marks in quadratic time, so it is done in pieces.
+    pieces = regex.findall(r"(?s).{1,200}\p{M}{0,30}", text)
+    return " ".join("".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold().split())
+
+
 def spell_out_tags(text: str) -> str:
-    """The text with its tag characters turned into the letters that a model would read in them."""
-    return text.translate({0xE0000 + code: code for code in range(0x20, 0x7F)})
+    """The letters that a model would read in the text's tag characters."""
+    return "".join(chr(ord(tag) - 0xE0000) for tag in regex.findall("[\U000e0020-\U000e007e]", text))

@@ -101,7 +101,8 @@ def _read(key: str, written: str) -> object:
     try:
         return reader(written)
     except (ValueError, KeyError, Mistake):
-        raise Mistake(f"cannot read `{one_line(f'{key}: {written}', 80)}`; write it as {form}") from None
+        shown = one_line(re.sub(r"//[^/\s]*@", "//…@", f"{key}: {written}"), 80)  # An address can hold a password.
+        raise Mistake(f"cannot read `{shown}`; write it as {form}") from None
 
 
 def _refuse_misspelling(key: str, written: str) -> None:

@@ -39,7 +39,7 @@ def read_html(html: str, base: str = "", *, typed: bool = False) -> Visible:
     """`typed` is for a description: its line breaks count, and it has no style sheet to colour its background."""
     reader = _Reader(base, typed)
     parser = etree.HTMLParser(target=cast("etree.ParserTarget", reader), encoding="utf-8", huge_tree=True)
-    parser.feed(b"<html><body>" + html.encode(errors="replace"))
+    parser.feed((b"<html><body>" if typed else b"<!doctype html>") + html.encode(errors="replace"))
     parser.close()
     return Visible("".join(reader.text), "".join(reader.words), " ".join(reader.hidden), reader.asks_password)
 

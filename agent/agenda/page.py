@@ -4,7 +4,6 @@ import re
 import socket
 import ssl
 import time
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from email.message import Message
@@ -16,7 +15,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
 
-from agent.agenda.characters import strip_unseen
+from agent.agenda.characters import fold, strip_unseen
 from agent.agenda.directives import Check
 from agent.agenda.fetch import Resolver, get
 from agent.agenda.markup import Visible, read_html
@@ -120,7 +119,11 @@ def _read(response: BaseHTTPResponse) -> tuple[str, str]:
         if len(body) > MAX_BYTES:
             raise _Untestable(f"is larger than {MAX_BYTES:,} bytes")
     charset = header.get_content_charset()
-    decoded = UnicodeDammit(bytes(body), [charset] if charset else [], is_html=True) if body else None
+    decoded = (
+        UnicodeDammit(bytes(body), [charset] if charset else [], is_html=True, user_encodings=["utf-8"])
+        if body
+        else None
+    )
     return kind, (decoded and decoded.unicode_markup) or ""
 
 
@@ -152,10 +155,7 @@ def _judge(check: Check, page: _Page) -> Look:
 
 
 def _comparable(text: str) -> str:
-    # Normalising sorts each run of combining marks in quadratic time, so it is done in pieces.
-    seen = strip_unseen(text)[0]
-    plain = "".join(unicodedata.normalize("NFKC", piece) for piece in re.findall(r"(?s).{1,200}[^ ]{0,50}", seen))
-    return _SPACE_BY_CHINESE.sub("", " ".join(plain.casefold().translate(_STRAIGHT_QUOTES).split()))
+    return _SPACE_BY_CHINESE.sub("", fold(strip_unseen(text)[0]).translate(_STRAIGHT_QUOTES))
 
 
 def _bounded(text: str) -> str:

@@ -49,7 +49,7 @@ _WEEKDAY = re.compile(
 _CLOCKS = (
     re.compile(r"(?<![\d:.])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap])\.?m\b"),
     re.compile(r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?!\d)"),
-    re.compile(rf"(?<![第这那晚早])(?P<hour>{_ZH}) ?[点時](?!点)(?P<minute>半|一刻|三刻|{_ZH})?"),
+    re.compile(rf"(?<![第这那])(?P<hour>{_ZH}) ?[点時](?!点)(?P<minute>半|一刻|三刻|{_ZH})?"),
     re.compile(
         rf"\b(?:at|by|around) (?P<hour>\d\d?|{_COUNTING})"
         r"(?= o'clock|[.,;!]?$|[,;]| (?:to|on|in|and|if|i|we|this|next|sharp|tomorrow|today|tonight)\b|')"

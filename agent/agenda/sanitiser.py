@@ -1,10 +1,9 @@
 """Turn an event's description into clean text. This is a help, never the guard: grants decide what a run may do."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
-from agent.agenda.characters import spell_out_tags, strip_unseen
+from agent.agenda.characters import fold, spell_out_tags, strip_unseen
 from agent.agenda.markup import read_html, unwrap_links
 from agent.core.errors import Mistake
 from agent.core.text import one_line
@@ -60,7 +59,7 @@ def sanitise(description: str) -> Sanitised:
     # Again, because an entity or an unwrapped link can spell a hidden character.
     text, kinds = strip_unseen(unwrap_links(text))
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
-    suspicious = any(_overrides(part) for part in (text, hidden, spell_out_tags(description)))
+    suspicious = any(_OVERRIDE.search(fold(part)) for part in (text, hidden, spell_out_tags(description)))
     return Sanitised(text, tuple(sorted(removed.union(kinds))), suspicious)
 
 
@@ -93,7 +92,3 @@ def _as_html(text: str) -> str | None:
 
     html = _TAG_OR_BRACKET.sub(escape, text)
     return _LONE_AMPERSAND.sub("&amp;", html) if found else None
-
-
-def _overrides(text: str) -> bool:
-    return bool(_OVERRIDE.search(" ".join(unicodedata.normalize("NFKC", text).casefold().split())))
