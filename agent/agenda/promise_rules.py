@@ -69,6 +69,9 @@ _OFFER = _any(
     r"\b(?:let me know|just say|say the word|tell me)\b.{0,120}\b(?:i|we)(?:'ll| will| can)",
     r"(?:如果|若|要是)[你您]?(?:还?有?需要|愿意|想|希望)|如有?需|需要的话|要不要|是否需要|需不需要",
 )
+_AFTERTHOUGHT = re.compile(
+    r"[,;] ?(?:(?:so |but )?let me know if|ok(?:ay)?\?|(?:可以|好|行)吗)(?!.{0,120}\bi(?:'ll| will))"
+)
 _REPORTED = _any(
     r"\b(?:he|she|they|(?<!i )(?<!we )(?<!as )(?:said|says|wrote|writes|replied|reads))\b ?[:,]",
     r"\b(?:i|you|we) (?:said|wrote|thought)\b|\baccording to\b|\b(?:says|argues|suggests|explains) (?:that|to)\b",
@@ -139,7 +142,7 @@ _FOR_OTHERS = _any(
     r"\byour (?:decision|call|choice|approval|go-ahead|reply|answer)\b",
 )
 _CLAUSE = re.compile(r"[^,;]+")
-_OWN_FOLLOW_UP = re.compile(rf"^(?:then |and )?(?:follow[ -]up|check again)\b.{{0,80}}{_TIME}|^{_ZH_WHEN}再?跟进")
+_OWN_FOLLOW_UP = re.compile(rf"^(?:then |and )?(?:follow up|check again)\b.{{0,80}}{_TIME}|^{_ZH_WHEN}再?跟进")
 
 
 def label_end(said: str) -> int | None:
@@ -170,11 +173,12 @@ def states_step(said: str) -> int | None:
 
 def orders_follow_up(said: str) -> bool:
     """Whether it is an instruction such as "Follow up on Friday" or "下周再跟进"."""
-    return bool(_OWN_FOLLOW_UP.search(said))
+    return bool(_OWN_FOLLOW_UP.search(said)) and not _OFFER.search(said) and not re.search(r"\byour?\b", said)
 
 
 def commitment(said: str) -> int | None:
     """Where the clause starts in which the writer takes on later work."""
+    said = _AFTERTHOUGHT.split(said, maxsplit=1)[0]  # ", OK?" does not turn a promise into an offer.
     if _OFFER.search(said):
         return None
     reported = _REPORTED.search(said)

@@ -117,7 +117,7 @@ def _clause_start(said: str, *, described: bool, first: bool) -> int | None:
     if not described and (start := rules.commitment(said)) is not None:
         return start
     # A description's first sentence is the job itself, and its "I" is the owner.
-    if described and not first and rules.orders_follow_up(said):
+    if not (described and first) and rules.orders_follow_up(said):
         return 0
     return rules.states_step(said)
 

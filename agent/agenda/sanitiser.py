@@ -17,7 +17,9 @@ _HTML_NAME = re.compile(
     "|section|small|span|strike|strong|style|su[bp]|summary|svg|t[dhrt]|table|tbody|template|textarea|thead|title|u"
 )
 _NEEDS_NO_END = re.compile("br|hr|wbr|p|li")
-_TAG_OR_BRACKET = re.compile(r"<(/?)([a-z][a-z0-9:-]{0,12})((?:\s[^<>]*)?/?)>|<(!--|!doctype html)?", re.IGNORECASE)
+_TAG_OR_BRACKET = re.compile(
+    r'<(/?)([a-z][a-z0-9:-]{0,12})((?:\s(?:"[^"]{0,500}"|[^<>])*+)?/?)>|<(!--|!doctype html)?', re.IGNORECASE
+)
 _END_TAG = re.compile(r"</([a-z][a-z0-9:-]{0,12})\s*>")
 _EDITOR_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 _LONE_AMPERSAND = re.compile(r"&(?!#?\w{1,32};)")
@@ -88,7 +90,7 @@ def _as_html(text: str) -> str | None:
         else:
             is_markup = bool(_HTML_NAME.fullmatch(name)) and (name in closed or "=" in match[3])
         found |= is_markup
-        return match[0] if is_markup else "&lt;" + match[0][1:]
+        return match[0] if is_markup else match[0].replace("<", "&lt;")
 
     html = _TAG_OR_BRACKET.sub(escape, text)
     return _LONE_AMPERSAND.sub("&amp;", html) if found else None

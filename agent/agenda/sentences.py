@@ -26,7 +26,7 @@ class Sentence:
     line: int
     line_start: int
     opens_line: bool
-    listed: bool
+    listed: bool  # Its line has a list's marker, or is indented under one.
 
 
 def split_sentences(text: str) -> list[Sentence]:
@@ -48,7 +48,7 @@ def split_sentences(text: str) -> list[Sentence]:
 def _split_line(line: str, number: int, offset: int) -> list[Sentence]:
     masked = _QUOTED.sub(_mask, line)
     marker = _MARKER.match(masked)
-    start, listed = (marker.end(), bool(marker[1])) if marker else (0, False)
+    start, listed = (marker.end(), bool(marker[1]) or line.startswith("  ")) if marker else (0, False)
     sentences: list[Sentence] = []
     for end in [*(match.end() for match in _END.finditer(masked, start)), len(masked.rstrip())]:
         piece = masked[start:end]

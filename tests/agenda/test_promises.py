@@ -58,7 +58,7 @@ def test_the_rules_hold_on_the_sentences_that_they_were_tuned_on():
 
 
 def test_a_heading_brings_its_list():
-    steps = "**Next steps:**\n\n1. Draft the report tomorrow\n2. Check the sums"
+    steps = "**Next steps:**\n\n1. Draft the report\n   tomorrow\n2. Check the sums"
     text = f"All read.\n\n{steps}\n\nGood night."
     assert find(text) == Promise(steps, day=date(2027, 1, 6))
     assert without_promises(text, NOW, ZONE) == "All read.\n\nGood night."
@@ -93,6 +93,9 @@ def test_a_named_time_is_the_owners(text, local):
     ("text", "day"),
     [
         ("I'll check tomorrow.", date(2027, 1, 6)),
+        ("Follow up tomorrow.", date(2027, 1, 6)),
+        ("I'll send it tomorrow, let me know if you want changes.", date(2027, 1, 6)),
+        ("明天我会把报告发给你，可以吗？", date(2027, 1, 6)),
         ("I'll check on Tuesday.", date(2027, 1, 12)),
         ("I'll check next week.", date(2027, 1, 11)),
         ("I'll check in three days.", date(2027, 1, 8)),

@@ -75,6 +75,7 @@ def test_html_keeps_its_lines_lists_and_links(description, text):
         "<script>secret</script>",
         "<style>secret</style>",
         "<span hidden>secret</span>",
+        '<span title="a<b" style="display:none">secret</span>',
         '<span style="DISPLAY : none !important"><b>secret</b></span>',
         '<span style="visibility:hidden">secret</span>',
         '<span style="font-size:0px">secret</span>',
