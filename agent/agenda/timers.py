@@ -82,7 +82,9 @@ class Timers:
         if start <= self._clock():
             zone = self._settings.zone
             now = self._clock().astimezone(zone)
-            raise Mistake(f"{start.astimezone(zone):%Y-%m-%d %H:%M:%S} is in the past; it is now {now:%Y-%m-%d %H:%M:%S}.")
+            raise Mistake(
+                f"{start.astimezone(zone):%Y-%m-%d %H:%M:%S} is in the past; it is now {now:%Y-%m-%d %H:%M:%S}."
+            )
         if birth.grant.generation > MAX_GENERATIONS:
             raise TooManyGenerations(
                 f"This is already timer {MAX_GENERATIONS} in a row, which is the limit. "

@@ -32,7 +32,12 @@ class EventWriter:
         self._next_write = 0.0
 
     def create(
-        self, event_id: str, title: str, description: str, span: tuple[datetime, datetime], properties: Mapping[str, str]
+        self,
+        event_id: str,
+        title: str,
+        description: str,
+        span: tuple[datetime, datetime],
+        properties: Mapping[str, str],
     ) -> Event:
         """The event with this id, made now or earlier. If the owner has deleted it, it stays deleted."""
         self._pace()

@@ -80,7 +80,9 @@ class Approvals:
     def decide(self, code: str, state: Literal["approved", "rejected", "withdrawn"], by: str = "") -> Approval:
         """Raises Mistake unless the code is waiting. The same `by` may ask again after a crash."""
         code, now, say = code.strip().upper(), self._store.clock(), self._settings.say
-        decided = self.table.change(code, lambda each: each.state == "held" and now < each.expires, state=state, decided_by=by)
+        decided = self.table.change(
+            code, lambda each: each.state == "held" and now < each.expires, state=state, decided_by=by
+        )
         approval = decided or self.table.get(code)
         if approval is None:
             raise Mistake(say(f"Nothing is held under the code {code}.", f"没有代码为 {code} 的待批事项。"))
@@ -89,7 +91,10 @@ class Approvals:
         if approval.state in ("held", "expired"):
             raise Mistake(say(f"The code {code} has expired, so nothing was done.", f"代码 {code} 已过期，未执行。"))
         raise Mistake(
-            say(f"The code {code} is used up ({approval.state}), so nothing more was done.", f"代码 {code} 已用过，未再执行。")
+            say(
+                f"The code {code} is used up ({approval.state}), so nothing more was done.",
+                f"代码 {code} 已用过，未再执行。",
+            )
         )
 
     def _question(self, approval: Approval, run: Run) -> Letter:

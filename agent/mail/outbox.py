@@ -65,7 +65,9 @@ class Outbox:
 
     def _draft(self, letter: Letter) -> None:
         thread = letter.thread
-        content = compose(key=letter.key, sender="", to=letter.to, subject=letter.subject, body=letter.body, thread=thread)
+        content = compose(
+            key=letter.key, sender="", to=letter.to, subject=letter.subject, body=letter.body, thread=thread
+        )
         try:
             draft_id = self._mailbox.create_draft(content, thread.id if thread else "")
         except Rejected:
@@ -96,7 +98,9 @@ class Outbox:
 
         def decide(transaction: Transaction) -> None:
             self._letters.put(letter.model_copy(update={"state": "sent", "body": ""}), transaction)
-            add_turn(self._histories, transaction, sent.thread_id, turn, wrote_outside=outside, approval=letter.approval)
+            add_turn(
+                self._histories, transaction, sent.thread_id, turn, wrote_outside=outside, approval=letter.approval
+            )
 
         self._store.transact(decide)
 

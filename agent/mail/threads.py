@@ -29,7 +29,9 @@ class History(BaseModel, frozen=True):
     is_open: bool = False
 
 
-def add_turn(histories: Table[History], transaction: Transaction, thread_id: str, turn: Turn, **changes: object) -> None:
+def add_turn(
+    histories: Table[History], transaction: Transaction, thread_id: str, turn: Turn, **changes: object
+) -> None:
     history = histories.get(thread_id, transaction) or History(key=thread_id)
     brief = turn.model_copy(update={"text": shorten(turn.text, _LONGEST_TURN)})
     turns = (*(each for each in history.turns if each.id != turn.id), brief)[-_KEPT_TURNS:]

@@ -38,7 +38,9 @@ def _execute(attempt: Attempt) -> str:
         attempt.before_effect()
         attempt.record(key, Effect(kind="command", summary=name, state="begun"))
         status, output = _spawn(settings.commands[name], settings)
-        effect = Effect(kind="failed command" if status else "command", summary=f"{name} {status}".strip(), result=output)
+        effect = Effect(
+            kind="failed command" if status else "command", summary=f"{name} {status}".strip(), result=output
+        )
         attempt.record(key, effect)
     if effect.state == "begun":
         raise Ended("failed", f"{name} was interrupted. It may have done its work, so it was not started again.")

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from decimal import Decimal
 
-from agent.agenda.markers import birth_of
+from agent.agenda.listing import is_outside
 from agent.core.calendar import Event
 from agent.core.clock import day_span
 from agent.core.run import Run
@@ -22,15 +22,10 @@ def send_evening_mail(services: Services, day: date) -> None:
     runs = services.ledger.ended(services.flags.value_as_time(_LAST) or now - timedelta(days=1))[::-1]
     events = [event for event in services.calendar.events(*day_span(day, settings.zone)) if not event.all_day]
     events.sort(key=lambda event: event.start or now)
-    exposed = any(run.outside_title and not run.quiet for run in runs) or any(_is_outside(e, settings) for e in events)
+    exposed = any(run.outside_title and not run.quiet for run in runs) or any(is_outside(e, settings) for e in events)
     subject = settings.say(f"Morrow: the plan for {day}", f"Morrow：{day} 的计划")
     services.mail_owner(key, subject, _body(runs, events, day, settings), exposed=exposed)
     services.flags.set(_LAST, now.isoformat())
-
-
-def _is_outside(event: Event, settings: Settings) -> bool:
-    birth = birth_of(event)
-    return birth.grant.exposed if birth else event.creator not in settings.owner.emails
 
 
 def _body(runs: list[Run], events: list[Event], day: date, settings: Settings) -> str:

@@ -44,7 +44,9 @@ def unopened_mail(services: Services) -> list[str]:
     query = f"after:{int(since.timestamp()) - 1} -label:{HANDLED}"
     waiting = _unknown(services, query)
     if len(waiting) > FETCHES_A_TICK:
-        owners = [each for owner in services.settings.owner.emails for each in _unknown(services, f"{query} from:{owner}")]
+        owners = [
+            each for owner in services.settings.owner.emails for each in _unknown(services, f"{query} from:{owner}")
+        ]
         waiting = list(dict.fromkeys(owners + waiting))
     return waiting
 
@@ -88,7 +90,9 @@ def _open(services: Services, message_id: str) -> None:
         _refuse_repeats(services, run, raw)
         if fault:
             raise Ended("refused", f"The mail could not be read: {fault}", quiet=not run.for_owner)
-        run = _from_owner(services, run, raw, mail) if run.for_owner else _from_others(services, run, raw, mail, verdict)
+        run = (
+            _from_owner(services, run, raw, mail) if run.for_owner else _from_others(services, run, raw, mail, verdict)
+        )
     except Ended as ended:
         run = run.but(**ended.changes(now))
     except Outage:
@@ -138,6 +142,8 @@ def _from_owner(services: Services, run: Run, raw: RawMail, mail: Mail) -> Run:
         if approval.key in named:
             services.approvals.table.change(approval.key, lambda each: each.state == "held", state="withdrawn")
     _note_turn(services, raw, "the owner", mail.new_text, run.grant.exposed)
+    if history and not run.grant.exposed and not any(turn.exposed for turn in history.turns):
+        return run.but(outside_title=False)
     return run
 
 

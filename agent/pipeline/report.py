@@ -15,7 +15,7 @@ _CHINESE = {"failed": "失败", "missed": "错过", "refused": "被拒绝", "ski
 
 
 def report(services: Services, run: Run) -> None:
-    if run.quiet or run.outcome in ("done", "cancelled"):
+    if run.quiet or run.trigger == "preview" or run.outcome in ("done", "cancelled"):
         return
     if run.outcome == "skipped" and run.trigger not in ("timer", "follow-up"):
         return

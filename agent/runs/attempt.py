@@ -51,12 +51,13 @@ class Attempt:
         return self.services.progress.effects(self.run.keys)
 
     def record(self, key: str, effect: Effect) -> None:
-        noted = effect.model_copy(update={"exposed": self.run.grant.exposed})
+        noted = effect.model_copy(update={"exposed": effect.exposed or self.run.grant.exposed, "run": self.run.id})
         self.patiently(lambda: self.services.progress.save_effect(self.lease, self.run.keys, key, noted))
 
     def once(self, key: str, kind: str, summary: str, do: Callable[[], str]) -> str:
         """Cause an effect whose key makes it safe to repeat after a crash."""
         if (earlier := self.effects().get(key)) and earlier.state == "done":
+            self.record(key, earlier)
             return earlier.result
         self.before_effect()
         result = do()

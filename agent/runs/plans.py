@@ -46,6 +46,13 @@ def request_plan(services: Services, day: date | None = None) -> Run:
     return run
 
 
+def request_preview(services: Services, day: date | None = None) -> Run:
+    """A plan that is only shown. It is a run all the same, so that the budget covers it."""
+    plan = plan_run(services, plannable(services, day))
+    run_id = f"preview:{plan.day}"
+    return ensure_owed(services, plan.but(id=run_id, root=run_id, trigger="preview", title=f"Preview {plan.day}"))
+
+
 def ensure_owed(services: Services, fresh: Run) -> Run:
     ledger = services.ledger
     if ledger.open(fresh):

@@ -15,7 +15,7 @@ from agent.runs.services import Services
 MAILS_A_RUN = 10
 MAILS_TO_THE_SAME_PEOPLE = 3
 LONGEST_BODY = 100_000
-TO_OWNER = "mail to the owner"  # the kind of effect that counts as having answered
+REPLY, TO_OWNER = "reply", "mail to the owner"  # kinds of effect
 
 
 def needs_approval(to: tuple[str, ...], run: Run, settings: Settings) -> bool:
@@ -45,7 +45,8 @@ def send(attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: st
         exposed=run.grant.exposed,
     )
     held = needs_approval(to, run, attempt.settings)
-    kind = "held mail" if held else TO_OWNER if set(to) & set(attempt.settings.owner.emails) else "mail"
+    reaches_owner = not set(to).isdisjoint(attempt.settings.owner.emails)
+    kind = "held mail" if held else "mail" if not reaches_owner else REPLY if thread else TO_OWNER
 
     def post() -> str:
         if held:

@@ -136,7 +136,9 @@ class Services:
     def own_address(self) -> str:
         return self.state.read().address or self.state.change(address=self.mailbox.address().lower()).address
 
-    def mail_owner(self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False) -> None:
+    def mail_owner(
+        self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False
+    ) -> None:
         """Queue one of Morrow's own mails to the owner, once for its key."""
         to = (thread.sender if thread else self.settings.owner.emails[0],)
         letter = Letter(

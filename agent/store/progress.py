@@ -16,6 +16,7 @@ class Effect(BaseModel, frozen=True):
     state: Literal["begun", "done"] = "done"  # "begun" that is found later means that nobody knows
     result: str = ""
     exposed: bool = False
+    run: str = ""  # the last run of its line to ask for it
 
 
 _UNREADABLE = Effect(kind="unknown", summary="an action whose record is damaged", state="begun")

@@ -73,7 +73,9 @@ class Table(Generic[R]):
             transaction.write("SET", f"{self._name}:{record.key}", record.model_dump_json(), *expiry)
             transaction.write("ZREM", self._index, record.key)
 
-    def change(self, key: str, when: Callable[[R], bool] = lambda record: record.is_open, **changes: object) -> R | None:
+    def change(
+        self, key: str, when: Callable[[R], bool] = lambda record: record.is_open, **changes: object
+    ) -> R | None:
         """One conditional write. None when the record is absent or `when` does not hold."""
 
         def decide(transaction: Transaction) -> R | None:

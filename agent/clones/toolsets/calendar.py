@@ -1,0 +1,135 @@
+"""The `calendar` toolset."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from agent.agenda.directives import read_directives
+from agent.agenda.listing import event_line, is_outside
+from agent.agenda.markers import Birth, birth_of
+from agent.agenda.page import look
+from agent.agenda.sanitiser import sanitise
+from agent.agenda.timers import LENGTH, TooManyGenerations
+from agent.clones.clone import Clone
+from agent.clones.tool import tool
+from agent.core.calendar import Event
+from agent.core.clock import parse_moment
+from agent.core.errors import Mistake
+from agent.core.run import RETENTION, key_of
+from agent.core.text import as_markdown, one_line
+
+TIMERS_A_RUN = 25
+TIMERS_A_TIMER = 2  # so that a line of timers cannot multiply
+_LONGEST_SPAN = timedelta(days=62)
+
+
+@tool
+def list_events(clone: Clone, start: str, end: str, details: bool = False) -> str:
+    """Your tasks and the owner's appointments. details adds descriptions and others' titles."""
+    settings, calendar = clone.settings, clone.services.calendar
+    span = parse_moment(start, settings.zone), parse_moment(end, settings.zone)
+    if not timedelta(0) < span[1] - span[0] <= _LONGEST_SPAN:
+        raise Mistake(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
+    lines = []
+    for other in (None, *settings.google.read_calendars):
+        for event in calendar.events(*span, calendar_id=other):
+            if details and is_outside(event, settings, appointment=bool(other)):
+                clone.attempt.expose()
+            line = event_line(event, settings, appointment=bool(other), whole=details)
+            lines.append(f"{line} ({'appointment' if other else f'task {event.id}'})")
+            if details and event.description:
+                with suppress(Mistake):
+                    lines.append(f"  {one_line(sanitise(event.description).text, 2000)}")
+    return "\n".join(lines) or "No events."
+
+
+@tool
+def schedule_task(clone: Clone, title: str, start: str, description: str = "") -> str:
+    """Set a once-only task for a fresh clone. start: ISO 8601, owner's time. If it has a target, begin description
+    with `verify: URL contains "words"` or `only if: condition`."""
+    attempt, services, run = clone.attempt, clone.services, clone.attempt.run
+    moment = parse_moment(start, clone.settings.zone)
+    title, description = services.redact(title), services.redact(description)
+    key = key_of(run.keys, "timer", title, moment, description)
+    notify = attempt.task.notify or run.trigger == "ask" if attempt.task else True
+    birth = Birth(event=key, trigger="timer", grant=clone.grant.handed_down(), parent=run.id, notify=notify)
+    if services.timers.table.get(key) is None:
+        _check_limits(clone, birth, title, moment, description)
+    finding = _try_condition(clone, description)
+    when = f"{moment.astimezone(clone.settings.zone):%Y-%m-%d %H:%M}"
+
+    def arm() -> str:
+        timer = services.timers.set(birth, title, moment, description, run.thread)
+        return (
+            "The owner has deleted this timer." if timer.state == "cancelled" else f"Armed for {when}, as task {key}."
+        )
+
+    return f"{attempt.once(key, 'timer', f'scheduled “{one_line(title)}” for {when}', arm)} {finding}"
+
+
+def _check_limits(clone: Clone, birth: Birth, title: str, start: datetime, description: str) -> None:
+    services, run = clone.services, clone.attempt.run
+    try:
+        services.timers.check(birth, title, start, description)
+    except TooManyGenerations:
+        name = as_markdown(run.title)
+        text = clone.settings.say(
+            f"“{name}” kept setting itself again and was stopped at the limit. To repeat it, make it a recurring event "
+            "or a standing order.",
+            f"“{name}”不断重新定时，已达上限而停止。如需重复，请建立重复日程或常设指令。",
+        )
+        services.notices.tell(f"generations:{run.root}", text, exposed=run.grant.exposed)
+        raise
+    limit = TIMERS_A_TIMER if run.grant.generation else TIMERS_A_RUN
+    if not services.flags.admit(f"timers:{run.keys}", birth.event, limit, RETENTION):
+        raise Mistake(f"This run may set {limit} timers at most.")
+
+
+def _try_condition(clone: Clone, description: str) -> str:
+    directives = read_directives(sanitise(description).text)[0]
+    if directives.verify:
+        seen = look(directives.verify, clone.settings.verify.private_hosts)
+        state = "cannot be tested" if seen.holds is None else "holds" if seen.holds else "does not hold"
+        return f"Its condition {state} now: {seen.evidence}"
+    if directives.only_if:
+        return "Its condition is judged when it fires."
+    has_target = "http://" in description or "https://" in description
+    return "It names a page but no condition: if that matters, cancel it and set it with verify:." * has_target
+
+
+@tool
+def change_task(clone: Clone, id: str, start: str) -> str:
+    """Move a task; start "cancel" deletes it."""
+    attempt, services, run = clone.attempt, clone.services, clone.attempt.run
+    moment = None if start.strip().lower() == "cancel" else parse_moment(start, clone.settings.zone)
+
+    def change() -> str:
+        event = services.calendar.get(id) if id.strip() else None
+        if event is None or event.deleted or event.start is None or event.end is None:
+            return "That task is not on the calendar now."
+        if event.id == run.event_id or event.recurs or event.all_day or not _may_change(clone, event):
+            raise Mistake("That task is not yours to change.")
+        if moment is None:
+            services.writer.cancel(event.id)
+            return "Cancelled."
+        # Moving a finished task runs it again, and two tasks could do that to each other for ever.
+        if moment <= services.clock() or (event.start <= services.clock() and run.trigger not in ("mail", "ask")):
+            raise Mistake("Only a task that is still ahead can be moved, and only to a time that is still ahead.")
+        services.writer.move(event, (moment, moment + max(event.end - event.start, LENGTH / 5)))
+        return "Moved."
+
+    summary = f"moved task {id} to {start}" if moment else f"cancelled task {id}"
+    return attempt.once(key_of(run.keys, "change", id, moment), "change", summary, change)
+
+
+def _may_change(clone: Clone, event: Event) -> bool:
+    mine, birth = clone.grant, birth_of(event)
+    if birth and birth.parent == clone.attempt.run.id:
+        return True
+    tools, usual = clone.brief.toolsets, frozenset(clone.settings.clones.default_tools)
+    if mine.origin == "owner" and not mine.exposed and tools >= usual:
+        return True
+    if birth is None:
+        return False
+    theirs = birth.grant
+    within = (usual if theirs.tools is None else theirs.tools) <= tools and mine.commands >= theirs.commands
+    return within and theirs.exposed >= mine.exposed and (mine.origin == "owner" or theirs.origin == "planner")

@@ -1,0 +1,46 @@
+"""The `pipeline` queue. Imports wait until a task runs, so that beat and Flower load no SDK."""
+
+from workers.app import services, task
+
+_STEP_SECONDS = 300
+
+
+@task("tick", time_limit=60)
+def tick() -> None:
+    from agent.pipeline.tick import tick
+
+    tick(services())
+
+
+@task("wake", time_limit=60)
+def wake() -> None:
+    from agent.pipeline.wake import wake
+
+    wake(services())
+
+
+@task("command")
+def command(run_id: str) -> None:
+    from agent.pipeline.commands import run_command
+
+    run_command(services(), run_id)
+
+
+@task("plan", time_limit=60)
+def plan(day: str | None = None) -> str:
+    from agent.core.clock import parse_day
+    from agent.runs.plans import request_plan
+
+    return request_plan(services(), parse_day(str(day)) if day else None).id
+
+
+def _register_step(name: str) -> None:
+    @task(name, time_limit=_STEP_SECONDS)
+    def step() -> None:
+        from agent.pipeline.tick import step
+
+        step(services(), name)
+
+
+for _name in ("calendar", "inbox", "chain", "phone", "settle", "post", "audit"):
+    _register_step(_name)
