@@ -1,0 +1,28 @@
+"""`morrow web`: the web app and the watcher, without the workers."""
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def web() -> None:
+    """Serve the page, /health and /phone, and send alerts and the heartbeat.
+
+    `morrow up` does this too. Run it alone when the workers run elsewhere, as they do under Compose.
+    """
+    import signal
+    import threading
+
+    from agent.cli.context import open_services
+    from agent.web.server import address, start
+
+    services, finished = open_services(), threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: finished.set())
+    stop = start(services)
+    settings = services.settings.web
+    off = "" if settings.token else " (the page is off until web.token is set)"
+    typer.echo(f"Serving {address(settings)}{off}")
+    finished.wait()
+    stop()

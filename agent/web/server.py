@@ -1,0 +1,83 @@
+"""Serve the web app and run the watcher beside it, each in a thread of the calling process."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from waitress import create_server, wasyncore
+
+from agent.core.errors import Mistake
+from agent.core.settings import Web
+from agent.runs.services import Services
+from agent.runs.status import watcher_for
+from agent.web.app import THREADS, create_app
+
+# The app refuses far smaller bodies. Up to here the body is read first, so that its sender gets to see the 413.
+_LARGEST_READ = 16 * 2**20
+_LARGEST_HEADERS = 32 * 2**10
+_CONNECTIONS = 200
+_IDLE_SECONDS = 20
+_STOP_SECONDS = 2
+
+
+class CannotListen(Mistake):
+    """There is no page, but the watcher runs on until `stop` is called."""
+
+    def __init__(self, message: str, stop: Callable[[], None]) -> None:
+        super().__init__(message)
+        self.stop = stop
+
+
+def address(web: Web) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(web.host, web.host)
+    return f"http://[{host}]:{web.port}" if ":" in host else f"http://{host}:{web.port}"
+
+
+def start(services: Services) -> Callable[[], None]:
+    """Returns the function that stops both."""
+    web, stopping = services.settings.web, threading.Event()
+    threading.Thread(target=watcher_for(services).run, args=(stopping,), daemon=True, name="watcher").start()
+    try:
+        family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
+        listener = socket.create_server((web.host, web.port), family=family)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise CannotListen(
+            f"The web app cannot listen on port {web.port} of {web.host}: {reason}. "
+            "Stop whatever is using it, or change web.port or web.host in morrow.toml.",
+            stopping.set,
+        ) from None
+
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
+    channels: dict[int, Any] = {}
+    server: Any = create_server(
+        create_app(services),
+        map=channels,
+        sockets=[listener],
+        threads=THREADS,
+        ident="Morrow",
+        max_request_body_size=_LARGEST_READ,
+        max_request_header_size=_LARGEST_HEADERS,
+        connection_limit=_CONNECTIONS,
+        channel_timeout=_IDLE_SECONDS,
+        cleanup_interval=_IDLE_SECONDS // 4,
+    )
+
+    def serve() -> None:
+        while not stopping.is_set():
+            wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
+        server.task_dispatcher.shutdown(timeout=_STOP_SECONDS / 2)
+        wasyncore.close_all(channels)
+
+    serving = threading.Thread(target=serve, daemon=True, name="web")
+    serving.start()
+
+    def stop() -> None:
+        if not stopping.is_set():
+            server.trigger.pull_trigger(stopping.set)  # wakes the loop, which then closes its own sockets
+        serving.join(_STOP_SECONDS)
+        stopping.set()
+
+    return stop
