@@ -1,0 +1,73 @@
+# Each target sets up what it needs, under .venv/ and .tools/. ARGS is passed on: make test ARGS=tests/mail
+PYTHON ?= python3
+WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(8, max(2, os.cpu_count() or 2)))")
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	--generate-hashes --no-header --no-annotate
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.NOTPARALLEL:
+.PHONY: help demo run test check chaos replay bench image pins redis
+
+help:
+	@echo "make demo     see Morrow work, with no account or key"
+	@echo "make run      set up your own Morrow and start it"
+	@echo "make test     run the tests"
+	@echo "make check    lint, format, types and import rules"
+	@echo "make chaos    kill things at random and count what was lost or repeated"
+	@echo "make replay   replay many days on a fast clock"
+	@echo "make bench    measure speed and memory"
+	@echo "make image    build and try the image with no Docker engine (root, Debian)"
+	@echo "make pins     remake requirements/ from pyproject.toml (ARGS=--upgrade for newer releases)"
+
+demo: .venv/.run
+	@$(BIN)/morrow demo $(ARGS)
+
+run: .venv/.run redis
+	@$(BIN)/morrow await-init --check || $(BIN)/morrow init $(ARGS)
+	@exec $(BIN)/morrow up
+
+test: .venv/.dev redis
+	@sh scripts/test-extras.sh
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -ra $(ARGS)
+
+check: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos replay bench: .venv/.dev redis
+	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+image:
+	sh scripts/image.sh
+
+pins: .tools/uv/bin/uv
+	$(COMPILE) --extra meaning --extra dev -o requirements/dev.txt $(ARGS)
+	$(COMPILE) --extra meaning -c requirements/dev.txt -o requirements/image.txt
+
+redis:
+	@sh scripts/redis.sh
+
+.venv/.made:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Morrow needs Python 3.11 or later. Name one: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -m venv .venv
+	@touch $@
+
+.venv/.run: .venv/.made requirements/image.txt pyproject.toml
+	@echo "Installing Morrow into .venv (only the first time)..."
+	@$(PIP) install --require-hashes --no-deps -r requirements/image.txt
+	@$(PIP) install --no-deps --editable .
+	@touch $@
+
+.venv/.dev: .venv/.run requirements/dev.txt
+	@echo "Installing the development tools into .venv..."
+	@$(PIP) install --require-hashes --no-deps -r requirements/dev.txt
+	@touch $@
+
+.tools/uv/bin/uv:
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv
