@@ -1,12 +1,15 @@
 """Every setting, with its default. `agent.core.home` reads them from disk."""
 
+import hashlib
 import json
 import re
 from datetime import time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from urllib.parse import quote
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -32,7 +35,16 @@ def _reading(parse: Any) -> BeforeValidator:
 def _listed(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return json.loads(value) if value.lstrip().startswith("[") else [value] if value.strip() else []
+    try:
+        return json.loads(value) if value.lstrip().startswith("[") else [value] if value.strip() else []
+    except (ValueError, RecursionError):
+        raise ValueError('write a list as ["one", "two"], with straight double quotes') from None
+
+
+def _phrases(value: object) -> object:
+    if isinstance(value, str) and not value.lstrip().startswith("["):
+        return [phrase for phrase in re.split("[,，;]", value) if phrase.strip()]
+    return _listed(value)
 
 
 def _names(value: object) -> object:
@@ -44,19 +56,28 @@ def _names(value: object) -> object:
 
 def _address(text: str) -> str:
     if not ADDRESS.fullmatch(text):
-        raise ValueError(f"{text!r} is not a mail address such as you@example.com")
+        raise ValueError(f"{text[:80]!r} is not a mail address such as you@example.com")
     return text
 
 
 def _zone(name: str) -> str:
     try:
-        return ZoneInfo(name.strip()).key
+        return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
-        raise ValueError(f"{name!r} is not a time zone such as Asia/Shanghai or Europe/Berlin") from None
+        if found := [key for key in available_timezones() if key.lower() == name.lower().replace(" ", "_")]:
+            return found[0]
+        raise ValueError(f"{name[:80]!r} is not a time zone such as Asia/Shanghai or Europe/Berlin") from None
+
+
+def _language(value: object) -> str:
+    word = re.split("[-_]", str(value).strip().lower())[0]
+    return {"english": "en", "chinese": "zh", "中文": "zh", "简体中文": "zh"}.get(word, word)
 
 
 def _window(text: str) -> tuple[time, time]:
-    first, _, last = re.sub("[–—~～]", "-", text).partition("-")
+    first, dash, last = re.sub("[–—~～]", "-", text).partition("-")
+    if not dash:
+        raise Mistake('write the window as "02:00-20:59"')
     window = parse_time_of_day(first), parse_time_of_day(last)
     if window[0] >= window[1]:
         raise Mistake("the window must end after it starts, as in 02:00-20:59")
@@ -65,14 +86,21 @@ def _window(text: str) -> tuple[time, time]:
 
 def _url(*schemes: str) -> AfterValidator:
     def check(text: str) -> str:
-        if text and not text.startswith(tuple(f"{scheme}://" for scheme in schemes)):
-            raise ValueError(f"must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
-        return text
+        scheme, slashes, rest = text.partition("://")
+        if text and not (scheme.lower() in schemes and rest):
+            raise ValueError(f"must start with {' or '.join(f'{each}://' for each in schemes)}")
+        try:
+            urlsplit(text).port  # noqa: B018
+        except ValueError:  # its own message quotes what may be a password
+            raise ValueError("its host or port cannot be read; in a password, write / ? # as %2F %3F %23") from None
+        return scheme.lower() + slashes + rest
 
     return AfterValidator(check)
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
+Phrases = Annotated[list[str], BeforeValidator(_phrases)]
+Secret = Annotated[str, Field(repr=False)]
 Names = Annotated[list[str], BeforeValidator(_names)]
 Addresses = Annotated[list[Annotated[str, AfterValidator(_address)]], BeforeValidator(_names)]
 Duration = Annotated[timedelta, _reading(parse_duration)]
@@ -92,12 +120,12 @@ class Section(BaseModel):
 class Owner(Section):
     emails: Annotated[Addresses, Field(min_length=1)]
     timezone: Annotated[str, AfterValidator(_zone)] = "Asia/Shanghai"
-    language: Annotated[Language, BeforeValidator(lambda text: re.split("[-_]", str(text).lower())[0])] = "en"
+    language: Annotated[Language, BeforeValidator(_language)] = "en"
 
 
 class Google(Section):
     calendar_id: Annotated[str, Field(min_length=1)]
-    read_calendars: Texts = []
+    read_calendars: Phrases = []
     root_url: WebUrl = ""
     token_url: WebUrl = "https://oauth2.googleapis.com/token"
     timeout_seconds: Seconds = 20
@@ -176,13 +204,13 @@ class Verify(Section):
 class Web(Section):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8765
-    token: str = ""
+    token: Secret = ""
     flower_url: WebUrl = "http://127.0.0.1:5555"
 
 
 class Phone(Section):
-    token: str = ""
-    ride_focus: Texts = ["Fitness", "骑行", "Cycling"]
+    token: Secret = ""
+    ride_focus: Phrases = ["Fitness", "骑行", "Cycling"]
 
 
 class Weather(Section):
@@ -239,7 +267,7 @@ class Settings(Section):
 
     # Filled in by `load_settings`; neither can be set in morrow.toml.
     home: Path
-    api_key: Annotated[str, Field(repr=False)] = ""
+    api_key: Secret = ""
 
     @model_validator(mode="after")
     def _default_tools_exist(self) -> "Settings":
@@ -274,7 +302,12 @@ class Settings(Section):
     @property
     def redis_url(self) -> str:
         """With none set, the socket of the private Redis that `morrow up` starts."""
-        return self.redis.url or f"unix://{self.home / 'redis' / 'socket'}"
+        if self.redis.url:
+            return self.redis.url
+        folder = self.home.resolve() / "redis"
+        if len(bytes(folder / "socket")) > 100:  # too long for a socket's address, so `morrow up` makes a short link
+            folder = Path(f"/tmp/morrow-{hashlib.sha256(bytes(folder)).hexdigest()[:24]}")
+        return f"unix://{quote(str(folder))}/socket"
 
     def say(self, english: str, chinese: str) -> str:
         return chinese if self.owner.language == "zh" else english
