@@ -9,11 +9,13 @@ from functools import cache, wraps
 from typing import TYPE_CHECKING, Any
 
 from celery import Celery
+from kombu import Exchange, Queue
 
 from agent.core.errors import Mistake
 from agent.core.home import load_settings
 from agent.core.log import contained, describe, log, start_logging
 from agent.core.settings import Settings
+from workers.broker import Messaging, broker_settings
 
 if TYPE_CHECKING:
     from agent.runs.services import Services
@@ -26,7 +28,7 @@ def settings() -> Settings:
     try:
         return load_settings()
     except Mistake as mistake:
-        sys.exit(str(mistake))
+        sys.exit(f"morrow: {mistake}")
 
 
 def _configuration() -> dict[str, Any]:
@@ -34,31 +36,24 @@ def _configuration() -> dict[str, Any]:
     from beat_schedule import beat_schedule
 
     start_logging()
-    patience = {"socket_timeout": 10, "socket_connect_timeout": 5, "health_check_interval": 15}
-    is_socket = settings().redis_url.startswith("unix://")
-    return {
-        "broker_url": _broker_url(settings().redis_url),
-        "broker_transport_options": patience if is_socket else patience | {"socket_keepalive": True},
-        "broker_connection_max_retries": None,
-        "broker_connection_retry_on_startup": True,
-        "broker_channel_error_retry": True,
+    return broker_settings(settings().redis_url) | {
+        "task_queues": [Queue(name, Exchange(name), name) for name in ("pipeline", "clones")],
         "task_default_queue": "pipeline",
         "task_routes": {name: {"queue": "clones"} for name in CLONE_QUEUE_TASKS},
         "task_ignore_result": True,
+        "result_expires": None,  # or beat gains a third entry, to clean up results
         "task_acks_late": False,
         "worker_disable_prefetch": True,
         "worker_prefetch_multiplier": 1,
-        "beat_scheduler": "celery.beat:Scheduler",  # in memory: a schedule file can only be stale or damaged
+        "worker_enable_prefetch_count_reduction": False,  # or slots stand empty after Redis restarts
+        "worker_proc_alive_timeout": 60,  # a busy small machine can take longer than Celery's four seconds
+        "beat_scheduler": "workers.schedules:Scheduler",
         "beat_schedule": beat_schedule(settings()),
         "timezone": "UTC",
     }
 
 
-def _broker_url(url: str) -> str:
-    return url.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=")
-
-
-app = Celery("morrow")
+app = Celery("morrow", amqp=Messaging)
 app.add_defaults(_configuration)
 
 
@@ -93,7 +88,7 @@ def task(name: str, **options: object) -> Callable[[Callable[..., object]], Any]
                 log.warning("task failed", task=name, error=reason)
                 raise TaskFailed(reason) from None
 
-        return app.task(name=f"morrow.{name}", throws=(TaskFailed,), **options)(guarded)
+        return app.task(name=f"morrow.{name}", throws=(TaskFailed,), shared=False, **options)(guarded)
 
     return register
 

@@ -2,8 +2,6 @@
 
 from workers.app import services, task
 
-_STEP_SECONDS = 300
-
 
 @task("tick", time_limit=60)
 def tick() -> None:
@@ -34,13 +32,9 @@ def plan(day: str | None = None) -> str:
     return request_plan(services(), parse_day(str(day)) if day else None).id
 
 
-def _register_step(name: str) -> None:
-    @task(name, time_limit=_STEP_SECONDS)
+def register_step(name: str, seconds: float) -> None:
+    @task(name, time_limit=seconds)
     def step() -> None:
         from agent.pipeline.tick import step
 
         step(services(), name)
-
-
-for _name in ("calendar", "inbox", "chain", "phone", "settle", "post", "audit"):
-    _register_step(_name)

@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from celery import beat
 from celery.schedules import BaseSchedule, schedstate
 
 from agent.core.clock import at
@@ -15,7 +16,7 @@ class Moments(BaseSchedule):  # type: ignore[misc]
 
     def remaining_estimate(self, last_run_at: datetime) -> timedelta:
         now: datetime = self.now()
-        return self.after(min(last_run_at, now)) - now  # the machine's clock may have been set back
+        return self.after(last_run_at) - now
 
     def is_due(self, last_run_at: datetime) -> schedstate:
         remaining = self.remaining_estimate(last_run_at).total_seconds()
@@ -45,3 +46,18 @@ class Daily(Moments):
         day = moment.astimezone(self.zone).date()
         today = at(day, self.when, self.zone)
         return today if today > moment else at(day + timedelta(days=1), self.when, self.zone)
+
+
+class Scheduler(beat.Scheduler):  # type: ignore[misc]
+    """Keeps no file, which could only be stale or damaged, and no timetable, which a clock set back would stall."""
+
+    def tick(self) -> float:
+        """Send what is due, and say how long to sleep."""
+        waits = []
+        for entry in list(self.schedule.values()):
+            entry.last_run_at = min(entry.last_run_at, entry.default_now())
+            is_due, wait = entry.is_due()
+            if is_due:
+                self.apply_entry(self.reserve(entry))
+            waits.append(0 if is_due else wait)
+        return float(min(waits))

@@ -1,0 +1,83 @@
+"""A worker fits itself to its queues, so that the plain `celery -A workers worker -Q NAME` is all anyone needs."""
+
+import gc
+import sys
+from typing import Any
+
+from celery import signals
+from celery.utils.nodenames import gethostname
+
+from agent.core.clock import system_clock
+from agent.core.errors import Mistake
+from agent.core.log import contained, log
+from agent.core.state import StateFile
+from workers import clone_tasks, pipeline_tasks, preload
+from workers.app import app, services, settings
+from workers.logs import relay_logs
+
+# Two may be waiting on Gmail and one on a `run:` command, and the tick and the calendar still have room.
+PIPELINE_SLOTS = 5
+
+
+def _queues() -> list[str]:
+    return sorted(app.amqp.queues.consume_from)
+
+
+def _fit(sender: Any, **_: object) -> None:
+    queues, slots = _queues(), {"pipeline": PIPELINE_SLOTS, "clones": settings().clones.slots}
+    if unknown := set(queues) - slots.keys():
+        sys.exit(f"morrow: there is no queue {min(unknown)!r}. The queues are pipeline and clones.")
+    if not sender.options.get("concurrency"):
+        sender.concurrency = sum(slots[queue] for queue in queues)
+    if sender.hostname.startswith("celery@"):  # Flower tells workers apart by name
+        sender.hostname = f"{'+'.join(queues)}@{gethostname()}"
+    if "pipeline" in queues:
+        _record_install()
+        _prepare_pipeline()
+    if "clones" in queues:
+        preload.for_clones(settings())
+    _limit_attempts()
+    # The collector writes to every object it visits, which would give each child its own copy of every page.
+    gc.collect()
+    gc.freeze()
+
+
+def _record_install() -> None:
+    """Before waiting for Redis, so that work which falls due meanwhile is owed."""
+    try:
+        StateFile(settings().home).installed(system_clock())
+    except Mistake as mistake:
+        sys.exit(f"morrow: {mistake}")
+
+
+def _prepare_pipeline() -> None:
+    from agent.pipeline.tick import STEP_LIMIT, STEPS
+
+    for name in STEPS:
+        pipeline_tasks.register_step(name, STEP_LIMIT.total_seconds())
+    preload.for_pipeline(settings())
+
+
+def _limit_attempts() -> None:
+    from agent.runs.conduct import hard_limit
+
+    for task in (clone_tasks.clone, pipeline_tasks.command):
+        task.time_limit = hard_limit(settings()).total_seconds()
+
+
+def _begin(sender: Any, **_: object) -> None:
+    log.info("worker ready", queue=",".join(_queues()), slots=sender.controller.concurrency)
+    if "pipeline" in _queues():
+        from agent.pipeline.tick import start
+
+        with contained("the first tick"):
+            start(services())
+
+
+def _set_up_logging(loglevel: int | str | None, **_: object) -> None:
+    relay_logs(loglevel)
+
+
+signals.worker_init.connect(_fit)
+signals.worker_ready.connect(_begin)
+signals.setup_logging.connect(_set_up_logging)
