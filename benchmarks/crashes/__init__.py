@@ -1,0 +1,1 @@
+"""Crash at every step: `python -m benchmarks.crashes`."""

@@ -1,0 +1,117 @@
+"""Five pieces of work. Each is set going, and later says what the outside world should have seen, and what it saw.
+
+The model never words anything the same way twice, so a step that is thought through again shows up as a repeat.
+"""
+
+import itertools
+import re
+from collections import Counter
+
+from agent.agenda.markers import Birth
+from agent.core.grant import OWNER
+from agent.sandbox import call, calls
+
+_wording = itertools.count()
+
+
+def _fresh(text):
+    return f"{text} {next(_wording)}"
+
+
+def _seen(world):
+    """Every mail, event, stamp and label in the sandbox, and each run's outcome."""
+    seen = Counter(f"mail: {_plain(mail.subject)}" for mail in world.gmail.sent)
+    for event in world.calendar.events():
+        seen[f"event: {_plain(event['summary'])} {event.get('location', '').partition(':')[0]}".strip()] += 1
+    seen.update(f"run: {run.trigger} {run.outcome}" + " unsettled" * (not run.settled) for run in world.runs())
+    seen["log rows"] = sum(line.startswith("| 20") for line in world.log().splitlines())
+    return seen
+
+
+def _plain(text):
+    return re.sub(r" \d+\b|“.*", "", text).strip()
+
+
+def task_with_children(world):
+    def script(request):
+        if "Price vendor" in request.prompt:
+            note = call("write_note", path="notes/prices.md", text=_fresh("A price"), append=True)
+            return "Priced." if request.turn else note
+        if request.turn == 0:
+            return call("spawn_clone", clones=[{"query": f"Price vendor {name}", "tools": ["vault"]} for name in "AB"])
+        effects = calls(
+            ("remember", {"text": _fresh("The owner's vendor is number")}),
+            ("schedule_task", {"title": _fresh("Renew"), "start": "2027-02-01T09:00", "description": ""}),
+            ("send_mail", {"to": [world.sandbox.owner], "subject": _fresh("Verdict"), "body": "Vendor A."}),
+        )
+        return effects if request.turn == 1 else "Compared."
+
+    def verdict():
+        seen = _seen(world)
+        seen["note lines"] = (world.home / "vault/notes/prices.md").read_text().count("A price")
+        seen["memories"] = len(world.services.memory.recent(10))
+        effects = {"mail: Verdict": 1, "event: Renew": 1, "note lines": 2, "memories": 1}
+        return effects | {"event: Compare vendors done": 1, "run: calendar done": 1, "log rows": 1}, seen
+
+    world.claude.script = script
+    world.task("Compare vendors")
+    return verdict
+
+
+def owners_mail(world):
+    world.claude.script = lambda request: "Answered." if request.turn else call("reply", body=_fresh("It is"))
+    message = world.gmail.deliver("What is two and two?", subject="Sum")
+
+    def verdict():
+        seen = _seen(world) + Counter(f"label: {label}" for label in world.gmail.labels(message) - {"INBOX"})
+        return {"mail: Re: Sum": 1, "label: morrow-handled": 1, "run: mail done": 1, "log rows": 1}, seen
+
+    return verdict
+
+
+def approval(world):
+    proposal = call("send_mail", to=["client@example.org"], subject="Quote", body="Forty.")
+    world.claude.script = lambda request: "Asked." if request.turn else proposal
+    world.task("Send the quote", "notify: no")
+    world.tick(2)
+    (question,) = world.gmail.sent
+    world.gmail.deliver(re.search(r"approve \w{6}", question.text)[0], reply_to=question)
+    expected = {"mail: Approval needed:": 1, "mail: Re: Approval needed:": 1, "mail: Quote": 1, "log rows": 2}
+    expected |= {"event: Send the quote done": 1, "run: calendar done": 1, "run: mail done": 1}
+    return lambda: (expected, _seen(world))
+
+
+def timer(world):
+    world.sandbox.pages["/pages/bid"] = "<p>Bidding is open</p>"
+    world.configure(verify={"private_hosts": ["127.0.0.1"]})
+    world.claude.script = lambda request: "The bid is in. Next step: draft the contract."
+    birth = Birth(event="timer00001", trigger="timer", grant=OWNER.handed_down())
+    condition = f'verify: {world.sandbox.url}/pages/bid contains "open"'
+    world.services.timers.set(birth, "Bid", world.later(minutes=1), condition)
+    expected = {"event: Bid done": 1, "event: Follow-up: Next step: draft the contract.": 1}
+    return lambda: (expected | {"run: timer done": 1, "log rows": 1}, _seen(world))
+
+
+def plan(world):
+    def script(request):
+        hour = 9 + next(_wording) % 10
+        tasks = [{"start": f"{hour}:{minute}", "title": _fresh("Study")} for minute in (10, 20, 30)]
+        return "Because." if request.turn else call("plan_tasks", tasks=tasks)
+
+    world.claude.script = script
+    world.configure(plan={"enabled": True, "min_events": 0})
+    (world.home / "vault/goals").mkdir(parents=True)
+    (world.home / "vault/goals/annual.md").write_text("Learn to read Japanese.")
+    world.skip(hours=10, minutes=43)
+    world.tick()
+
+    def verdict():
+        seen = _seen(world)
+        seen["reasons"] = (world.home / "vault/days/2027-01-06.md").read_text().count("Because.")
+        evening = {"mail: Morrow: the plan for-01-06": 1}
+        return evening | {"event: Study": 3, "reasons": 1, "run: plan done": 1, "log rows": 1}, seen
+
+    return verdict
+
+
+STORIES = {story.__name__: story for story in (task_with_children, owners_mail, approval, timer, plan)}

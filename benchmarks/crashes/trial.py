@@ -1,0 +1,54 @@
+"""Tell a story with one fault in it, let Morrow recover, and judge."""
+
+from benchmarks.crashes.stories import STORIES
+from benchmarks.crashes.tripwire import Tripwire
+from benchmarks.rig import own_world
+from tests.support.world import Crash
+
+_TICKS_TO_RECOVER = 10
+
+
+def record(redis_server, story):
+    """The calls that the story makes when nothing goes wrong."""
+    wire = Tripwire()
+    if faults := _tell(redis_server, story, wire):
+        raise AssertionError(f"{story} goes wrong with no fault at all: {faults}")
+    return wire.steps
+
+
+def trial(redis_server, story, step, fault):
+    """What was lost or repeated, as {what: (expected, seen)}. Empty when all is well."""
+    wire = Tripwire(step, fault)
+    faults = _tell(redis_server, story, wire)
+    return faults if wire.struck else faults | {"the fault was injected": (1, 0)}
+
+
+def _tell(redis_server, story, wire):
+    with own_world(redis_server) as world:
+        world.boot()
+        verdict = STORIES[story](world)
+        try:
+            with wire.armed():
+                world.tick()
+        except Crash:
+            world.restart()
+        # Once the work looks finished, one more tick gives a repeat its chance.
+        for _ in range(_TICKS_TO_RECOVER):
+            finished = not _differences(verdict) and not _has_work(world.services)
+            world.tick()
+            if finished:
+                break
+        return _differences(verdict)
+
+
+def _has_work(services):
+    return any((services.letters.open(), services.notices.lines.open(), services.approvals.table.open()))
+
+
+def _differences(verdict):
+    try:
+        expected, seen = verdict()
+    except FileNotFoundError as missing:
+        return {missing.filename: (1, 0)}
+    counts = {what: (expected.get(what, 0), seen[what]) for what in {*expected, *seen}}
+    return {what: pair for what, pair in counts.items() if pair[0] != pair[1]}

@@ -1,0 +1,1 @@
+"""Live through months on a simulated clock: `python -m benchmarks.replay`."""

@@ -1,0 +1,80 @@
+"""Live the days, then judge them from the sandbox's side."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from agent.core.clock import at, day_span
+from benchmarks.replay.incidents import INCIDENTS, TIMERS
+from benchmarks.replay.life import CLOCK_CHANGE, MINUTE, ZONE, Life
+from benchmarks.rig import own_world
+
+_LONGEST_RETENTION_DAYS = 63
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    at_most: float | None = None
+
+    @property
+    def is_missed(self):
+        return self.at_most is not None and self.value > self.at_most
+
+
+def replay(redis_server, length, progress=lambda day: None):
+    first = CLOCK_CHANGE - timedelta(days=int(0.15 * length) + 1)
+    days = [first + timedelta(days=number) for number in range(length)]
+    with own_world(redis_server, at(first, time(), ZONE)) as world:
+        life = Life(world)
+        for share, incident in INCIDENTS:
+            incident(life, days[int(share * length)])
+        for day in days:
+            life.live(day)
+            progress(day)
+        return _figures(life, days)
+
+
+def _figures(life, days):
+    world = life.world
+    events = world.calendar.events()
+    titles = Counter(event["summary"] for event in events)
+    answers = Counter(mail.subject for mail in world.gmail.sent if not mail.subject.startswith("Morrow"))
+    evenings = Counter(mail.subject for mail in world.gmail.sent if "the plan for" in mail.subject)
+    planned = {title[4:14] for title in titles if title.startswith("job-")}
+    up = [day for day in days if not any(_covers(silence, day) for silence in life.silences)]
+    due = [event for event in events if datetime.fromisoformat(event["start"]["dateTime"]) < world.now]
+    stamps = Counter(event.get("location", "").partition(":")[0] for event in due)
+    unanswered = [subject for subject in life.mailed if f"Re: {subject}" not in answers]
+    unfired = [number for number in range(0, TIMERS, 3) if f"timer-{number}" not in life.asked]
+    alerts = [hook.time for hook in world.sandbox.hooks]
+    waits = [
+        min((sent - began for sent in alerts if sent >= began), default=end - began) for began, end in life.silences
+    ]
+    needless = [sent for sent in alerts if not any(began <= sent <= end + 15 * MINUTE for began, end in life.silences)]
+    figures = [
+        Figure("days", len(days)),
+        *(Figure(f"tasks {outcome}", stamps[outcome]) for outcome in ("done", "skipped", "missed")),
+        Figure("days without a plan while Morrow was up", sum(str(day) not in planned for day in up), 0),
+        Figure("repeats", sum(n - 1 for counts in (life.asked, titles, answers, evenings) for n in counts.values()), 0),
+        Figure("stale, deleted or dead-page tasks that ran", len(life.must_not_run & life.asked.keys()), 0),
+        # Whatever Morrow leaves undone or failed, a person would have to mend.
+        Figure("human repairs", stamps[""] + stamps["failed"] + len(unanswered) + len(unfired), 0),
+        Figure("minutes from silence to alert", max(waits) / MINUTE, 5),
+        Figure("alerts on healthy days", len(needless), 0),
+    ]
+    if len(days) >= 2 * _LONGEST_RETENTION_DAYS:
+        (keys_then, then), (keys_now, now) = life.sizes[_LONGEST_RETENTION_DAYS - 8], life.sizes[-1]
+        figures += [
+            Figure("Redis keys at the end", keys_now),
+            Figure("Redis data at the end, MiB", now / 2**20),
+            Figure("keys at the end against day 56", keys_now / keys_then, 1.1),
+            Figure("data at the end against day 56", now / then, 1.1),
+        ]
+    return figures
+
+
+def _covers(silence, day):
+    start, end = day_span(day, ZONE)
+    return silence[0] <= start and end <= silence[1]

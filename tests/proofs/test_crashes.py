@@ -1,0 +1,33 @@
+"""A sample of `python -m benchmarks.crashes`, and proof that its check can fail."""
+
+import uuid
+
+import pytest
+
+from benchmarks.crashes.stories import STORIES
+from benchmarks.crashes.trial import record, trial
+from tests.support.world import World
+
+
+def failures(redis_server, story, wanted, fault):
+    steps = [index for index, step in enumerate(record(redis_server, story)) if wanted(step)]
+    assert steps
+    return [faults for index in steps if (faults := trial(redis_server, story, index, fault))]
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_a_crash_just_after_any_write_to_google_loses_and_repeats_nothing(redis_server, story):
+    assert failures(redis_server, story, lambda step: step.service == "Google" and step.writes, "crash after") == []
+
+
+def test_without_a_stable_key_a_crash_sends_a_mail_twice(redis_server, monkeypatch):
+    monkeypatch.setattr("agent.clones.answering.mail_key", lambda *parts: uuid.uuid4().hex)
+    found = failures(redis_server, "owners_mail", lambda step: step.what.endswith("/drafts/send"), "crash after")
+    assert found == [{"mail: Re: Sum": (1, 2)}]
+
+
+def test_a_lease_that_never_runs_out_loses_the_work(redis_server, monkeypatch):
+    configure = World.configure
+    monkeypatch.setattr(World, "configure", lambda world: configure(world, loop={"lease_seconds": 86400}))
+    first = failures(redis_server, "owners_mail", lambda step: step.service == "Claude", "crash before")[0]
+    assert first["mail: Re: Sum"] == (1, 0)
