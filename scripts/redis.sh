@@ -7,15 +7,17 @@ mkdir -p "$tools/bin"
 
 has() { command -v "$1" >/dev/null; }
 
-# Offer a program only once it is known to start.
+# offer PROGRAMS LIBRARIES: two folders under .tools. Nothing is offered until the server is known to start.
 offer() {
-    LD_LIBRARY_PATH=$2 "$1" --version >/dev/null || return
-    cat >"$tools/bin/redis-server" <<WRAPPER
+    LD_LIBRARY_PATH=$tools/$2 "$tools/$1/redis-server" --version || return
+    for name in redis-cli redis-check-aof redis-server; do
+        cat >"$tools/bin/$name" <<WRAPPER
 #!/bin/sh
-tools=\$(dirname "\$0")/..
-LD_LIBRARY_PATH="\$tools${2#"$tools"}" exec "\$tools${1#"$tools"}" "\$@"
+tools=\${0%/*}/..
+LD_LIBRARY_PATH="\$tools/$2" exec "\$tools/$1/$name" "\$@"
 WRAPPER
-    chmod +x "$tools/bin/redis-server"
+        chmod +x "$tools/bin/$name"
+    done
 }
 
 apt() { apt-get -qq -o Dir::State::Lists="$tools/apt/lists" -o Dir::Cache="$tools/apt" -o Debug::NoLocking=1 "$@"; }
@@ -27,15 +29,14 @@ from_debian() (
     # shellcheck disable=SC2046,SC2086
     apt download $(printf '%s\n' redis-server redis-tools $lacking | sort -u) || exit
     for package in ./*.deb; do dpkg-deb --extract "$package" "$tools/redis" || exit; done
-    set -- "$tools"/redis/usr/lib/*-linux-*
-    offer "$tools/redis/usr/bin/redis-server" "$1" && rm -rf "$tools/apt"
+    cd "$tools" && offer redis/usr/bin "$(echo redis/usr/lib/*-linux-*)" && rm -rf "$tools/apt"
 )
 
 from_homebrew() { has brew && brew install redis && has redis-server; }
 
 from_conda_forge() {
     has micromamba && micromamba create -y -q -p "$tools/conda-redis" -c conda-forge redis-server &&
-        offer "$tools/conda-redis/bin/redis-server" "$tools/conda-redis/lib"
+        offer conda-redis/bin conda-redis/lib
 }
 
 echo "Fetching Redis..."

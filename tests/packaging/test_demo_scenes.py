@@ -1,0 +1,61 @@
+"""The demo's scenes and its check, in one process. tests/stack/test_demo.py runs the command itself."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from agent.cli.tour import story
+from agent.cli.tour.check import lacking
+from agent.cli.tour.scenes import SCENES, Tour
+from agent.cli.tour.stage import furnish
+from agent.sandbox import call
+
+
+def play(world, script=story.script):
+    def wait(condition, what):
+        for _ in range(20):
+            if value := condition():
+                return value
+            world.tick()
+        raise AssertionError(f"gave up waiting for {what}")
+
+    world.configure(**story.settings_at(world.now))
+    furnish(world.sandbox, world.home)
+    world.claude.script = script
+    world.boot()
+    tour = Tour(world.sandbox, world.services, wait, say=lambda line: None)
+    for scene in SCENES.values():
+        scene(tour)
+    return tour
+
+
+def test_it_is_noon_in_the_demo_at_every_hour():
+    moments = [datetime(2028, 2, 29, 0, 59, tzinfo=UTC) + timedelta(hours=hour) for hour in range(24)]
+    assert {now.astimezone(ZoneInfo(story.settings_at(now)["owner"]["timezone"])).hour for now in moments} == {12}
+
+
+def test_the_check_passes_across_new_year_and_fails_when_the_records_lose_something(new_world):
+    new_world.now = datetime(2027, 12, 31, 23, 59, 58, tzinfo=UTC)
+    tour = play(new_world)
+    assert lacking(tour, scripted=True) == []
+
+    new_world.calendar.delete(tour.planned(tour.tomorrow)[0].id)
+    new_world.calendar.edit(tour.dragged[0], location="")
+    new_world.calendar.purge(tour.made_by(tour.run_of(tour.added[story.FORGETFUL]))[0]["id"])
+    assert set(lacking(tour, scripted=True)) == {
+        "tomorrow's events",
+        "each task's outcome on its event",
+        "one repaired follow-up",
+    }
+    new_world.wipe()
+    assert {"today's backfill", "one answer to the mail"} <= set(lacking(tour, scripted=False))
+
+
+def test_a_model_that_plans_nothing_and_works_alone_passes_only_as_a_real_one(new_world):
+    tour = play(new_world, lambda request: "All is well.")
+    assert lacking(tour, scripted=False) == []
+    assert {"today's events", "the children's traces", "a timer that stood down"} <= set(lacking(tour, scripted=True))
+
+
+def test_a_model_that_gives_everything_up_does_not_pass_even_as_a_real_one(new_world):
+    tour = play(new_world, lambda request: call("give_up", reason="No."))
+    assert "a task that is done" in lacking(tour, scripted=False)
