@@ -1,7 +1,7 @@
 """How Celery reaches Redis."""
 
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import kombu
 from celery.app.amqp import AMQP
@@ -22,14 +22,17 @@ class Messaging(AMQP):  # type: ignore[misc]
 
 def broker_url(redis_url: str) -> str:
     """The same server, in kombu's spelling."""
-    address, query = redis_url.partition("?")[0], dict(parse_qsl(urlsplit(redis_url).query))
-    if "db" in query:
-        query["virtual_host"] = query.pop("db")
-    if address.startswith("rediss://"):
-        query.setdefault("ssl_cert_reqs", "required")  # left alone, kombu accepts any certificate
-    if address.startswith("unix://"):
-        address = address.replace("unix", "redis+socket", 1)
-    return f"{address}?{urlencode(query)}" if query else address
+    url = urlsplit(redis_url)
+    query = dict(parse_qsl(url.query))
+    options = {name: value for name, value in query.items() if name.startswith("ssl_")}
+    place, path = url.netloc, url.path
+    if "password" in query and "@" not in place:
+        place = f"{quote(query.get('username', ''), safe='')}:{quote(query['password'], safe='')}@{place}"
+    if url.scheme == "unix":
+        return f"redis+socket://{place}{path}?virtual_host={query.get('db', 0)}"
+    if url.scheme == "rediss":  # left alone, kombu accepts any certificate
+        options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"} | options
+    return f"{url.scheme}://{place}/{query.get('db', path.strip('/'))}?{urlencode(options)}".removesuffix("?")
 
 
 def broker_settings(redis_url: str) -> dict[str, Any]:

@@ -1,10 +1,13 @@
 """A worker fits itself to its queues, so that the plain `celery -A workers worker -Q NAME` is all anyone needs."""
 
 import gc
+import os
 import sys
+import warnings
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from celery.utils.nodenames import gethostname
 
 from agent.core.clock import system_clock
@@ -78,6 +81,14 @@ def _set_up_logging(loglevel: int | str | None, **_: object) -> None:
     relay_logs(loglevel)
 
 
+def _mention_root(**_: object) -> None:
+    """Say in one line what Celery says in eight, with advice that does not apply here."""
+    warnings.simplefilter("ignore", SecurityWarning)
+    if os.geteuid() == 0:
+        log.warning("this worker runs as root; a user of its own is safer")
+
+
+signals.celeryd_init.connect(_mention_root)
 signals.worker_init.connect(_fit)
 signals.worker_ready.connect(_begin)
 signals.setup_logging.connect(_set_up_logging)

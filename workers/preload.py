@@ -1,13 +1,66 @@
 """Load before the fork what every child needs: they then share one copy, and a first task is as quick as any."""
 
+import asyncio
 from importlib import import_module
 
+from agent.core.log import contained
 from agent.core.settings import Settings
+
+_GOOGLE_RESOURCES = ("calendar.events", "gmail.users.messages", "gmail.users.drafts", "gmail.users.labels")
+_BOTH = (
+    *("agent.google.calendar", "agent.google.gmail", "agent.agenda.timers", "agent.mail.outbox"),
+    *("agent.knowledge.records", "agent.knowledge.vault", "encodings.idna", "filelock", "netrc"),
+)
+_SAMPLE_REPLY = {
+    "id": "",
+    "type": "message",
+    "role": "assistant",
+    "model": "",
+    "content": [{"type": "text", "text": ""}, {"type": "tool_use", "id": "", "name": "", "input": {}}],
+    "usage": {"input_tokens": 0, "output_tokens": 0},
+}
 
 
 def for_pipeline(settings: Settings) -> None:
-    import_module("agent.pipeline.commands")
+    _load(settings, "agent.pipeline.tick", "agent.pipeline.commands")
 
 
 def for_clones(settings: Settings) -> None:
-    import_module("agent.clones.work")
+    """Not the MCP library, which is large and which most homes never use."""
+    _load(settings, "agent.clones.work", "agent.knowledge.memory", "agent.knowledge.skills")
+    with contained("warming the model's client"):
+        asyncio.run(_rehearse_a_call())
+
+
+def _load(settings: Settings, *modules: str) -> None:
+    from agent.google.session import GoogleSession, Shape
+
+    for module in (*_BOTH, *modules):
+        import_module(module)
+    for path in _GOOGLE_RESOURCES:
+        GoogleSession(settings).resource(path)
+    shapes = [Shape]
+    for shape in shapes:
+        shape.model_rebuild()
+        shapes += shape.__subclasses__()
+
+
+async def _rehearse_a_call() -> None:
+    """The SDK imports and builds much on its first call. This one is answered in memory and goes nowhere."""
+    import anthropic
+    import httpx2
+
+    for module in ("httpcore2", "anyio._backends._asyncio"):
+        import_module(module)
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=_SAMPLE_REPLY))
+    async with anthropic.AsyncAnthropic(api_key="none", http_client=httpx2.AsyncClient(transport=transport)) as client:
+        reply = await client.messages.create(
+            model="none",
+            max_tokens=1,
+            system="-",
+            messages=[{"role": "user", "content": [{"type": "text", "text": "-"}]}],
+            tools=[{"name": "none", "input_schema": {"type": "object"}}],
+            cache_control={"type": "ephemeral"},
+        )
+    for part in (reply.usage, *reply.content):
+        part.to_dict(mode="json")

@@ -75,7 +75,8 @@ class Stack:
 
     @property
     def environment(self):
-        return os.environ | {"MORROW_HOME": str(self.home)}
+        # With no bytecode kept, every process of every start would compile the SDKs anew.
+        return os.environ | {"MORROW_HOME": str(self.home), "PYTHONDONTWRITEBYTECODE": ""}
 
     @property
     def output(self):

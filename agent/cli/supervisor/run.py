@@ -116,11 +116,12 @@ class Supervisor:
         from agent.cli.context import open_services
 
         with contained("starting the web app"):
-            from agent.web.server import start
+            from agent.web.server import CannotListen, start
 
             try:
                 started.callback(start(open_services()))
-            except Mistake as mistake:
+            except CannotListen as mistake:
+                started.callback(mistake.stop)
                 log.warning("the web app is off", reason=str(mistake))
 
 
