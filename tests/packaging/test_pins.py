@@ -55,4 +55,4 @@ def test_the_declared_dependencies_are_the_ones_that_the_source_imports():
     providers = packages_distributions()
     used = {canonicalize_name(name) for module in imported_modules() for name in providers.get(module, [module])}
     assert used - declared("meaning").keys() == {"pydantic-core"}  # pydantic fixes its version
-    assert declared("meaning").keys() - used == {"flower", "kombu", "tzdata"}  # run, held at a version, read as data
+    assert declared("meaning").keys() - used == {"flower", "tzdata"}  # one is run, the other read as data

@@ -111,7 +111,7 @@ def run_tasks(tour: Tour) -> None:
         tour.do_now(story.ERRAND, "model: light")
         tour.dragged.append(tour.added[story.ERRAND])
         return
-    tour.say("Rather than wait for the afternoon, you drag the first of today's tasks to now.")
+    tour.say(f"Rather than wait for the afternoon, you drag {len(ahead)} of today's tasks to now.")
     for event in ahead:
         tour.drag_to_now(event.id)
         tour.dragged.append(event.id)

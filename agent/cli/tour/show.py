@@ -70,9 +70,7 @@ def _introduce(model: RealModel | None) -> None:
     if model:
         typer.echo(f"The model is Claude, on your key, within a budget of ${BUDGET_USD}.")
     else:
-        typer.echo(
-            "The model is scripted: its words are written in advance and cost nothing. --claude uses the real one."
-        )
+        typer.echo("The model is scripted: its words are fixed and its costs are pretend. --claude uses the real one.")
     redis = "a real Redis" if has_redis() else "an embedded Redis, as redis-server is not on PATH"
     typer.echo(f"Starting with {redis}...")
 
