@@ -1,9 +1,9 @@
 """Logs carry ids and places, never private text."""
 
-import sys
+import os
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import structlog
@@ -13,6 +13,16 @@ from agent.core.errors import Outage
 log = structlog.get_logger()
 
 
+class _StandardError:
+    """One write a line and no lock, so it is safe across a fork. A full disk costs the line, never the work."""
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(2, f"{line}\n".encode(errors="replace"))
+
+    debug = warning = error = critical = info
+
+
 def start_logging() -> None:
     structlog.configure(
         processors=[
@@ -20,7 +30,7 @@ def start_logging() -> None:
             structlog.processors.TimeStamper(fmt="iso"),
             structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
         ],
-        logger_factory=structlog.WriteLoggerFactory(sys.__stderr__),
+        logger_factory=_StandardError,
     )
 
 
