@@ -1,7 +1,7 @@
 """Mail from a clone, and its last words. The event comes first, then the words that promise it."""
 
 from agent.agenda.promises import find_promise, without_promises
-from agent.clones.clone import Clone, SendBack
+from agent.clones.clone import ROOT, Clone, SendBack
 from agent.core.errors import Mistake, Rejected
 from agent.core.mailbox import Thread
 from agent.core.run import key_of
@@ -18,6 +18,18 @@ def send_from(clone: Clone, to: tuple[str, ...], subject: str, body: str, thread
         raise Mistake(str(reason)) from None
     count_mail(clone.attempt, key, to, body)
     return send(clone.attempt, key, to, subject, body, thread)
+
+
+def reply_from(clone: Clone, body: str) -> str:
+    """A mail gets one answer, from the clone that has the whole job."""
+    run = clone.attempt.run
+    to = (run.thread.sender if run.thread else clone.settings.owner.emails[0],)
+    subject = run.thread.subject if run.thread else run.title
+    if run.message_id and clone.brief.path != ROOT:
+        raise Mistake("Not sent: the clone that gave you this job answers the owner. Tell it in your last words.")
+    if run.message_id and _has_sent(clone, REPLY) and mail_key(run, to, subject, body) not in clone.attempt.effects():
+        raise Mistake("Not sent: this mail has had its answer. Only if you have news since, use send_mail.")
+    return send_from(clone, to, subject, body, run.thread)
 
 
 def answer_mail(clone: Clone, words: str) -> None:

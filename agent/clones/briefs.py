@@ -13,6 +13,7 @@ from agent.core.log import contained
 from agent.core.mailbox import HANDLED
 from agent.core.text import shorten
 from agent.mail.parse import Mail, parse_mail
+from agent.mail.words import codes_named
 from agent.runs.aim import finished_earlier
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import AlreadySettled, Ended
@@ -55,12 +56,13 @@ def owner_mail_brief(attempt: Attempt, mail: Mail) -> Brief:
 
     def opening() -> str:
         history = services.histories.get(run.thread.id) if run.thread else None
-        turns = [turn for turn in history.turns if turn.id != run.message_id] if history else []
+        turns = history.before(run.message_id, run.due) if history else []
         quoted = "" if turns else shorten(mail.quoted, _LONGEST_OUTSIDE_TEXT)
         if quoted or any(turn.exposed for turn in turns):
             attempt.expose()
-        approval = services.approvals.table.get(history.approval) if history and history.approval else None
-        cut = "\n[Cut. read_mail has the rest.]" if len(mail.new_text) > _LONGEST_MAIL else ""
+        codes = {*codes_named(mail), history.approval if history else ""}
+        approvals = (services.approvals.table.get(code) for code in codes)
+        cut = f"\n[Cut. read_mail with id {run.message_id} has the rest.]" if len(mail.new_text) > _LONGEST_MAIL else ""
         return render(
             "mail",
             services,
@@ -70,7 +72,7 @@ def owner_mail_brief(attempt: Attempt, mail: Mail) -> Brief:
             attachments="\n".join(f"{number}. {each.name}" for number, each in enumerate(mail.attachments, 1)),
             turns=turns,
             quoted=quoted,
-            withdrawn=approval is not None and approval.state == "withdrawn",
+            withdrawn=any(each and each.decided_by == run.root for each in approvals),
             **_context(attempt, toolsets, f"{mail.subject}\n{mail.new_text}"),
         )
 

@@ -12,6 +12,7 @@ from agent.store.leases import Lease
 from agent.store.spend import Hold, Shortfall
 
 _PLANNERS_SHARE = Decimal("0.5")  # dollars kept back for the evening's plan; a third of a smaller cap
+_OVERRUNS_A_RUN = 3  # however dear one call was, later runs still get this many
 _RETRIES_BETWEEN_LOOKS = 5
 _POLL_SECONDS = 0.1
 
@@ -32,6 +33,17 @@ def caps_for(services: Services, run: Run | None) -> dict[str, Decimal]:
     if run and not run.for_owner and not run.day:
         caps["background"] = background_cap(services)
     return caps
+
+
+def note_overrun(services: Services, model: str, cost: Decimal) -> None:
+    """Claude sets no bound on what a search returns, so a call can cost more than was held for it."""
+    dearest = max(overrun(services, None, model), min(cost, services.settings.budget.run_usd / _OVERRUNS_A_RUN))
+    services.flags.set(f"overrun:{services.today()}:{model}", str(dearest), timedelta(days=2))
+
+
+def overrun(services: Services, run: Run | None, model: str) -> Decimal:
+    """The least to hold for a call once one has overrun today. The planner has no web, and must fit in its share."""
+    return Decimal(0 if run and run.day else services.flags.value(f"overrun:{services.today()}:{model}") or 0)
 
 
 async def reserve(services: Services, lease: Lease, run: Run | None, least: Decimal, most: Decimal) -> Hold:

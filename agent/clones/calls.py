@@ -5,11 +5,10 @@ from __future__ import annotations
 import base64
 import inspect
 import json
-import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from agent.clones.conversation import Json
+from agent.clones.links import check_urls, without_made_up
 from agent.core.errors import Mistake, Outage, Rejected
 from agent.core.log import describe, log
 from agent.core.run import key_of
@@ -25,7 +24,6 @@ _LONGEST_RESULT = 100 * PAGE
 _SAME_FAILURES = 3
 _CALLS_A_TURN = 250
 _WORDS_FOR_PEOPLE = ("send_mail", "reply", "give_up")
-_URL = re.compile(r"https?://[^\s<>\"'`()\[\]{}\\，。；、（）“”]+", re.IGNORECASE)
 
 
 async def answer_calls(clone: Clone, calls: list[Json]) -> None:
@@ -71,39 +69,19 @@ async def _run(clone: Clone, call: Json) -> Any:
     tool = clone.tools.get(call["name"])
     if tool is None or tool.call is None:
         raise Mistake(f"You have no such tool. Yours are: {', '.join(sorted(clone.tools))}.")
-    if clone.attempt.run.grant.exposed and call["name"] not in _WORDS_FOR_PEOPLE:
-        _check_urls(clone, call["input"])
+    if call["name"] not in _WORDS_FOR_PEOPLE:
+        check_urls(clone, call["input"])
     result = tool.call(clone, call["input"])
     return await result if inspect.isawaitable(result) else result
 
 
-def _check_urls(clone: Clone, arguments: Json) -> None:
-    """A made-up URL can carry private text out, now or through a child, a timer or a note that is read back."""
-    if wanted := _urls(arguments):
-        conversation = clone.conversation
-        from_the_web = [block for block in conversation.blocks("assistant") if block["type"].endswith("_tool_result")]
-        if wanted - _urls([conversation.blocks("user"), from_the_web]):
-            raise Mistake("This run has read outside text, so it may use only URLs that it was shown, word for word.")
-
-
-def _urls(value: object) -> set[str]:
-    return {url.rstrip(".,;:!?*") for text in _strings(value) for url in _URL.findall(text)}
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in [*value.keys(), *value.values()] if isinstance(value, dict) else value:
-            yield from _strings(item)
-
-
 def _paged(clone: Clone, text: str) -> str:
-    text = clone.services.redact(text).encode(errors="replace").decode()
+    text = without_made_up(clone, clone.services.redact(text)).encode(errors="replace").decode()
     if len(text) <= PAGE + 500:
         return text
     name, attempt = key_of(text)[:8], clone.attempt
-    kept = text[:_LONGEST_RESULT]
+    dropped = f"\n[The whole result has {len(text):,} characters; the rest was not kept.]"
+    kept = text if len(text) <= _LONGEST_RESULT else text[: _LONGEST_RESULT - len(dropped)] + dropped
     attempt.patiently(lambda: clone.services.progress.save_checkpoint(attempt.lease, f"result:{name}", kept))
     return page_of(kept, name, 1)
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from agent.clones.calls import answer_calls
-from agent.clones.conversation import Conversation, Ending, blocks_of
-from agent.clones.model import BadRequest, Model, text_of
+from agent.clones.conversation import Conversation, Ending, Json, blocks_of
+from agent.clones.links import note_made_up
+from agent.clones.model import BadRequest, Model, Reply, text_of
 from agent.clones.trace import write_trace
 from agent.core.grant import Grant
 from agent.core.settings import Tier
@@ -82,6 +83,14 @@ class Clone:
             write_trace(self.attempt, self.brief.path, conversation)
         return conversation.ending
 
+    async def ask(self, request: Json, max_tokens: int) -> Reply:
+        """A call on this clone's account: a turn of its own, or one that a tool makes."""
+        reply, conversation = await self.tree.model.ask(request, max_tokens), self.conversation
+        conversation.tokens_in += reply.tokens_in
+        conversation.tokens_out += reply.tokens_out
+        conversation.cost += reply.cost
+        return reply
+
     def save(self) -> None:
         if not self.brief.is_judge:
             content, attempt = self.conversation.model_dump_json(), self.attempt
@@ -108,7 +117,7 @@ class Clone:
             return self.fail(f"It reached the limit of {limit} turns (clones.max_turns).")
         self.attempt.heed_pause()
         try:
-            reply = await self.tree.model.ask(conversation.request(), self.brief.max_tokens)
+            reply = await self.ask(conversation.request(), self.brief.max_tokens)
         except BadRequest as error:
             return self.fail(str(error))
         if any(block["type"].endswith("_tool_result") for block in reply.content):
@@ -118,9 +127,7 @@ class Clone:
         conversation.add("assistant", reply.content)
         conversation.stop_reason = reply.stop_reason
         conversation.turns += 1
-        conversation.tokens_in += reply.tokens_in
-        conversation.tokens_out += reply.tokens_out
-        conversation.cost += reply.cost
+        note_made_up(self, [block for block in reply.content if block["type"] in ("text", "tool_use")])
 
     def _finish(self, words: str) -> None:
         try:

@@ -38,7 +38,10 @@ class Conversation(BaseModel):
         return [block for message in self.messages if message["role"] == role for block in blocks_of(message)]
 
     def request(self) -> Json:
-        return {"model": self.model, "system": self.system, "tools": self.tools, "messages": self.messages}
+        """One cache marker serves the next run, which shares the tools and system prompt; the other, the next turn."""
+        cached = {"cache_control": {"type": "ephemeral"}}
+        system = [{"type": "text", "text": self.system, **cached}]
+        return {"model": self.model, "system": system, "tools": self.tools, "messages": self.messages, **cached}
 
 
 def blocks_of(message: Json) -> list[Json]:

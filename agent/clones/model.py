@@ -11,7 +11,7 @@ from typing import Any
 import anthropic
 from anthropic.types import Message
 
-from agent.clones.budget import reserve
+from agent.clones.budget import note_overrun, overrun, reserve
 from agent.clones.prices import cost_of, tokens_in, worst_case
 from agent.core.errors import Outage
 from agent.core.run import Run
@@ -60,8 +60,9 @@ class Model:
     async def ask(self, request: Json, max_tokens: int) -> Reply:
         services = self._services
         fixed, a_token = worst_case(request, services.settings)
-        least, most = (fixed + a_token * tokens for tokens in (min(_FEWEST_TOKENS, max_tokens), max_tokens))
         async with self._turns:
+            floor = overrun(services, self._run, request["model"])
+            least, most = (max(floor, fixed + a_token * each) for each in (min(_FEWEST_TOKENS, max_tokens), max_tokens))
             hold = await reserve(services, self._lease, self._run, least, most)
             affordable = max_tokens if hold.amount >= most else int((hold.amount - fixed) / a_token)
             began = time.monotonic()
@@ -75,6 +76,8 @@ class Model:
         cost = cost_of(request["model"], usage, services.settings)
         with suppress(Outage):  # the reply is paid for; unsettled, it only counts as its worst case
             services.spend.settle(hold, cost)
+            if cost > hold.amount:
+                note_overrun(services, request["model"], cost)
             services.vitals.succeeded("model")
             services.flags.clear("model:refusals")
         blocks: list[Json] = [block.to_dict(mode="json", exclude_none=True) for block in message.content]
@@ -83,9 +86,7 @@ class Model:
         return Reply(content, message.stop_reason, sum(tokens_in(usage)), message.usage.output_tokens, cost)
 
     async def _create(self, request: Json, max_tokens: int) -> Message:
-        message: object = await self._client.messages.create(
-            **request, max_tokens=max_tokens, cache_control={"type": "ephemeral"}
-        )
+        message: object = await self._client.messages.create(**request, max_tokens=max_tokens)
         if not isinstance(message, Message) or message.content is None or message.usage is None:
             raise ValueError("not a message")
         return message

@@ -41,8 +41,9 @@ def worst_case(request: Mapping[str, Any], settings: Settings) -> tuple[Decimal,
         if tool["name"] == "web_search":
             searches = tool["max_uses"]
         tokens += tool.get("max_uses", 0) * tool.get("max_content_tokens", _TOKENS_A_SEARCH)
-    plain, output, _, write = _price(request["model"], tokens, settings)
-    return tokens * max(plain, write) + searches * _A_SEARCH, output
+    plain, output, read, write = _price(request["model"], tokens, settings)
+    rereads = sum(tool.get("max_uses", 0) for tool in request.get("tools", ()))  # the model goes on after each use
+    return tokens * (max(plain, write) + rereads * read) + searches * _A_SEARCH, output
 
 
 def _tokens(request: Mapping[str, Any]) -> int:

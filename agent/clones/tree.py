@@ -26,5 +26,5 @@ async def start(tree: Tree, brief: Brief) -> Ending:
         if servers and not brief.is_judge:
             from agent.clones.toolsets.outside import outside_tools  # the SDK takes a second to import
 
-            tools += await stack.enter_async_context(outside_tools(servers))
+            tools += await stack.enter_async_context(outside_tools(servers, tree.attempt.services.redact))
         return await Clone(tree, brief, {tool.name: tool for tool in tools}, saved).run()

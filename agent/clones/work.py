@@ -18,7 +18,13 @@ from agent.runs.interrupts import Ended, Waiting
 from agent.runs.sending import within_thread_cap
 from agent.runs.services import Services
 
-_VERDICT = re.compile(r"\W*(?:(yes|true)|(no|false))\s*(?:[^\w\s]|\n|$)", re.IGNORECASE)
+_ALONE = r"(?= *(?:[^\w\s/-]|-(?!\w)|\n|$))"
+# Not the "No" of "No way to tell", the "Yes" of "Yes and no" or the 是 of 是否.
+_VERDICT = re.compile(
+    rf"\W*(?:(yes(?![a-z/]| (?:and|or) no)|(?:true|是的?|成立){_ALONE})"
+    rf"|((?-i:NO)(?![a-z/-]| way)|(?:no|false|否|不是|不成立){_ALONE}))",
+    re.IGNORECASE,
+)
 
 
 def run_clone(services: Services, run_id: str) -> None:

@@ -3,37 +3,60 @@
 import json
 import re
 from contextlib import suppress
-from urllib.parse import quote, urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlsplit
 
 from agent.core.settings import Settings
 
 _SHORTEST = 6  # anything shorter would match ordinary words
 _PLAIN_VARIABLES = re.compile(r"(PATH|HOME|LANG|TZ|LC_\w+|\w+_(DIR|PATH|ROOT|FILE|ENV|LEVEL|HOST))", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile("key|token|secret|pass|auth|sig", re.IGNORECASE)
 
 
 class Redactor:
     def __init__(self, settings: Settings) -> None:
+        self._token_file = settings.token_file
+        self._token_version: tuple[int, int] | None = None
+        self._secrets: frozenset[str] = frozenset()
+        self._learn(_configured(settings))
+
+    def __call__(self, text: str) -> str:
+        # `morrow auth` replaces the token under running workers. The Google client names a bad token file.
+        with suppress(OSError, ValueError, AttributeError):
+            stat = self._token_file.stat()
+            if (version := (stat.st_ino, stat.st_mtime_ns)) != self._token_version:
+                token = json.loads(self._token_file.read_text(encoding="utf-8-sig"))
+                self._learn([str(token.get(key) or "") for key in ("token", "refresh_token", "client_secret")])
+                self._token_version = version
+        return self._pattern.sub("[secret]", text)
+
+    def within(self, value: Any) -> Any:
+        """JSON with every string redacted."""
+        if isinstance(value, dict):
+            return {key: self.within(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.within(item) for item in value]
+        return self(value) if isinstance(value, str) else value
+
+    def _learn(self, secrets: list[str]) -> None:
+        self._secrets = self._secrets.union(secrets)
         spellings = {
             spelling
-            for secret in _secrets(settings)
+            for secret in self._secrets
             if len(secret) >= _SHORTEST
             for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1])
         }
         self._pattern = re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))) or "(?!)")
 
-    def __call__(self, text: str) -> str:
-        return self._pattern.sub("[secret]", text)
 
-
-def _secrets(settings: Settings) -> list[str]:
+def _configured(settings: Settings) -> list[str]:
     found = [settings.api_key, settings.web.token, settings.phone.token, settings.heartbeat.url, *settings.alerts.urls]
     for url in (settings.redis.url, *settings.alerts.urls, *(server.url for server in settings.mcp.values())):
         with suppress(ValueError):
-            found.append(urlsplit(url).password or "")
+            parts = urlsplit(url)
+            found.append(parts.password or "")
+            found += [value for name, value in parse_qsl(parts.query) if _SECRET_PARAMETER.search(name)]
     for server in settings.mcp.values():
         found += [value for name, value in server.env.items() if not _PLAIN_VARIABLES.fullmatch(name)]
         found += [part for value in server.headers.values() for part in (value, value.rpartition(" ")[2])]
-    with suppress(OSError, ValueError, AttributeError):  # the Google client names a bad token file
-        token = json.loads(settings.token_file.read_text(encoding="utf-8-sig"))
-        found += [str(token.get(key) or "") for key in ("token", "refresh_token", "client_secret")]
     return found

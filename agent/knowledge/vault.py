@@ -88,7 +88,7 @@ class Vault:
             if old and old.version == digest(text):
                 return old
             if old and version is None:
-                raise Mistake(f"{path} already exists; read it before replacing it, or append to it")
+                raise Mistake(f"{path} already exists; read it, every line, before replacing it, or append to it")
             if old and version != old.version:
                 raise Mistake(f"{path} has changed since it was read; read it again")
             if not old and version:

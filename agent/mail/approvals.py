@@ -9,13 +9,15 @@ from pydantic import BaseModel
 from agent.core.errors import Mistake
 from agent.core.letter import Letter
 from agent.core.run import Run, key_of
+from agent.core.secrets import Redactor
 from agent.core.settings import Settings
 from agent.core.text import as_markdown, fenced, one_line
 from agent.store.connection import Store, Transaction
 from agent.store.flags import Flags
 from agent.store.table import Table
 
-_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # nothing that looks like something else
+_LETTERS, _DIGITS = "ABCDEFGHJKMNPQRSTUVWXYZ", "23456789"  # nothing that looks like something else
+_CODE = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * 4)  # with its digit it is never a word
 
 
 class NoteChange(BaseModel, frozen=True):
@@ -64,7 +66,7 @@ class Approvals:
                 return
             while True:
                 approval = Approval(
-                    key=secrets.choice(_ALPHABET[:23]) + "".join(secrets.choice(_ALPHABET) for _ in range(5)),
+                    key="".join(map(secrets.choice, _CODE)),
                     action=action,
                     run_id=run.id,
                     event_id=run.event_id,
@@ -97,8 +99,12 @@ class Approvals:
             )
         )
 
+    def withdraw(self, code: str, by: str) -> None:
+        self.table.change(code, lambda each: each.state == "held", state="withdrawn", decided_by=by)
+
     def _question(self, approval: Approval, run: Run) -> Letter:
         say, action, code = self._settings.say, approval.action, approval.key
+        title = Redactor(self._settings)(run.title)
         if isinstance(action, Letter):
             wish = say("wants to send this mail", "想发送这封邮件")
             shown = f"To: {', '.join(action.to)}\nSubject: {action.subject}\n\n{action.body}"
@@ -115,9 +121,9 @@ class Approvals:
             key=key_of("question", action.key),
             to=(self._settings.owner.emails[0],),
             subject=one_line(say("Approval needed: ", "需要批准：") + approval.summary),
-            body=f"{how}\n\n“{as_markdown(run.title)}” {wish}{say(':', '：')}\n\n{fenced(shown)}",
+            body=f"{how}\n\n“{as_markdown(title)}” {wish}{say(':', '：')}\n\n{fenced(shown)}",
             created=self._store.clock(),
-            task=run.title,
+            task=title,
             exposed=run.grant.exposed,
             approval=code,
         )

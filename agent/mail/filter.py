@@ -61,7 +61,9 @@ def judge(mail: Mail, labels: frozenset[str], own_address: str, settings: Settin
     noise = noise or ("promotion" if "CATEGORY_PROMOTIONS" in labels else "")
     if not noise:
         return Verdict("outsider")
-    return Verdict("allowed" if _is_allowed(mail.sender, settings.mail.allow) else "noise", noise)
+    # Telling the owner of their own holiday notice would draw the next one.
+    is_echo = noise == "auto-reply" and mail.sender in settings.owner.emails
+    return Verdict("allowed" if _is_allowed(mail.sender, settings.mail.allow) and not is_echo else "noise", noise)
 
 
 def _robot(mail: Mail) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from agent.core.errors import Rejected
+from agent.core.errors import Mistake, Rejected
 from agent.core.letter import Letter
 from agent.core.mailbox import Mailbox, Sent
 from agent.core.settings import Settings
 from agent.core.text import as_markdown, fenced, shorten
-from agent.mail.compose import compose
+from agent.mail.compose import MAX_BODY, compose
 from agent.mail.threads import History, Turn, add_turn
 from agent.store.connection import Store, Transaction
 from agent.store.leases import Leases
@@ -45,6 +45,8 @@ class Outbox:
                     self._advance(letter, still_wanted)
                 except Rejected as refusal:
                     self._give_up(letter, "refused", f"Gmail refused it: {refusal}")
+                except Mistake as mistake:
+                    self._give_up(letter, "refused", str(mistake).rstrip("."))
         return self._letters.get(key)
 
     def _advance(self, letter: Letter, still_wanted: Callable[[Letter], bool]) -> None:
@@ -65,9 +67,9 @@ class Outbox:
 
     def _draft(self, letter: Letter) -> None:
         thread = letter.thread
-        content = compose(
-            key=letter.key, sender="", to=letter.to, subject=letter.subject, body=letter.body, thread=thread
-        )
+        # A notice is better cut than lost. What a run wrote, or the owner must approve, goes whole or not at all.
+        body = letter.body if letter.run_id or letter.approval else shorten(letter.body, MAX_BODY)
+        content = compose(key=letter.key, sender="", to=letter.to, subject=letter.subject, body=body, thread=thread)
         try:
             draft_id = self._mailbox.create_draft(content, thread.id if thread else "")
         except Rejected:
@@ -106,12 +108,15 @@ class Outbox:
 
     def _give_up(self, letter: Letter, state: str, why: str) -> None:
         about = f"“{as_markdown(letter.subject)}” ({as_markdown(', '.join(letter.to))})"
+        fate, in_chinese = (
+            ("may not have been sent", "可能没有发出") if state == "unknown" else ("was not sent", "没有发出")
+        )
         if letter.run_id:
-            opening = self._settings.say(f"The mail {about} was not sent: ", f"邮件{about}没有发出：")
+            opening = self._settings.say(f"The mail {about} {fate}: ", f"邮件{about}{in_chinese}：")
             text = f"{opening}{as_markdown(why)}.\n\n{fenced(shorten(letter.body, 2000))}"
             self._notices.tell(f"unsent:{letter.key}", text, exposed=letter.exposed)
         if state != "dropped":  # mail may be the very thing that is broken
-            self._notices.alert(f"unsent:{letter.key}", "Morrow could not send a mail", f"It was not sent: {why}.")
+            self._notices.alert(f"unsent:{letter.key}", "Morrow could not send a mail", f"It {fate}: {why}.")
         closed = self._letters.change(letter.key, state=state, error=why)
         if closed and closed.draft_id and state != "unknown":
             self._mailbox.delete_draft(closed.draft_id)

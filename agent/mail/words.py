@@ -24,7 +24,10 @@ _WORDS: dict[str, Word] = {
     "状态": "status",
     "狀態": "status",
 }
-_DECISION = re.compile(r"(?:(?P<yes>approve[ :]|批准)|reject[ :]|拒绝|拒絕)[ :]*(?P<code>[a-z0-9]{6})", re.A)
+# Every code holds a digit, so that no word is taken for one.
+_DECISION = re.compile(
+    r"(?:(?P<yes>approve[ :]|批准)|reject[ :]|拒绝|拒絕)[ :]*(?P<code>(?=[a-z]*\d)[a-z0-9]{6})", re.A
+)
 
 _DEVICE = (
     r"(?:iphone|ipad|android|galaxy|samsung|pixel|huawei|xiaomi|blackberry|mobile|smartphone|phone|device|tablet"
@@ -53,8 +56,9 @@ _CONTACT = re.compile(
 # However much a line looks like a name, with one of these it changes what the words above it mean.
 _SECOND_THOUGHT = re.compile(
     r"\b(?:but|not?|don['’]?t|never|wait|hold|stop|cancel|only|except|unless|if|until|after|before|later|tomorrow|tonight"
-    r"|today|please|also|cc|bcc|add|send|change|softer|shorter|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
-    r"|[不别但先等再改请]|周[一二三四五六日末]",
+    r"|today|please|also|cc|bcc|add|send|change|softer|shorter|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|make|use|drop|remove|delete|instead|this|that|him|her|them|me|my|(?-i:[Ii]t)|p\.?s)\b"
+    r"|[不别但先等再改请删]|周[一二三四五六日末]",
     re.I,
 )
 
@@ -67,20 +71,33 @@ class Control:
 
 def own_words(mail: Mail) -> str:
     """What the sender typed, without quotes, a forward or a signature. A line that might be meant stays."""
+    return "\n".join(_words_and_signature(mail)[0]).strip()
+
+
+def _words_and_signature(mail: Mail) -> tuple[list[str], list[str]]:
     lines = []
     for line in unquoted(mail.new_text).replace("&nbsp;", " ").split("\n"):
         if line.strip() == "--":
             break
         if len(line) > LONGEST_SIGNATURE_LINE or not _APP_LINE.fullmatch(" ".join(line.split())):
             lines.append(line)
-    return "\n".join(lines[: _signature_start(lines, mail)]).strip()
+    start = _signature_start(lines, mail)
+    return lines[:start], lines[start:]
+
+
+def codes_named(mail: Mail) -> set[str]:
+    """Whatever in the sender's own words might be an approval's code."""
+    return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", _plain(own_words(mail)).upper(), re.A))
 
 
 def read_control(mail: Mail) -> Control | None:
     if mail.forwarded:
         return None
-    words = _plain(own_words(mail))
+    lines, signature = _words_and_signature(mail)
+    words = _plain("\n".join(lines))
     if decision := _DECISION.fullmatch(words):
+        if decision["yes"] and not _is_surely_signature(signature, mail):
+            return None
         return Control("approve" if decision["yes"] else "reject", decision["code"].upper())
     # A signature may hold a logo, but a document under the subject "Status" is a report.
     documents = any(not attachment.content_type.startswith("image/") for attachment in mail.attachments)
@@ -100,20 +117,33 @@ def _plain(text: str) -> str:
 def _signature_start(lines: list[str], mail: Mail) -> int:
     """A signature opens with a sign-off or the sender's name, and holds only names and ways to reach them."""
     filled = [at for at, line in enumerate(lines) if line.strip()]
-    names = _name_parts(f"{mail.sender_name} {mail.sender.partition('@')[0]}")
     start = len(lines)
     for at in reversed(filled[1:][-LONGEST_SIGNATURE:]):
         if len(lines[at]) > LONGEST_SIGNATURE_LINE or _SECOND_THOUGHT.search(lines[at]):
             break
-        line = " ".join(lines[at].split()).strip("-–—_*| ")
-        sign_off = _SIGN_OFF.fullmatch(line)
-        name = (sign_off["name"] or "") if sign_off else line
-        is_senders = name.lower() in ("", mail.sender) or set() < _name_parts(name) <= names
-        if is_senders or (sign_off and _NAME.fullmatch(name)):
+        signs_off, name = _without_sign_off(lines[at])
+        if not name or _is_senders(name, mail) or (signs_off and _NAME.fullmatch(name)):
             start = at
-        elif not (_NAME.fullmatch(line) or _CONTACT.fullmatch(line)):
+        elif signs_off or not (_NAME.fullmatch(name) or _CONTACT.fullmatch(name)):
             break
     return start
+
+
+def _is_surely_signature(lines: list[str], mail: Mail) -> bool:
+    """Capitals may be a sentence, so titles and firms count only below the sender's own name. A first name may do."""
+    names = [name for line in lines if (name := _without_sign_off(line)[1])]
+    return not names or _is_senders(names[0], mail) or (len(names) == 1 and " " not in names[0])
+
+
+def _without_sign_off(line: str) -> tuple[bool, str]:
+    bare = " ".join(line.split()).strip("-–—_*| ")
+    sign_off = _SIGN_OFF.fullmatch(bare)
+    return (True, sign_off["name"] or "") if sign_off else (False, bare)
+
+
+def _is_senders(name: str, mail: Mail) -> bool:
+    theirs = _name_parts(f"{mail.sender_name} {mail.sender.partition('@')[0]}")
+    return name.lower() == mail.sender or set() < _name_parts(name) <= theirs
 
 
 def _name_parts(text: str) -> set[str]:

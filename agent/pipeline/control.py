@@ -24,7 +24,8 @@ def obey(attempt: Attempt) -> str:
     word, _, code = run.title.partition(" ")
     answer = attempt.once(key, "control", run.title, lambda: _act(services, word, code, run.root))
     if run.thread and within_thread_cap(services, run, run.thread):
-        services.mail_owner(key, run.thread.subject, answer, run.thread, exposed=bool(code))
+        exposed = run.grant.exposed or word not in ("pause", "resume")  # the others' answers hold titles
+        services.mail_owner(key, run.thread.subject, answer, run.thread, exposed)
     return answer
 
 

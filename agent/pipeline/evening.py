@@ -30,7 +30,9 @@ def send_evening_mail(services: Services, day: date) -> None:
 
 def _body(runs: list[Run], events: list[Event], day: date, settings: Settings) -> str:
     say = settings.say
-    work = [run for run in runs if not run.day and not run.quiet and run.grant.origin != "outsider"]
+    work = [
+        run for run in runs if run.lane not in ("plan", "control") and not run.quiet and run.grant.origin != "outsider"
+    ]
     parts = [
         _section(heading, [as_markdown(run.title) for run in work if run.outcome == outcome], settings)
         for outcome, heading in (
@@ -42,7 +44,7 @@ def _body(runs: list[Run], events: list[Event], day: date, settings: Settings) -
     cost = sum((run.cost for run in runs), Decimal(0))
     parts.append(say(f"Cost since the last evening mail: ${cost:.2f}.", f"自上一封晚间邮件以来的花费：${cost:.2f}。"))
     plan = [
-        f"{event.start.astimezone(settings.zone):%H:%M} [{as_markdown(event.title)}](<{event.link}>)"
+        f"{event.start.astimezone(settings.zone):%H:%M} [{as_markdown(event.title) or '…'}](<{event.link}>)"
         for event in events
         if event.start
     ]

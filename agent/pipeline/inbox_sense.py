@@ -1,26 +1,27 @@
 """The inbox sense: open a run for every new mail. Who wrote it decides what the run may do."""
 
-import re
 from datetime import timedelta
 
 from agent.core.errors import Mistake, Outage
 from agent.core.grant import OUTSIDER, OWNER
-from agent.core.log import describe, log
+from agent.core.log import contained, describe, log
 from agent.core.mailbox import ACTING, HANDLED, RawMail, Thread
 from agent.core.run import Run, key_of
 from agent.core.text import as_markdown, fenced, one_line, shorten
 from agent.mail.filter import Verdict, judge
 from agent.mail.notice_link import hinted_event
 from agent.mail.parse import Mail, parse_headers, parse_mail
-from agent.mail.threads import History, Turn, add_turn
-from agent.mail.words import own_words, read_control
+from agent.mail.threads import THE_OWNER, History, Turn, add_turn
+from agent.mail.words import codes_named, read_control
 from agent.pipeline.calendar_sense import open_due
+from agent.pipeline.rounds import each_of
 from agent.runs.aim import finished_earlier, lost_track
 from agent.runs.interrupts import AlreadySettled, Ended
 from agent.runs.sending import within_daily_cap
 from agent.runs.services import Services
 
 FETCHES_A_TICK = 50  # inside Gmail's quota
+PASSED_ON_A_DAY = 20  # as mails of their own; more go in the digest, so that nobody can use up the day's mail
 _LISTED = 5000
 _CLEARED = "inbox:cleared"
 # Well inside the ledger's retention, so mail that loses its label is not answered again.
@@ -30,8 +31,7 @@ _OVERLAP = timedelta(days=7)
 def sense_inbox(services: Services) -> None:
     now = services.clock()
     waiting = unopened_mail(services)
-    for message_id in waiting[:FETCHES_A_TICK]:
-        _open(services, message_id)
+    each_of(waiting[:FETCHES_A_TICK], lambda message_id: _open(services, message_id), "opening a mail")
     if len(waiting) <= FETCHES_A_TICK:
         services.flags.set(_CLEARED, now.isoformat())
 
@@ -86,7 +86,7 @@ def _open(services: Services, message_id: str) -> None:
         if raw is None:
             return
         mail, verdict, fault = read_and_judge(services, raw)
-        run = _described(run, raw, mail, verdict)
+        run = _described(run, raw, mail, verdict, services.histories.get(raw.thread_id))
         _refuse_repeats(services, run, raw)
         if fault:
             raise Ended("refused", f"The mail could not be read: {fault}", quiet=not run.for_owner)
@@ -103,7 +103,7 @@ def _open(services: Services, message_id: str) -> None:
     services.ledger.open(run)
 
 
-def _described(run: Run, raw: RawMail, mail: Mail, verdict: Verdict) -> Run:
+def _described(run: Run, raw: RawMail, mail: Mail, verdict: Verdict, history: History | None) -> Run:
     thread = Thread(
         id=raw.thread_id,
         sender=mail.sender,
@@ -114,13 +114,15 @@ def _described(run: Run, raw: RawMail, mail: Mail, verdict: Verdict) -> Run:
     run = run.but(title=one_line(mail.subject) or "(no subject)", due=min(raw.received, run.opened))
     if verdict.kind != "owner":
         return run.but(thread=thread if verdict.kind == "outsider" and mail.sender else None)
-    outside = mail.forwarded or bool(mail.attachments)
+    # A reply's subject may be anyone's, unless Morrow has seen its thread begin.
+    outside_thread = history.exposed if history else bool(mail.references)
+    outside = mail.forwarded or bool(mail.attachments) or outside_thread
     return run.but(
         thread=thread,
         lane="mail",
         for_owner=True,
         grant=OWNER.after_outside_text() if outside or mail.inline_quotes else OWNER,
-        outside_title=outside or bool(mail.references),  # a reply's subject may be anyone's
+        outside_title=outside,
     )
 
 
@@ -137,13 +139,11 @@ def _from_owner(services: Services, run: Run, raw: RawMail, mail: Mail) -> Run:
     if control := read_control(mail):
         return run.but(lane="control", title=f"{control.word} {control.code}".strip(), outside_title=False)
     history = services.histories.get(raw.thread_id)
-    named = {*re.findall("[A-Z0-9]+", own_words(mail).upper()), history.approval if history else ""}
+    named = {*codes_named(mail), history.approval if history else ""}
     for approval in services.approvals.held():
         if approval.key in named:
-            services.approvals.table.change(approval.key, lambda each: each.state == "held", state="withdrawn")
-    _note_turn(services, raw, "the owner", mail.new_text, run.grant.exposed)
-    if history and not run.grant.exposed and not any(turn.exposed for turn in history.turns):
-        return run.but(outside_title=False)
+            services.approvals.withdraw(approval.key, by=run.root)
+    _note_turn(services, raw, THE_OWNER, mail.new_text, run.grant.exposed)
     return run
 
 
@@ -153,7 +153,8 @@ def _from_others(services: Services, run: Run, raw: RawMail, mail: Mail, verdict
         _explain_once(services, mail, verdict)
         raise Ended("refused", f"It names the owner as its sender, but {verdict.reason}", quiet=True)
     if verdict.kind == "calendar":
-        _take_hint(services, mail)
+        with contained("taking a calendar hint"):  # the calendar sense finds the event in any case
+            _take_hint(services, mail)
         raise Ended("skipped", "A calendar notification is only a hint to re-read its event.", quiet=True)
     if history and _is_reply_to_morrow(history, mail, verdict, services):
         _pass_on(services, run, raw, mail)
@@ -174,7 +175,7 @@ def _from_others(services: Services, run: Run, raw: RawMail, mail: Mail, verdict
 
 
 def _is_reply_to_morrow(history: History, mail: Mail, verdict: Verdict, services: Services) -> bool:
-    if verdict.kind == "noise":  # a bounce is news, but the owner's own holiday notice would loop
+    if verdict.kind in ("noise", "allowed"):  # a bounce is news, but the owner's own holiday notice would loop
         return history.wrote_outside and mail.sender not in services.settings.owner.emails
     return verdict.kind != "own"
 
@@ -184,7 +185,7 @@ def _pass_on(services: Services, run: Run, raw: RawMail, mail: Mail) -> None:
     sender, subject = as_markdown(mail.sender or "?"), as_markdown(mail.subject)
     opening = say(f"{sender} answered in the thread “{subject}”:", f"{sender} 回复了“{subject}”：")
     body = f"{opening}\n\n{fenced(shorten(mail.new_text, 10_000))}"
-    if within_daily_cap(services, key):
+    if services.flags.admit(f"passed on:{services.today()}", key, PASSED_ON_A_DAY) and within_daily_cap(services, key):
         services.mail_owner(key, say("Answer: ", "收到回复：") + run.title, body, exposed=True)
     else:
         services.notices.tell(key, body, exposed=True)

@@ -3,13 +3,16 @@
 from agent.core.errors import Mistake
 from agent.core.letter import Letter
 from agent.core.log import contained
+from agent.core.run import key_of
 from agent.core.text import as_markdown
 from agent.mail.approvals import Approval, NoteChange
 from agent.pipeline.report import send_digest
 from agent.pipeline.rounds import each_of
 from agent.pipeline.settle import settle_mail
-from agent.runs.sending import is_unchanged
+from agent.runs.sending import is_unchanged, within_daily_cap
 from agent.runs.services import Services
+
+_TICKS_BETWEEN_DIGESTS = 60  # once the day's cap on mail is reached
 
 
 def post(services: Services) -> None:
@@ -18,7 +21,8 @@ def post(services: Services) -> None:
     with contained("following up approvals"):
         each_of(services.approvals.table.open(), lambda approval: _follow(services, approval), "an approval")
     with contained("the digest"):
-        send_digest(services)
+        if _has_room_for_digest(services):
+            send_digest(services)
 
     def still_wanted(letter: Letter) -> bool:
         return is_unchanged(services, letter.event_id, letter.edition)
@@ -30,11 +34,22 @@ def has_post(services: Services) -> bool:
     return any(table.open_since() for table in (services.letters, services.notices.lines, services.approvals.table))
 
 
+def _has_room_for_digest(services: Services) -> bool:
+    """Past the cap digests slow down and never stop: they are how the owner hears of it."""
+    notices = services.notices.lines.open()
+    if not notices:
+        return False
+    key = key_of("digest", notices[0].key, notices[0].created)
+    period = services.clock().timestamp() // (_TICKS_BETWEEN_DIGESTS * services.settings.loop.tick_seconds)
+    return within_daily_cap(services, key) or services.flags.admit(f"digests:{period}", key, 1)
+
+
 def _follow(services: Services, approval: Approval) -> None:
     table, say = services.approvals.table, services.settings.say
     if approval.state == "approved":
         if isinstance(approval.action, Letter):
-            services.letters.add(approval.action)  # the outbox re-reads its event
+            # The outbox re-reads its event.
+            services.letters.add(approval.action.model_copy(update={"created": services.clock()}))
         else:
             _change_note(services, approval, approval.action)
         table.change(approval.key, state="carried out")

@@ -1,6 +1,6 @@
 """The `mail` toolset."""
 
-from agent.clones.answering import send_from
+from agent.clones.answering import reply_from, send_from
 from agent.clones.clone import Clone
 from agent.clones.prompting import outside
 from agent.clones.tool import tool
@@ -22,10 +22,8 @@ def send_mail(clone: Clone, to: list[str], subject: str, body: str) -> str:
 
 @tool
 def reply(clone: Clone, body: str) -> str:
-    """Answer the owner, in their thread."""
-    run = clone.attempt.run
-    to = run.thread.sender if run.thread else clone.settings.owner.emails[0]
-    return send_from(clone, (to,), run.thread.subject if run.thread else run.title, body, run.thread)
+    """Answer the owner in their thread, once."""
+    return reply_from(clone, body)
 
 
 @tool

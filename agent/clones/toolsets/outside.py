@@ -11,6 +11,7 @@ from agent.clones.prompting import outside
 from agent.clones.tool import Json, Tool
 from agent.core.errors import Mistake
 from agent.core.run import key_of
+from agent.core.secrets import Redactor
 from agent.core.settings import McpServer
 from agent.store.progress import Effect
 
@@ -18,12 +19,16 @@ _UNKNOWN = "This call may have run, but its result is unknown. It will not be re
 
 
 @asynccontextmanager
-async def outside_tools(servers: Mapping[str, McpServer]) -> AsyncIterator[list[Tool]]:
+async def outside_tools(servers: Mapping[str, McpServer], redact: Redactor) -> AsyncIterator[list[Tool]]:
     async with connect(servers) as tools:
         yield [
             Tool(
                 each.name,
-                {"name": each.name, "description": each.description, "input_schema": each.schema},
+                {
+                    "name": each.name,
+                    "description": redact(each.description),
+                    "input_schema": redact.within(each.schema),
+                },
                 partial(_call, each),
             )
             for each in tools

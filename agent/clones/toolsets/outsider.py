@@ -5,6 +5,7 @@ from agent.clones.tool import tool
 from agent.core.errors import Mistake
 from agent.core.run import key_of
 from agent.core.text import as_markdown, fenced, shorten
+from agent.mail.compose import read_addresses
 from agent.runs.sending import count_mail, send
 
 _LONGEST = 4000
@@ -32,8 +33,9 @@ def reply(clone: Clone, body: str) -> str:
     run, key = clone.attempt.run, key_of(clone.attempt.run.keys, "proposal")
     if run.thread is None or len(body) > _LONGEST:
         raise Mistake(f"A proposed reply holds {_LONGEST} characters at most.")
-    count_mail(clone.attempt, key, (run.thread.sender,), body)
-    return send(clone.attempt, key, (run.thread.sender,), run.thread.subject, body, run.thread)
+    to = read_addresses([run.thread.sender])
+    count_mail(clone.attempt, key, to, body)
+    return send(clone.attempt, key, to, run.thread.subject, body, run.thread)
 
 
 propose_reply = tool(reply)

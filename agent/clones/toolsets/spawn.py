@@ -10,7 +10,7 @@ from agent.clones.conversation import Ending
 from agent.clones.prompting import render
 from agent.clones.tool import tool
 from agent.core.errors import Mistake, Outage
-from agent.core.log import describe
+from agent.core.log import describe, log
 from agent.core.run import RETENTION
 from agent.core.settings import Tier
 from agent.core.text import shorten
@@ -31,6 +31,9 @@ class Child(BaseModel, extra="forbid"):
 
 
 def system_prompt(services: Services, toolsets: frozenset[str], *, child: bool) -> str:
+    if "skills" in toolsets and not child:
+        for problem in services.skills.problems():
+            log.warning("a skill is skipped", cause=services.redact(problem))
     return render("system", services, child=child, skills=services.skills.offered() if "skills" in toolsets else [])
 
 

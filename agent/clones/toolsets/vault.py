@@ -2,6 +2,7 @@
 
 from agent.clones.clone import Clone
 from agent.clones.condense import condense, exact_lines
+from agent.clones.links import note_made_up
 from agent.clones.model import BadRequest
 from agent.clones.tool import tool
 from agent.core.errors import Mistake
@@ -27,15 +28,15 @@ async def read_file(clone: Clone, path: str, question: str = "", lines: str = ""
         clone.attempt.expose()
     try:
         reading = (
-            exact_lines(note.text, lines)
-            if lines
-            else await condense(clone.services, clone.tree.model.ask, note.text, question)
+            exact_lines(note.text, lines) if lines else await condense(clone.services, clone.ask, note.text, question)
         )
     except BadRequest as error:
         raise Mistake(str(error)) from None
     if reading.condensed:
+        note_made_up(clone, reading.text, source=note.text)
         return f"[Condensed from {reading.size_before} to {len(reading.text)} characters.]\n{reading.text}"
-    clone.conversation.versions[note.path] = note.version
+    if reading.text.splitlines() == note.text.splitlines():  # replacing it would lose any line that was not read
+        clone.conversation.versions[note.path] = note.version
     return reading.text
 
 
@@ -44,7 +45,7 @@ def write_note(clone: Clone, path: str, text: str, append: bool = False) -> str:
     """Write a Markdown note in the vault. Read one before replacing it."""
     attempt, vault, versions = clone.attempt, clone.services.vault, clone.conversation.versions
     path, exposed = vault.resolve(path), attempt.run.grant.exposed
-    key = key_of(attempt.run.keys, "note", path, text, append)
+    key = key_of(attempt.run.keys, "note", path, text, append or versions.get(path))
     change = NoteChange(key=key, path=path, text=clone.services.redact(text), append=append, version=versions.get(path))
 
     def write() -> str:
