@@ -1,0 +1,85 @@
+"""`morrow approvals`: what is held for the owner's word."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from agent.cli.output import AsJson, show, show_json
+from agent.cli.reaching import with_ledger
+
+if TYPE_CHECKING:
+    from agent.mail.approvals import Approval
+
+app = typer.Typer()
+group = typer.Typer()
+app.add_typer(group, name="approvals")
+
+Code = Annotated[str, typer.Argument(help="The code that `morrow approvals` shows.")]
+
+
+@group.callback(invoke_without_command=True)
+def approvals(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the mail and note changes that wait for your approval, word for word."""
+    if context.invoked_subcommand is None:
+        list_held(as_json)
+
+
+@group.command("list")
+def list_held(as_json: AsJson = False) -> None:
+    """List what is held. `morrow approvals` alone does the same."""
+    from agent.runs.explain import local
+
+    with with_ledger() as services:
+        held = services.approvals.held()
+    if as_json:
+        facts = [{"code": each.key, "run": each.run_id, "expires": each.expires} | _action(each) for each in held]
+        return show_json(facts, services.settings.zone)
+    for each in held:
+        show(f"{each.key}  expires {local(services, each.expires)}  from {each.run_id}", *_shown(each), "")
+    show("`morrow approvals approve CODE` or `morrow approvals reject CODE` decides." if held else "Nothing is held.")
+
+
+@group.command()
+def approve(code: Code) -> None:
+    """Let a held action go ahead, once and exactly as shown."""
+    _decide(code, "approved")
+
+
+@group.command()
+def reject(code: Code) -> None:
+    """Drop a held action."""
+    _decide(code, "rejected")
+
+
+def _decide(code: str, state: Literal["approved", "rejected"]) -> None:
+    from agent.runs.explain import is_alive
+
+    with with_ledger() as services:
+        show(f"{state.capitalize()}: {services.approvals.decide(code, state).summary}")
+        if state == "approved":
+            services.send("post", "")
+            when = "now" if is_alive(services, "tick") else "when Morrow is running again"
+            show(f"It is carried out {when}, unless its task has been deleted or changed.")
+
+
+def _action(approval: Approval) -> dict[str, object]:
+    from agent.core.letter import Letter
+
+    action = approval.action
+    if isinstance(action, Letter):
+        return {"kind": "mail", "to": action.to, "subject": action.subject, "body": action.body}
+    return {"kind": "note", "path": action.path, "append": action.append, "body": action.text}
+
+
+def _shown(approval: Approval) -> list[str]:
+    """Behind a bar, so that a body cannot pass for the next approval."""
+    from agent.core.letter import Letter
+
+    action = approval.action
+    if isinstance(action, Letter):
+        text = f"To: {', '.join(action.to)}\nSubject: {action.subject}\n\n{action.body}"
+    else:
+        text = f"{'Add to' if action.append else 'Write'}: {action.path}\n\n{action.text}"
+    return [f"  | {line}" for line in text.split("\n")]

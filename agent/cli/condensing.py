@@ -1,0 +1,56 @@
+"""Read a file for `morrow tools read-file`. Only a long one needs the home, Redis or the model."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agent.cli.reaching import with_ledger
+from agent.core.errors import Mistake
+
+if TYPE_CHECKING:
+    from agent.clones.condense import Reading
+    from agent.clones.model import Reply
+    from agent.runs.services import Services
+
+LARGEST_FILE = 50 * 2**20
+
+
+def read(file: Path, question: str, lines: str) -> Reading:
+    import asyncio
+    from functools import partial
+
+    from agent.clones.condense import SHORT, Reading, condense, exact_lines
+    from agent.core.files import read_text
+
+    text = read_text(file, LARGEST_FILE)
+    if lines:
+        return exact_lines(text, lines)
+    if len(text) <= SHORT:
+        return Reading(text, len(text))
+    with with_ledger() as services:
+        return asyncio.run(condense(services, partial(_ask, services), text, question))
+
+
+async def _ask(services: Services, request: dict[str, Any], max_tokens: int) -> Reply:
+    """The budget counts a call under a lease, so this one takes its own."""
+    import secrets
+
+    from agent.clones.model import BadRequest, connect_model
+    from agent.runs.interrupts import Ended, Waiting
+
+    if not services.settings.api_key:  # this shell's lack, which must not hold off the workers
+        raise Mistake("ANTHROPIC_API_KEY is not set, so a long file cannot be condensed. Read it with --lines.")
+    name, leases = f"read-file:{secrets.token_hex(8)}", services.leases
+    lease = services.store.transact(lambda transaction: leases.grant(transaction, name, holder=name))
+    try:
+        with leases.kept(lease, timedelta(seconds=services.settings.model.timeout_seconds)):
+            async with connect_model(services, lease, None) as model:
+                return await model.ask(request, max_tokens)
+    except (Ended, Waiting) as stop:
+        raise Mistake(f"The file was not condensed ({stop.reason}). Read it with --lines.") from None
+    except BadRequest as refusal:
+        raise Mistake(str(refusal)) from None
+    finally:
+        services.store.transact(lambda transaction: leases.give_back(transaction, lease))

@@ -1,0 +1,53 @@
+"""`morrow pause` and `morrow resume`. The pause is kept in the home, so both work while Redis is down."""
+
+from typing import Annotated
+
+import typer
+
+from agent.cli.output import show
+from agent.cli.when import FORMS, parse_when
+
+app = typer.Typer()
+
+
+@app.command()
+def pause(
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help=f"Resume by itself: {FORMS}.")] = None,
+) -> None:
+    """Stop clones, before their next effect, and planning.
+
+    The senses, `run:` commands, approvals and health checks go on.
+    """
+    from agent.cli.context import open_services
+    from agent.pipeline import control
+    from agent.runs.explain import local
+
+    services = open_services()
+    end = None if until is None else parse_when(until, services.clock(), services.settings.zone)
+    control.pause(services, end)
+    show(f"Paused until {local(services, end)}." if end else "Paused. `morrow resume` ends the pause.")
+
+
+@app.command()
+def resume() -> None:
+    """End a pause.
+
+    Each waiting task follows its own `late`, the missed ones share one mail, and waiting mail is answered.
+    """
+    from contextlib import suppress
+
+    from agent.cli.context import open_services
+    from agent.core.errors import Outage
+    from agent.pipeline import control
+    from agent.runs.explain import is_alive
+    from agent.runs.services import leave_to_the_tick
+
+    services = open_services()
+    was_paused, running = services.is_paused(), False
+    with suppress(Outage):
+        running = is_alive(services, "tick")
+    if not running:
+        services.send = leave_to_the_tick
+    control.resume(services)
+    note = "" if running else " Morrow is not running; `morrow up` starts it."
+    show(("Resumed." if was_paused else "Morrow was not paused.") + note)

@@ -1,0 +1,66 @@
+"""`morrow spend`: what the model has cost, against the caps."""
+
+from __future__ import annotations
+
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agent.cli.output import AsJson, show, show_json, table
+from agent.cli.reaching import with_ledger
+from agent.core.text import one_line
+
+if TYPE_CHECKING:
+    from agent.runs.services import Services
+
+app = typer.Typer()
+
+_TASKS_SHOWN = 20
+
+
+@app.command()
+def spend(
+    days: Annotated[int, typer.Option(min=1, max=62, help="How many days to show, today included.")] = 7,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the model has cost, by day and by task.
+
+    A call that has not returned counts as its worst case.
+    """
+    from agent.clones.budget import background_cap
+
+    with with_ledger() as services:
+        today, budget = services.today(), services.settings.budget
+        daily = [_day(services, today - timedelta(days=back)) for back in range(days)]
+        spent = {"today": daily[0]["cost"], "month": services.spend.of_month(today)}
+    caps = {"run": budget.run_usd, "day": budget.daily_usd, "month": budget.monthly_usd}
+    caps["background"] = background_cap(services)
+    if as_json:
+        return show_json(spent | {"caps": caps, "days": daily})
+    show(
+        f"Today       ${spent['today']:.4f} of ${caps['day']:.2f}",
+        f"  of which planned and other background work ${daily[0]['background']:.4f} of ${caps['background']:.2f}",
+        f"This month  ${spent['month']:.4f} of ${caps['month']:.2f}",
+        f"One run may cost ${caps['run']:.2f}.",
+        "",
+        table(("DAY", "COST", "RUNS"), [(str(d["day"]), f"${d['cost']:.4f}", str(len(d["runs"]))) for d in daily]),
+    )
+    costs: dict[str, list[Any]] = {}
+    for run in (run for day in daily for run in day["runs"]):
+        costs.setdefault(run["title"], []).append(run["cost"])
+    dearest = sorted(costs.items(), key=lambda item: -sum(item[1]))
+    rows = [(f"${sum(each):.4f}", str(len(each)), one_line(title, 80)) for title, each in dearest[:_TASKS_SHOWN]]
+    if rows:
+        more = [f"and {len(dearest) - len(rows):,} cheaper ones, which --json lists"] * (len(dearest) > len(rows))
+        show("", table(("COST", "RUNS", "TASK"), rows), *more)
+
+
+def _day(services: Services, day: date) -> dict[str, Any]:
+    costs = {run_id: cost for run_id, cost in services.spend.by_run(day).items() if cost}
+    runs = [
+        {"id": run_id, "title": run.title if run else run_id.partition(":")[0], "cost": costs[run_id]}
+        for run_id, run in zip(costs, services.ledger.many(list(costs)), strict=True)
+    ]
+    background = services.spend.of_day(day, "background")
+    return {"day": day, "cost": services.spend.of_day(day), "background": background, "runs": runs}

@@ -1,0 +1,176 @@
+"""`morrow tools`: the loop's own plumbing, for scripts and skills."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agent.cli.output import show_json
+from agent.cli.reaching import with_ledger
+from agent.core.errors import Mistake
+
+if TYPE_CHECKING:
+    from agent.mail.parse import Mail
+    from agent.runs.services import Services
+
+app = typer.Typer()
+group = typer.Typer(
+    help="Plumbing for scripts and skills. JSON out; only read-file uses a model.", no_args_is_help=True
+)
+app.add_typer(group, name="tools")
+
+MAILS_A_CALL = 200  # inside Gmail's quota
+LARGEST_DESCRIPTION_FILE = 200_000  # bytes
+_LISTED = 5000
+_PREVIEW = 300
+
+
+@group.command()
+def event_loop_prep(
+    limit: Annotated[int, typer.Option(min=1, max=MAILS_A_CALL, help="The most mails to fetch.")] = 50,
+) -> None:
+    """List unread and unhandled mail, with its metadata and the filter's verdict. Changes nothing."""
+    from agent.pipeline.inbox_sense import unopened_mail
+
+    with with_ledger() as services:
+        # Before the first start all mail is backlog, and asking would fix the install time.
+        unopened = unopened_mail(services) if services.state.read().installed else []
+        waiting = list(dict.fromkeys(unopened + services.mailbox.search("is:unread", _LISTED, inbox=True)))
+        mails = [facts for each in waiting[:limit] if (facts := _judged(services, each))]
+    show_json({"mail": mails, "more": len(waiting[limit:])}, services.settings.zone)
+
+
+@group.command()
+def gmail_mark_read(ids: Annotated[list[str], typer.Argument(help="Gmail's message ids.")]) -> None:
+    """Mark mail as read. Morrow still handles it: being read hides nothing."""
+    from agent.cli.context import open_services
+
+    if len(ids) > MAILS_A_CALL:
+        raise Mistake(f"One call marks {MAILS_A_CALL} mails at most.")
+    mailbox = open_services().mailbox
+    found = [each for each in dict.fromkeys(ids) if each.strip() and mailbox.fetch(each)]
+    if found:
+        mailbox.label(found, remove=["UNREAD"])
+    missing = [each for each in ids if each not in found]
+    show_json({"marked_read": found, "missing": missing})
+    raise typer.Exit(1 if missing else 0)
+
+
+@group.command()
+def calendar_get_event(
+    event_id: Annotated[str, typer.Argument(help="The event's id.")],
+    calendar: Annotated[str | None, typer.Option(help="Another calendar's id, in place of Morrow's.")] = None,
+) -> None:
+    """Print an event as Morrow reads it, with its description made clean and whether it may run."""
+    from agent.agenda.sanitiser import sanitise
+    from agent.agenda.task import read_task
+    from agent.cli.context import open_services
+
+    services = open_services()
+    event = services.calendar.get(event_id, calendar_id=calendar) if event_id.strip() else None
+    if event is None:
+        raise Mistake(f"The calendar has no event {event_id[:100]!r}.")
+    facts = vars(event) | {"properties": dict(event.properties)}
+    try:
+        facts |= vars(sanitise(event.description))
+        if calendar or event.deleted or event.all_day:
+            raise Mistake("Only a timed event that is on Morrow's calendar runs.")
+        read_task(event, services.settings, services.own_address)
+        refusal = ""
+    except Mistake as mistake:
+        refusal = str(mistake)
+    show_json(facts | {"may_run": not refusal, "refusal": refusal}, services.settings.zone)
+
+
+@group.command()
+def sanitize_description(
+    text: Annotated[str | None, typer.Argument(help="The description. Left out or -, standard input.")] = None,
+    file: Annotated[Path | None, typer.Option(help="Read the description from this file.")] = None,
+) -> None:
+    """Make a description clean text, and say what was removed and whether it is suspicious. Needs no home."""
+    from agent.agenda.sanitiser import MAX_DESCRIPTION, sanitise
+    from agent.core.files import read_text
+
+    if file and text is not None:
+        raise Mistake("Give the description or --file, not both.")
+    if file:
+        text = read_text(file, LARGEST_DESCRIPTION_FILE)
+    elif text is None or text == "-":
+        piped = sys.stdin.buffer.read(LARGEST_DESCRIPTION_FILE + 1)
+        if len(piped) > LARGEST_DESCRIPTION_FILE:
+            raise Mistake(f"A description holds {MAX_DESCRIPTION:,} characters at most.")
+        try:
+            text = piped.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise Mistake("Standard input is not UTF-8 text.") from None
+    show_json(vars(sanitise(text)))
+
+
+@group.command()
+def read_mail(files: Annotated[list[Path], typer.Argument(readable=False, help="Saved mail (.eml).")]) -> None:
+    """Read saved mail as the inbox sense does: one JSON line a file. Needs no home.
+
+    A line has `error` when the mail is broken or past a limit. Exits 1 if a file could not be opened.
+    """
+    from agent.mail.parse import MAX_BYTES, parse_headers, parse_mail
+
+    unopened = False
+    for file in files:
+        content, fault = b"", {}
+        try:
+            with file.open("rb") as stream:
+                content = stream.read(MAX_BYTES + 1)
+            mail = parse_mail(content)
+        except OSError as error:
+            mail, fault, unopened = parse_headers(b""), {"error": f"It cannot be read: {error.strerror}"}, True
+        except Mistake as mistake:
+            mail, fault = parse_headers(content), {"error": str(mistake)}
+        show_json({"file": str(file)} | _metadata(mail) | {"text": mail.text, "new_text": mail.new_text} | fault)
+    raise typer.Exit(1 if unopened else 0)
+
+
+@group.command()
+def read_file(
+    file: Annotated[Path, typer.Argument(help="A UTF-8 text file.")],
+    question: Annotated[str, typer.Option("--question", "-q", help="What you want to know from it.")] = "",
+    lines: Annotated[str, typer.Option(help="Exactly these lines, as 10-40, with no model.")] = "",
+) -> None:
+    """Print a short file whole, and a long one condensed by the light model, within the budget."""
+    from agent.cli.condensing import read
+
+    reading = read(file, question, lines)
+    show_json({"file": str(file)} | vars(reading) | {"size_after": len(reading.text)})
+
+
+def _metadata(mail: Mail) -> dict[str, object]:
+    from agent.mail.filter import is_automatic
+
+    files = [{"name": each.name, "type": each.content_type, "size": len(each.content)} for each in mail.attachments]
+    fields = {name: getattr(mail, name) for name in ("subject", "sender", "sender_name", "to", "message_id")}
+    return fields | {"automatic": is_automatic(mail), "forwarded": mail.forwarded, "attachments": files}
+
+
+def _judged(services: Services, message_id: str) -> dict[str, object] | None:
+    from agent.core.mailbox import HANDLED
+    from agent.core.text import one_line
+    from agent.pipeline.inbox_sense import read_and_judge
+
+    raw = services.mailbox.fetch(message_id)
+    if raw is None:
+        return None
+    mail, verdict, fault = read_and_judge(services, raw)
+    return {
+        "id": raw.id,
+        "thread_id": raw.thread_id,
+        "received": raw.received,
+        "unread": "UNREAD" in raw.labels,
+        "handled": HANDLED in raw.labels,
+        **_metadata(mail),
+        "preview": one_line(mail.new_text, _PREVIEW),
+        "verdict": verdict.kind,
+        "reason": verdict.reason,
+        **({"error": fault} if fault else {}),
+    }
