@@ -1,6 +1,6 @@
 """Show an event without showing outside text."""
 
-from agent.agenda.markers import birth_of, stamp_of
+from agent.agenda.markers import birth_of, own_stamp
 from agent.core.calendar import Event
 from agent.core.settings import Settings
 from agent.core.text import one_line
@@ -21,5 +21,5 @@ def event_line(event: Event, settings: Settings, *, appointment: bool = False, w
     start, end = event.start.astimezone(settings.zone), event.end.astimezone(settings.zone)
     when = f"{start:%Y-%m-%d}, all day" if event.all_day else f"{start:%Y-%m-%d %H:%M}-{end:%H:%M}"
     hidden = not whole and is_outside(event, settings, appointment=appointment)
-    stamp = None if appointment else stamp_of(event)
+    stamp = None if appointment else own_stamp(event)
     return f"{when} {'(busy)' if hidden else one_line(event.title)}{f' [{stamp.outcome}]' if stamp else ''}"

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 from agent.core.calendar import Event
 from agent.core.grant import Grant
 from agent.core.mailbox import Thread
-from agent.core.run import Outcome, key_of
+from agent.core.run import Outcome, key_of, task_id
 from agent.core.text import shorten
 
 BIRTH = "morrow_grant"
@@ -65,6 +65,17 @@ def thread_of(event: Event) -> Thread | None:
 
 def stamp_of(event: Event) -> Stamp | None:
     return _read(event, STAMP, Stamp)
+
+
+def roots_of(event: Event) -> list[str]:
+    """The ids that its run may have: an event that is made recurring lives on as the first instance of a series."""
+    return [task_id(each, event.start) for each in (event.id, event.series_id) if each and event.start]
+
+
+def own_stamp(event: Event) -> Stamp | None:
+    """A stamp counts only for the run it names, so not once the event has been dragged or copied."""
+    stamp = stamp_of(event)
+    return stamp if stamp and stamp.root in roots_of(event) else None
 
 
 def _read(event: Event, name: str, kind: type[M]) -> M | None:

@@ -28,5 +28,6 @@ def slot_event_id(day: date, slot: str) -> str:
 
 
 def occupant(start: datetime, end: datetime, events: Iterable[Event]) -> Event | None:
-    timed = (event for event in events if not event.deleted and not event.all_day)
+    """An invitation never runs, so it takes no slot: a stranger could otherwise fill the day with one."""
+    timed = (event for event in events if event.organized_here and not event.deleted and not event.all_day)
     return next((each for each in timed if each.start and each.end and each.start < end and start < each.end), None)

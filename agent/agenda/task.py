@@ -45,7 +45,10 @@ def read_task(event: Event, settings: Settings, own_address: Callable[[], str]) 
     birth = birth_of(event)
     grant = _authority(event, birth, settings, own_address)
     sanitised = sanitise(event.description)
-    directives, body = read_directives(sanitised.text)
+    try:
+        directives, body = read_directives(sanitised.text)
+    except Mistake as mistake:
+        raise Mistake(settings.say(str(mistake), f"说明开头的指令有误：{mistake}")) from None
     title = clean_title(event.title)
     if not (title or body or directives.run):
         raise Mistake(settings.say("It has no title and no description.", "它没有标题，也没有说明。"))
@@ -69,15 +72,24 @@ def read_task(event: Event, settings: Settings, own_address: Callable[[], str]) 
 
 def directed(grant: Grant, directives: Directives, settings: Settings) -> Grant:
     """The grant as the directives narrow it. Raises Mistake when they name what does not exist or is not allowed."""
+    say = settings.say
     if directives.run and not grant.commands:
-        raise Mistake("run: is allowed only in the owner's own tasks.")
+        raise Mistake(say("run: is allowed only in the owner's own tasks.", "run: 只能用于主人自己的任务。"))
     if directives.run and directives.run not in settings.commands:
         known = ", ".join(sorted(settings.commands)) or "none"
-        raise Mistake(f"run: {directives.run} is not under [commands] in morrow.toml (there: {known}).")
+        raise Mistake(
+            say(
+                f"run: {directives.run} is not under [commands] in morrow.toml (there: {known}).",
+                f"run: {directives.run} 不在 morrow.toml 的 [commands] 中（现有：{known}）。",
+            )
+        )
     if directives.tools is None:
         return grant
     if unknown := set(directives.tools) - settings.toolsets:
-        raise Mistake(f"tools: {min(unknown)} is no toolset. Choose from {', '.join(sorted(settings.toolsets))}.")
+        name, known = min(unknown), ", ".join(sorted(settings.toolsets))
+        raise Mistake(
+            say(f"tools: {name} is no toolset. Choose from {known}.", f"tools: 没有 {name} 这个工具集。可选：{known}。")
+        )
     return grant.narrowed(directives.tools).without_commands()
 
 

@@ -67,7 +67,7 @@ class Timers:
             timer = Timer(
                 key=birth.event,
                 title=title,
-                start=start,
+                start=start.replace(microsecond=0),  # as the calendar keeps it
                 created=self._clock(),
                 description=description,
                 properties=birth_properties(birth, thread),
@@ -87,8 +87,11 @@ class Timers:
             )
         if birth.grant.generation > MAX_GENERATIONS:
             raise TooManyGenerations(
-                f"This is already timer {MAX_GENERATIONS} in a row, which is the limit. "
-                "Recurring work needs a standing order or a series that the owner makes."
+                self._settings.say(
+                    f"This is already timer {MAX_GENERATIONS} in a row, which is the limit. "
+                    "Recurring work needs a standing order or a series that the owner makes.",
+                    f"这已是连续第 {MAX_GENERATIONS} 个定时任务，达到上限。重复的工作需要常设指令或重复日程。",
+                )
             )
 
     def arm(self, timer: Timer) -> Timer:

@@ -67,6 +67,8 @@ class EventWriter:
         detail = run.error or run.result
         line = one_line(f"{outcome}: {detail}" if detail else outcome, 300)
         stamp = Stamp(root=run.root, outcome=outcome, edition=run.edition, line=key_of(line) if ours else "")
+        if stamp == earlier and (event.location == line or not ours):
+            return
         self._pace()
         self._calendar.patch(
             event.id,

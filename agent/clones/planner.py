@@ -23,6 +23,7 @@ from agent.core.log import contained
 from agent.core.run import key_of
 from agent.core.text import as_markdown, one_line
 from agent.runs.attempt import Attempt
+from agent.runs.interrupts import Ended
 from agent.runs.plans import planned_events
 from agent.store.progress import Effect
 
@@ -44,7 +45,7 @@ def plan_tasks(clone: Clone, tasks: list[SkipValidation[Slot]]) -> str:
     if len(tasks) > _TASKS_A_CALL:
         raise Mistake(f"One call takes {_TASKS_A_CALL} tasks at most.")
     day = _Day(clone)
-    problems = []
+    problems, refusal = [], None
     for number, given in enumerate(tasks, 1):
         try:
             day.fill(slot := Slot.model_validate(given))
@@ -52,6 +53,10 @@ def plan_tasks(clone: Clone, tasks: list[SkipValidation[Slot]]) -> str:
             problems.append(f"task {number}: {faults(error)}")
         except (Mistake, Rejected) as error:
             problems.append(f"{one_line(slot.start, 20)}: {error}")
+            refusal = error if isinstance(error, Rejected) else refusal
+    if refusal and not _written_by(clone.attempt):  # no rewording mends that, and it must not pass for a quiet day
+        reason = clone.settings.say("The calendar refused the plan: ", "日历拒绝写入计划：")
+        raise Ended("failed", f"{reason}{refusal}")
     return "\n".join([f"Kept {len(tasks) - len(problems)} of {len(tasks)}.", *problems])
 
 
@@ -116,7 +121,13 @@ class _Day:
 
     def _pretend(self, name: str, minutes: int, title: str) -> None:
         start = self._slots[name]
-        self._events[name] = Event(name, title, start=start, end=start + timedelta(minutes=minutes))
+        self._events[name] = Event(
+            name, title, start=start, end=start + timedelta(minutes=minutes), organized_here=True
+        )
+
+
+def _written_by(attempt: Attempt) -> dict[str, Effect]:
+    return {key: effect for key, effect in attempt.effects().items() if effect.run == attempt.run.id}
 
 
 def _parent(event: Event) -> str:
@@ -129,13 +140,13 @@ async def plan(tree: Tree, day: date) -> Ending:
     if not attempt.run.started and not any(
         slot > services.clock() for slot in slots_of(day, attempt.settings).values()
     ):
-        return Ending(done=True, text="The day has no slot left.")
+        return Ending(done=True, text=attempt.settings.say("The day has no slot left.", "这一天已没有剩余的时段。"))
     brief = Brief(
         path=ROOT,
         tier="deep",
         toolsets=frozenset(),
         system=lambda: planner_system(services),
-        opening=lambda: planner_opening(services, day),
+        opening=lambda: planner_opening(services, day, tell=attempt.run.trigger != "preview"),
         tools=(plan_tasks,),
         max_tokens=_MAX_TOKENS,
     )
@@ -147,10 +158,14 @@ async def plan(tree: Tree, day: date) -> Ending:
         return _summary(
             attempt, {name: title for name, (_, title) in (saved.previewed if saved else {}).items()}, ending
         )
-    mine = {key: effect for key, effect in attempt.effects().items() if effect.run == attempt.run.id}
+    mine = _written_by(attempt)
     unlisted = mine.keys() - {event.id for event in planned_events(services, day)}
     if lost := [event_id for event_id in unlisted if services.calendar.get(event_id) is None]:
-        return Ending(done=False, text=f"{len(lost)} of the day's events could not be read back from the calendar.")
+        reason = attempt.settings.say(
+            f"{len(lost)} of the day's events could not be read back from the calendar.",
+            f"当天有 {len(lost)} 个日程无法从日历读回。",
+        )
+        return Ending(done=False, text=reason)
     summary = _summary(attempt, {effect.result: effect.summary for effect in mine.values()}, ending)
     with contained("writing the day's note", run=attempt.run.id):
         note = f"## {attempt.run.title}\n\n{services.redact(summary.text)}\n"

@@ -28,10 +28,13 @@ def planner_system(services: Services) -> str:
     return render("planner_system", services, toolsets=sorted(settings.toolsets), late=late, skills=skills)
 
 
-def planner_opening(services: Services, day: date) -> str:
+def planner_opening(services: Services, day: date, *, tell: bool = True) -> str:
+    """With `tell`, the owner hears of whatever could not be read."""
     settings, now = services.settings, services.clock()
     notes = services.vault.planning_notes()
-    _tell_about(services, notes.has_goals, notes.problems)
+    appointments, unreadable = _appointments(services, day)
+    if tell:
+        _tell_about(services, notes.has_goals, [*notes.problems, *unreadable])
     recent = services.ledger.ended(now - _FURTHEST_BACK, limit=5000)
     last_plan = next((run.opened for run in recent if run.trigger == "plan" and run.outcome == "done"), None)
     since = min(last_plan, now - timedelta(days=1)) if last_plan else now - _FURTHEST_BACK
@@ -47,7 +50,7 @@ def planner_opening(services: Services, day: date) -> str:
             line for each in sorted({services.today(), day}) for line in _edits(services, each)
         ],
         "The day already holds": [event_line(event, settings) for event in held],
-        "The owner's appointments": _appointments(services, day),
+        "The owner's appointments": appointments,
         "You remember": memories_about(
             services, " ".join(text for _, text in notes.sections) or "plan preferences 计划"
         ),
@@ -80,7 +83,12 @@ def _tell_about(services: Services, has_goals: bool, problems: list[str]) -> Non
 
 def _run_line(run: Run) -> str:
     title = "(a title from outside)" if run.outside_title else one_line(run.title)
-    said = "" if run.grant.exposed or run.outside_title else one_line(run.error or run.result, 120)
+    # A command's output may be anything that it fetched.
+    said = (
+        ""
+        if run.grant.exposed or run.outside_title or run.lane == "command"
+        else one_line(run.error or run.result, 120)
+    )
     link = f"[{run.answer_note}]" if run.answer_note else ""
     return " ".join(part for part in (f"{run.outcome}: {title}", said and f"— {said}", link) if part)
 
@@ -99,18 +107,22 @@ def _edits(services: Services, day: date) -> list[str]:
     return lines
 
 
-def _appointments(services: Services, day: date) -> list[str]:
-    settings, lines = services.settings, []
+def _appointments(services: Services, day: date) -> tuple[list[str], list[str]]:
+    """The day's appointments, and a line for each calendar that cannot be read."""
+    settings, lines, unreadable = services.settings, [], []
     for calendar_id in settings.google.read_calendars:
         try:
             events = services.calendar.events(*day_span(day, settings.zone), calendar_id=calendar_id)
         except Rejected as refusal:
-            _tell_about(
-                services, True, [f"The calendar {calendar_id} (google.read_calendars) cannot be read: {refusal}"]
+            unreadable.append(
+                settings.say(
+                    f"The calendar {calendar_id} (google.read_calendars) cannot be read: {refusal}",
+                    f"无法读取日历 {calendar_id}（google.read_calendars）：{refusal}",
+                )
             )
         else:
             lines += [event_line(event, settings, appointment=True) for event in events]
-    return lines
+    return lines, unreadable
 
 
 def _budget(services: Services, day: date) -> Decimal:

@@ -1,6 +1,7 @@
 """Time as the owner means it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -51,8 +52,9 @@ def parse_day(text: str) -> date:
 
 def parse_moment(text: str, zone: ZoneInfo) -> datetime:
     """Read ISO 8601 into UTC. With no offset, the time is the owner's."""
+    spelled = unicodedata.normalize("NFKC", text.strip()[:64]).upper()
     try:
-        moment = datetime.fromisoformat(re.sub(r"(?<=[T ])(?=\d:)", "0", text.strip()))
+        moment = datetime.fromisoformat(re.sub(r"(?<=[T ])(?=\d:)", "0", spelled))
     except ValueError:
         raise Mistake(f"{text[:40]!r} is not a date and time; write it as 2027-01-05T09:00") from None
     if not 1970 <= moment.year <= 2200:

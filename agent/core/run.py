@@ -47,6 +47,7 @@ class Run(BaseModel, frozen=True):
     waiting: str = ""  # why it is cooling down
     untestable_since: datetime | None = None
     started: bool = False  # it has a saved model reply or an effect
+    restarted: datetime | None = None  # when an edit last restarted its conversation; `late` then counts from here
     acted: bool = False
     retried: bool = False
     duration_ms: int = 0

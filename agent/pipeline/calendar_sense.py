@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from agent.agenda.listing import is_outside
 from agent.agenda.markers import birth_of, edition_of
 from agent.agenda.sanitiser import clean_title
 from agent.core.calendar import Event
@@ -10,6 +11,7 @@ from agent.core.errors import Outage
 from agent.core.grant import LEAST
 from agent.core.log import contained, describe, log
 from agent.core.run import Run, task_id
+from agent.core.text import as_markdown
 from agent.runs.aim import aim, following, too_late
 from agent.runs.interrupts import Ended
 from agent.runs.services import Services
@@ -57,22 +59,21 @@ def _timer_series(event: Event) -> str:
 def _open(services: Services, event: Event, start: datetime, root: str, last: Run | None, seen: datetime) -> None:
     if last and not _reopens(last, event, seen):
         return
-    if series_id := _timer_series(event):  # a timer that gained a recurrence still fires once
-        series = services.calendar.get(series_id)
-        if series is None or series.start != event.original_start:
-            return
+    if event.series_id and _is_repeat(services, event, start, root):
+        return
+    birth = birth_of(event)
     run = Run(
         id=f"{root}:next" if last else root,
         root=root,
         keys=root,
         title=clean_title(event.title[:1000]),
-        trigger="calendar",
+        trigger=birth.trigger if birth else "calendar",
         lane="task",
         grant=LEAST,
         due=start,
         opened=seen,
         late_at=start + services.settings.loop.late,
-        outside_title=True,
+        outside_title=is_outside(event, services.settings),
         event_id=event.id,
         edition=edition_of(event),
     )
@@ -88,6 +89,26 @@ def _open(services: Services, event: Event, start: datetime, root: str, last: Ru
         services.ledger.open(run)
 
 
+def _is_repeat(services: Services, instance: Event, start: datetime, root: str) -> bool:
+    """Making an event recurring gives it a new id, which must not run it again. A timer fires only once at all."""
+    if not _timer_series(instance):
+        single = services.ledger.get(task_id(instance.series_id, start))
+        return single is not None and services.ledger.latest(single).outcome not in ("cancelled", "refused")
+    if services.flags.get(f"repeat:{root}"):
+        return True
+    series = services.calendar.get(instance.series_id)
+    if series and series.start == instance.original_start:
+        return False
+    title = as_markdown(instance.title)
+    text = services.settings.say(
+        f"“{title}” is a timer and fires once, so its repeats do not run. To repeat it, make a new recurring event.",
+        f"“{title}”是只执行一次的定时任务，其重复不会运行。如需重复，请新建重复日程。",
+    )
+    services.notices.tell(f"repeats:{instance.series_id}", text, exposed=is_outside(instance, services.settings))
+    services.flags.set(f"repeat:{root}", keep=LONGEST_LOOK_BACK)
+    return True
+
+
 def _reopens(last: Run, event: Event, seen: datetime) -> bool:
     if last.ended is None or last.ended > seen:
         return False
@@ -97,7 +118,7 @@ def _reopens(last: Run, event: Event, seen: datetime) -> bool:
 def _judged(services: Services, run: Run, event: Event | None) -> dict[str, object]:
     now = services.clock()
     try:
-        changes = following(run, aim(services, run, event))
+        changes = following(run, aim(services, run, event), now)
     except Ended as ended:
         return ended.changes(now)
     current = run.but(**changes)
@@ -116,7 +137,12 @@ def _review_owed(services: Services, listed: dict[str, Event]) -> None:
         if not run.event_id or not (late or (event and run.opened < now - services.settings.tick / 2)):
             continue
         with contained("reviewing a run", run=run.id):
-            changes = _judged(services, run, event or services.calendar.get(run.event_id))
+            try:
+                changes = _judged(services, run, event or services.calendar.get(run.event_id))
+            except Exception as error:
+                if isinstance(error, Outage) or not late:
+                    raise
+                changes = too_late(run, services.settings).changes(now)  # nothing else would ever end it
             if "outcome" in changes:
                 services.ledger.change_unleased(run, **changes)
             elif late or changes["edition"] != run.edition:

@@ -26,7 +26,8 @@ def sense_chain(services: Services) -> None:
         return
     local = now.astimezone(settings.zone).time()
     first, last = settings.plan.window
-    if first <= time(local.hour, local.minute) <= last and not any(run.day == today for run in owed):
+    being_planned = any(run.day == today and run.trigger != "preview" for run in owed)
+    if first <= time(local.hour, local.minute) <= last and not being_planned:
         with contained("the chain check"):
             _check(services, today, now)
     if now >= at(today, settings.plan.at, settings.zone):
@@ -38,6 +39,8 @@ def sense_chain(services: Services) -> None:
 def _see_to_plan(services: Services, day: date, now: datetime) -> None:
     fresh = plan_run(services, day)
     line = services.ledger.line(fresh.id)
+    evening = at(day - _DAY, services.settings.plan.at, services.settings.zone)
+    tries = sum(run.opened >= evening for run in line)  # requests that failed earlier in the day do not count
     if done := next((run for run in line if run.outcome == "done"), None):
         if not done.quiet:
             send_evening_mail(services, day)
@@ -46,7 +49,9 @@ def _see_to_plan(services: Services, day: date, now: datetime) -> None:
         services.ledger.open(fresh.but(**known.changes(now)))
     elif not line:
         services.ledger.open(fresh)
-    elif len(line) < _TRIES_AN_EVENING and line[-1].ended and _held_off(services, line[-1], now) <= timedelta(0):
+    elif line[-1].ended and (
+        not tries or (tries < _TRIES_AN_EVENING and _held_off(services, line[-1], now) <= timedelta(0))
+    ):
         services.ledger.reopen(line[-1], fresh)
 
 

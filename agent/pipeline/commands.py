@@ -5,7 +5,10 @@ import shlex
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
 
 from agent.core.errors import Mistake
 from agent.core.run import key_of
@@ -20,19 +23,25 @@ from agent.runs.sending import send, within_daily_cap
 from agent.runs.services import Services
 from agent.store.progress import Effect
 
-_KEPT_OUTPUT = 4000
+_KEPT_OUTPUT = 4000  # characters
+_TAIL_BYTES = 8 * _KEPT_OUTPUT
+_OUTPUT_ON_DISK = 10_000_000
 
 
 def run_command(services: Services, run_id: str) -> None:
-    conduct(services, run_id, lambda attempt: obey(attempt) if attempt.run.lane == "control" else _execute(attempt))
+    conduct(services, run_id, _work, ("command", "control"))
+
+
+def _work(attempt: Attempt) -> str:
+    return obey(attempt) if attempt.run.lane == "control" else _execute(attempt)
 
 
 def _execute(attempt: Attempt) -> str:
     run, settings, task = attempt.run, attempt.settings, attempt.task
     assert task is not None
     name = task.directives.run
-    # Keyed by the run, not its line: `morrow retry` is the owner asking for it again.
-    key = key_of(run.id, "command")
+    # `morrow retry` is the owner asking for it again; an edit while it runs is not.
+    key = key_of(run.id if run.retried else run.root, "command", name)
     effect = attempt.effects().get(key)
     if effect is None:
         attempt.before_effect()
@@ -43,10 +52,16 @@ def _execute(attempt: Attempt) -> str:
         )
         attempt.record(key, effect)
     if effect.state == "begun":
-        raise Ended("failed", f"{name} was interrupted. It may have done its work, so it was not started again.")
+        raise Ended(
+            "failed",
+            settings.say(
+                f"{name} was interrupted. It may have done its work, so it was not started again.",
+                f"{name} 被中断。它可能已经生效，因此没有再次启动。",
+            ),
+        )
     if effect.kind == "failed command":
         raise Ended("failed", f"{effect.summary}. {effect.result[-500:]}".strip())
-    answer = effect.result or f"{name} succeeded."
+    answer = effect.result or settings.say(f"{name} succeeded.", f"{name} 已成功。")
     mail = key_of(run.id, "output")
     if task.notify and (effect.result or task.directives.notify) and within_daily_cap(attempt.services, mail):
         send(attempt, mail, (settings.owner.emails[0],), run.title, fenced(answer), None)
@@ -56,8 +71,8 @@ def _execute(attempt: Attempt) -> str:
 def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
     """What went wrong, if anything, and the end of the output. Nothing from the event reaches the command."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
-    line = command if isinstance(command, str) else shlex.join(command)
-    with tempfile.TemporaryFile() as output:
+    line, seconds = command if isinstance(command, str) else shlex.join(command), settings.clones.max_seconds
+    with tempfile.TemporaryFile("a+b", buffering=0) as output:
         try:
             process = subprocess.Popen(
                 ["/bin/sh", "-c", line],
@@ -69,15 +84,49 @@ def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
                 start_new_session=True,
             )
         except OSError as error:
-            raise Mistake(f"The command could not be started: {error.strerror}") from None
-        try:
-            code = process.wait(settings.clones.max_seconds)
-            status = f"exited with status {code}" if code else ""
-        except subprocess.TimeoutExpired:
+            reason = settings.say("The command could not be started: ", "命令无法启动：")
+            raise Mistake(f"{reason}{error.strerror}") from None
+        with _guarded(process):
+            code, tail = _wait(process, output, seconds)
+    if code is None:
+        status = settings.say(
+            f"was stopped after {seconds:g} seconds (clones.max_seconds)",
+            f"在 {seconds:g} 秒后被终止（clones.max_seconds）",
+        )
+    else:
+        status = settings.say(f"exited with status {code}", f"以状态 {code} 退出") if code else ""
+    # Cut after redacting, so that half a secret is never left.
+    return status, Redactor(settings)(tail.decode(errors="replace")).strip()[-_KEPT_OUTPUT:]
+
+
+@contextmanager
+def _guarded(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """End the command's process group if it is still running when the block ends, or when this worker is killed."""
+    watch = f"read finished || kill -s KILL -- -{process.pid}"  # the pipe closes however the worker dies
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", watch], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
+    )
+    try:
+        yield
+    finally:
+        if process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            status = f"was stopped after {settings.clones.max_seconds:g} seconds (clones.max_seconds)"
-        output.seek(max(0, output.seek(0, os.SEEK_END) - 2 * _KEPT_OUTPUT))
-        # Cut after redacting, so that half a secret is never left.
-        return status, Redactor(settings)(output.read().decode(errors="replace")).strip()[-_KEPT_OUTPUT:]
+        guard.communicate(b"\n")
+        process.wait()
+
+
+def _wait(process: subprocess.Popen[bytes], output: IO[bytes], seconds: float) -> tuple[int | None, bytes]:
+    """The exit status, or None when time ran out, and the end of the output. The rest never piles up on disk."""
+    deadline, earlier = time.monotonic() + seconds, b""
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.2)
+        if os.fstat(output.fileno()).st_size > _OUTPUT_ON_DISK:
+            earlier = _tail(output)
+            output.truncate(0)
+    return process.poll(), (earlier + _tail(output))[-_TAIL_BYTES:]
+
+
+def _tail(output: IO[bytes]) -> bytes:
+    return os.pread(output.fileno(), _TAIL_BYTES, max(0, os.fstat(output.fileno()).st_size - _TAIL_BYTES))

@@ -2,13 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from agent.agenda.markers import KIND, birth_of, stamp_of
+from agent.agenda.markers import KIND, birth_of, own_stamp
 from agent.agenda.timers import Timer
 from agent.core.calendar import Event
 from agent.core.errors import Rejected
 from agent.core.grant import LEAST
 from agent.core.log import contained, log
-from agent.core.run import Outcome, Run, task_id
+from agent.core.run import Outcome, Run
 from agent.pipeline.calendar_sense import LONGEST_LOOK_BACK, earliest, open_due
 from agent.pipeline.rounds import each_of
 from agent.runs.interrupts import Ended
@@ -24,15 +24,20 @@ def audit(services: Services) -> None:
     """At start-up and every hour."""
     now = services.clock()
     reconcile(services)
-    # An event can surface with a start that the minute's look-back has already left behind.
-    changed_since = services.flags.value_as_time(_CHANGES_SEEN)
-    if (floor := earliest(services)) < now:
-        events = services.calendar.events(floor, now, updated_since=changed_since)
-        if open_due(services, events, now):
-            services.flags.set(_CHANGES_SEEN, (now - _CLOCK_SKEW).isoformat(), LONGEST_LOOK_BACK)
+    if open_due(services, _changed_lately(services, now), now):
+        services.flags.set(_CHANGES_SEEN, (now - _CLOCK_SKEW).isoformat(), LONGEST_LOOK_BACK)
     with contained("pruning traces"):
         services.records.prune_traces(now, services.settings.clones.trace_days)
     services.flags.set(AUDITED, keep=TICKS_BETWEEN_AUDITS * services.settings.tick)
+
+
+def _changed_lately(services: Services, now: datetime) -> list[Event]:
+    """An event can surface with a start that the minute's look-back has already left behind."""
+    floor = earliest(services)
+    try:
+        return services.calendar.events(floor, now, updated_since=services.flags.value_as_time(_CHANGES_SEEN))
+    except Rejected:  # Google answers 410 when it no longer knows what changed since then
+        return services.calendar.events(floor, now)
 
 
 def reconcile(services: Services) -> list[tuple[str, str]]:
@@ -65,11 +70,16 @@ def reconcile_overdue(services: Services) -> None:
 
 
 def _compare(services: Services, timer: Timer, event: Event | None) -> str:
-    table, now = services.timers.table, services.clock()
+    table, now, say = services.timers.table, services.clock(), services.settings.say
     if timer.state == "arming" and not (event and event.deleted):
         return _finish_arming(services, timer, now)
     if event is None:
-        _record(services, timer, "failed", "The timer vanished from the calendar without trace.")
+        _record(
+            services,
+            timer,
+            "failed",
+            say("The timer vanished from the calendar without trace.", "定时任务从日历中消失了，没有留下记录。"),
+        )
         table.change(timer.key, state="vanished")
         return "vanished: reported"
     if event.deleted or event.all_day or event.start is None:
@@ -84,15 +94,34 @@ def _compare(services: Services, timer: Timer, event: Event | None) -> str:
         table.change(timer.key, recurs=True)
         return "gained a recurrence: fires once"
     elif run is None and timer.start < earliest(services):
-        _record(services, timer, "missed", "Its time lies further back than Morrow looks.")
+        _record(
+            services,
+            timer,
+            "missed",
+            say("Its time lies further back than Morrow looks.", "它的时间早于 Morrow 回看的范围。"),
+        )
         table.change(timer.key, state="fired")
         return "too old to run: missed"
+    elif run is None and timer.start < now:
+        return _catch_up(services, timer, event)
+    return ""
+
+
+def _catch_up(services: Services, timer: Timer, event: Event) -> str:
+    """A timer that was created late, or dragged far back, lies behind the calendar sense's look-back."""
+    seen = services.clock()
+    first = services.calendar.get(f"{event.id}_{timer.start:%Y%m%dT%H%M%SZ}") if event.recurs else event
+    if first and first.deleted:
+        cancel_timer(services, timer)
+        return "deleted: cancelled"
+    if first:
+        open_due(services, [first], seen)
     return ""
 
 
 def cancel_timer(services: Services, timer: Timer) -> None:
     """Record that a timer's event is gone."""
-    _record(services, timer, "cancelled", "The timer was deleted.")
+    _record(services, timer, "cancelled", services.settings.say("The timer was deleted.", "定时任务已被删除。"))
     services.timers.table.change(timer.key, state="cancelled")
 
 
@@ -102,14 +131,15 @@ def _finish_arming(services: Services, timer: Timer, now: datetime) -> str:
     try:
         services.timers.arm(timer)
     except Rejected as refusal:
-        _record(services, timer, "failed", f"The calendar refused the timer: {refusal}")
+        reason = services.settings.say("The calendar refused the timer: ", "日历拒绝了该定时任务：")
+        _record(services, timer, "failed", f"{reason}{refusal}")
         return "never arrived, and was refused: reported"
     return "never arrived: created"
 
 
 def _adopt(services: Services, event: Event) -> bool:
-    birth, stamp = birth_of(event), stamp_of(event)
-    if not birth or not event.start or event.series_id or (stamp and stamp.root == task_id(event.id, event.start)):
+    birth = birth_of(event)
+    if not birth or not event.start or event.all_day or event.series_id or own_stamp(event):
         return False
     known = services.timers.table.get(event.id)
     if event.start <= services.clock() or (known and known.is_open):

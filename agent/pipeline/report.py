@@ -1,14 +1,16 @@
 """Bad news always reaches the owner: under the mail that it answers, or with the rest in one digest."""
 
+from itertools import accumulate
+
 from agent.core.letter import Letter
 from agent.core.run import Run, key_of
 from agent.core.settings import Settings
-from agent.core.text import as_markdown
+from agent.core.text import as_markdown, shorten
 from agent.runs.sending import within_daily_cap, within_thread_cap
 from agent.runs.services import Services
 from agent.store.connection import Transaction
 
-_LINES_A_DIGEST = 500
+_LONGEST_DIGEST = 150_000  # characters, inside what a mail may hold; the rest follows in the next
 _QUIET_TICKS = 1.5  # news that comes together goes out together
 _LONGEST_WAIT_TICKS = 10
 _CHINESE = {"failed": "失败", "missed": "错过", "refused": "被拒绝", "skipped": "已跳过"}
@@ -20,6 +22,8 @@ def report(services: Services, run: Run) -> None:
     if run.outcome == "skipped" and run.trigger not in ("timer", "follow-up"):
         return
     key, text = key_of(run.id, "outcome"), outcome_line(run, services.settings)
+    if services.letters.get(key):
+        return
     exposed = run.grant.exposed
     thread = run.thread if run.grant.origin == "owner" and run.outcome != "missed" else None
     if thread and within_thread_cap(services, run, thread) and within_daily_cap(services, key):
@@ -38,18 +42,20 @@ def outcome_line(run: Run, settings: Settings) -> str:
 
 def send_digest(services: Services) -> None:
     now, settings = services.clock(), services.settings
-    notices = services.notices.lines.open()[:_LINES_A_DIGEST]
+    notices = services.notices.lines.open()
     if not notices:
         return
     more_may_come = now - notices[-1].created < _QUIET_TICKS * settings.tick
     if more_may_come and now - notices[0].created < _LONGEST_WAIT_TICKS * settings.tick:
         return
-    count = len(notices)
+    sizes = accumulate(len(notice.text) + 2 for notice in notices)
+    count = max(1, sum(size <= _LONGEST_DIGEST for size in sizes))
+    notices = notices[:count]
     letter = Letter(
         key=key_of("digest", *((notice.key, notice.created) for notice in notices)),
         to=(settings.owner.emails[0],),
         subject=settings.say(f"Morrow: {count} thing{'s' * (count > 1)} to know", f"Morrow：有 {count} 件事需要你知道"),
-        body=services.redact("\n\n".join(notice.text for notice in notices)),
+        body=shorten(services.redact("\n\n".join(notice.text for notice in notices)), _LONGEST_DIGEST),
         created=now,
         exposed=any(notice.exposed for notice in notices),
     )

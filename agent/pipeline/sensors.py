@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agent.agenda.promises import Promise, covers, find_next_step, find_promise
+from agent.agenda.promises import MAX_TEXT, Promise, covers, find_next_step, find_promise
 from agent.agenda.task import Task
 from agent.core.errors import Mistake, Outage, Rejected
 from agent.core.log import describe, log
@@ -28,6 +28,7 @@ def follow_up_sensor(services: Services, run: Run, task: Task | None) -> str:
     except Outage:
         if services.timers.table.get(follow_up_id(run)) is None:
             raise
+        return "remediated:calendar"  # the ledger has it, and reconciliation creates its event
     except Exception as error:
         log.warning("the follow-up sensor failed", run=run.id, error=describe(error))
     return "skipped"
@@ -43,7 +44,7 @@ def log_sensor(services: Services, row: Row) -> bool:
 
 def _promise(services: Services, run: Run, task: Task | None) -> Promise | None:
     when, zone = run.ended or run.due, services.settings.zone
-    said = find_promise(run.result, when, zone)
+    said = find_promise(run.result[-MAX_TEXT:], when, zone)
     if run.trigger == "follow-up":  # it does not breed from the words that were copied into it
         return None if said and covers(said.words, f"{run.title}\n{task.body if task else ''}") else said
     return said or (find_next_step(task.body, task.title, when, zone) if task else None)

@@ -22,6 +22,8 @@ _KEPT_RESULT = 1000  # the vault has the whole answer
 
 def settle_tasks(services: Services) -> None:
     runs = [run for run in services.ledger.unsettled() if not run.message_id]
+    # All the bad news first: stamps are paced, and it must share one digest however many there are.
+    each_of(runs, lambda run: report(services, run), "reporting")
     each_of(runs, lambda run: _settle_task(services, run), "settling")
 
 
@@ -36,6 +38,9 @@ def settle_mail(services: Services) -> None:
 
 
 def _settle_task(services: Services, run: Run) -> None:
+    if run.trigger == "preview":  # it leaves nothing in the vault, so the ledger keeps its whole answer
+        services.progress.drop_checkpoints(run.id)
+        return services.ledger.note(run.id, settled=True)
     seen = services.clock()
     event = services.calendar.get(run.event_id) if run.event_id else None
     if event and (event.deleted or event.start != run.due):
@@ -52,7 +57,10 @@ def _settle_task(services: Services, run: Run) -> None:
             log.warning("the calendar refused a stamp", run=run.id)
     if run.trigger in ("timer", "follow-up") and run.outcome != "cancelled":
         timer_id = event.series_id or event.id if event else run.event_id
-        services.timers.table.change(timer_id, lambda timer: timer.is_open and timer.start <= run.due, state="fired")
+        # One that has been dragged on since is armed again; one that was dragged to this time has fired.
+        services.timers.table.change(
+            timer_id, lambda timer: timer.is_open and (event is not None or timer.start <= run.due), state="fired"
+        )
     _close(services, run, row)
 
 

@@ -1,6 +1,8 @@
 """A trigger aims, the page decides: what the event, as it is now, means for a run."""
 
-from agent.agenda.markers import MARK, edition_of, stamp_of
+from datetime import datetime
+
+from agent.agenda.markers import MARK, edition_of, own_stamp, roots_of
 from agent.agenda.task import OutsidersEvent, Task, read_task
 from agent.core.calendar import Event
 from agent.core.errors import Mistake
@@ -27,21 +29,23 @@ def aim(services: Services, run: Run, event: Event | None) -> Task:
         raise Ended("refused", str(mistake), quiet=isinstance(mistake, OutsidersEvent)) from None
 
 
-def following(run: Run, task: Task) -> dict[str, object]:
+def following(run: Run, task: Task, now: datetime) -> dict[str, object]:
     """The changes that bring a run in line with its task."""
     edition = edition_of(task.event)
     resumed = run.started and edition == run.edition
+    restarted = now if run.started and not resumed else run.restarted
     return {
         "title": task.title or task.directives.run or "(no title)",
         "edition": edition,
         "started": resumed,
+        "restarted": restarted,
         "trigger": task.trigger,
         "lane": "command" if task.directives.run else "mail" if task.trigger == "ask" else "task",
         "grant": task.grant.after_outside_text() if resumed and run.grant.exposed else task.grant,
         "outside_title": task.grant.exposed,
         "for_owner": task.for_owner,
         "thread": task.thread,
-        "late_at": run.late_at if run.retried else run.due + task.late,
+        "late_at": run.late_at if run.retried else (restarted or run.due) + task.late,
     }
 
 
@@ -66,8 +70,8 @@ def finished_earlier(settings: Settings) -> str:
 
 def _heed_the_calendar(run: Run, event: Event, settings: Settings) -> None:
     """After a wipe or a restore, the event may know more than the ledger."""
-    stamp = stamp_of(event)
-    if stamp and stamp.root == run.root and (stamp.outcome != "refused" or stamp.edition == edition_of(event)):
+    stamp = own_stamp(event)
+    if stamp and (stamp.outcome != "refused" or stamp.edition == edition_of(event)):
         raise AlreadySettled(stamp.outcome, finished_earlier(settings), quiet=True)
-    if event.properties.get(MARK) == run.root and not run.acted:
+    if event.properties.get(MARK) in roots_of(event) and not run.acted:
         raise lost_track(settings)

@@ -1,13 +1,13 @@
 """Lease, re-read, verify, work, outcome: the same for a clone, a command or a control word."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
 
 from agent.core.errors import Mistake, Outage, Rejected
 from agent.core.log import describe, log
-from agent.core.run import CLONE_LANES, MAX_ATTEMPTS, Run
+from agent.core.run import CLONE_LANES, MAX_ATTEMPTS, Lane, Run
 from agent.core.settings import Settings
 from agent.runs.aim import aim, following, too_late
 from agent.runs.attempt import Attempt
@@ -25,8 +25,9 @@ def hard_limit(settings: Settings) -> timedelta:
     return timedelta(seconds=settings.clones.max_seconds + 120)
 
 
-def conduct(services: Services, run_id: str, work: Work) -> None:
-    taken = services.ledger.take(run_id, services.slots)
+def conduct(services: Services, run_id: str, work: Work, lanes: Collection[Lane] = CLONE_LANES) -> None:
+    """`lanes` are those that `work` can do: an edit may have changed the run's since the wake-up was sent."""
+    taken = services.ledger.take(run_id, services.slots, lanes)
     if taken is None:
         return
     attempt = Attempt(services, *taken)
@@ -47,7 +48,7 @@ def _conclude(attempt: Attempt, work: Work) -> Changes:
     uncounted: Changes = {"attempts": run.attempts - 1}
     try:
         if run.attempts > MAX_ATTEMPTS:
-            return _exhausted(attempt, "its worker died or hung")
+            return _exhausted(attempt, settings.say("its worker died or hung", "工作进程退出或卡住"))
         _prepare(attempt)
         return Ended("done", work(attempt)).changes(now())
     except Ended as ended:
@@ -79,7 +80,7 @@ def _prepare(attempt: Attempt) -> None:
     attempt.heed_pause()
     if before.event_id:
         attempt.task = aim(services, before, services.calendar.get(before.event_id))
-        changes = following(before, attempt.task)
+        changes = following(before, attempt.task, services.clock())
         if changes["edition"] != before.edition:
             services.leases.renew(attempt.lease)
             services.progress.drop_checkpoints(before.id)
@@ -95,9 +96,10 @@ def _prepare(attempt: Attempt) -> None:
 
 
 def _exhausted(attempt: Attempt, cause: str) -> Changes:
-    reason = f"It did not end in {MAX_ATTEMPTS} attempts: {cause}."
-    run_id = attempt.run.id
-    attempt.services.notices.alert(f"exhausted:{run_id}", "Morrow gave up on a run", f"{reason} `morrow why {run_id}`")
+    run_id, say = attempt.run.id, attempt.settings.say
+    reason = say(f"It did not end in {MAX_ATTEMPTS} attempts: {cause}.", f"尝试 {MAX_ATTEMPTS} 次仍未结束：{cause}。")
+    title = say("Morrow gave up on a run", "Morrow 放弃了一项任务")
+    attempt.services.notices.alert(f"exhausted:{run_id}", title, f"{reason} `morrow why {run_id}`")
     return Ended("failed", reason).changes(attempt.services.clock()) | {"attempts": MAX_ATTEMPTS}
 
 

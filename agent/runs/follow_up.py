@@ -2,7 +2,7 @@
 
 from datetime import datetime, time, timedelta
 
-from agent.agenda.markers import Birth
+from agent.agenda.markers import Birth, birth_of
 from agent.agenda.promises import Promise, covers
 from agent.agenda.slots import occupant, slots_of
 from agent.agenda.task import Task
@@ -24,20 +24,33 @@ def follow_up_id(run: Run) -> str:
 
 
 def is_covered(services: Services, run: Run, promise: Promise) -> bool:
-    if any(effect.kind in ("timer", "follow-up") for effect in services.progress.effects(run.keys).values()):
+    effects = services.progress.effects(run.keys)
+    timers = (services.timers.table.get(key) for key, each in effects.items() if each.kind in ("timer", "follow-up"))
+    if any(timer and timer.state not in ("cancelled", "vanished") for timer in timers):
         return True
     now = services.clock()
     named = promise.when or (at(promise.day, time.max, services.settings.zone) if promise.day else now)
     events = services.calendar.events(now, max(named, now) + _HORIZON)
-    others = (each for each in events if each.id != run.event_id and each.start and each.start > now)
+    others = (each for each in events if each.id != run.event_id and _will_run(services, each))
     return any(covers(promise.words, f"{each.title}\n{each.description}") for each in others)
+
+
+def _will_run(services: Services, event: Event) -> bool:
+    """An invitation or an all-day note may hold the very words, and keeps no promise."""
+    ours = event.organized_here and (event.creator in services.settings.owner.emails or birth_of(event) is not None)
+    return ours and not event.all_day and event.start is not None and event.start > services.clock()
 
 
 def follow_up(services: Services, run: Run, task: Task | None, promise: Promise) -> Timer:
     """Raises Mistake past a limit, and Rejected when the calendar refuses."""
     say, event_id = services.settings.say, follow_up_id(run)
     if not services.flags.admit(f"follow-ups:{services.today()}", event_id, FOLLOW_UPS_A_DAY):
-        raise Mistake(f"Today's cap of {FOLLOW_UPS_A_DAY} follow-ups is reached.")
+        raise Mistake(
+            say(
+                f"Today's cap of {FOLLOW_UPS_A_DAY} follow-ups is reached.",
+                f"今天的跟进任务已达 {FOLLOW_UPS_A_DAY} 个的上限。",
+            )
+        )
     description = "\n\n".join(
         part
         for part in (

@@ -26,7 +26,7 @@ def verify(attempt: Attempt, task: Task) -> None:
     if not seen.holds and watch and not attempt.run.started:
         raise Waiting(f"watching: {seen.evidence}", attempt.services.clock() + watch)
     if not seen.holds:
-        raise Ended("skipped", seen.evidence)
+        raise Ended("skipped", attempt.settings.say(seen.evidence, f"条件不成立：{seen.evidence}"))
     attempt.page = seen.text
 
 
@@ -34,7 +34,8 @@ def _try_later(attempt: Attempt, evidence: str, watch: timedelta | None) -> NoRe
     now = attempt.services.clock()
     since = attempt.run.untestable_since or now
     if now - since >= LONGEST_UNTESTABLE:
-        raise Ended("missed", f"Its condition could not be tested for a day: {evidence}")
+        reason = attempt.settings.say("Its condition could not be tested for a day: ", "一整天都无法检验其条件：")
+        raise Ended("missed", reason + evidence)
     attempt.save(untestable_since=since)
     # Someone else's server: ask less often the longer it has been down.
     pause = min(max(attempt.settings.retry, (now - since) / 4), watch or 15 * attempt.settings.retry)

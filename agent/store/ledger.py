@@ -1,14 +1,14 @@
 """The ledger says which runs are owed. An outcome is written once, by whoever holds the lease."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from pydantic import ValidationError
 
 from agent.core.errors import Mistake
 from agent.core.log import log
-from agent.core.run import RETENTION, Run, has_room
+from agent.core.run import RETENTION, Lane, Run, has_room
 from agent.store.connection import Store, Transaction
 from agent.store.flags import milliseconds
 from agent.store.leases import Lease, LeaseLost, Leases
@@ -89,12 +89,12 @@ class Ledger:
 
         return self._store.transact(decide)
 
-    def take(self, run_id: str, slots: int) -> tuple[Run, Lease] | None:
-        """Lease an owed run and count the attempt, if it is free and its lane has room."""
+    def take(self, run_id: str, slots: int, lanes: Collection[Lane] | None = None) -> tuple[Run, Lease] | None:
+        """Lease an owed run and count the attempt, if it is free, in one of `lanes`, and its lane has room."""
 
         def decide(transaction: Transaction) -> tuple[Run, Lease] | None:
             run = self._read(transaction, run_id)
-            if run is None or run.outcome or run.is_cooling(self._store.clock()):
+            if run is None or run.outcome or run.is_cooling(self._store.clock()) or (lanes and run.lane not in lanes):
                 return None
             live = self._leases.live(transaction)
             if run.subject in live or not has_room(run.lane, Counter(each.lane for each in live.values()), slots):

@@ -13,7 +13,7 @@ from agent.clones.clone import Clone
 from agent.clones.tool import tool
 from agent.core.calendar import Event
 from agent.core.clock import parse_moment
-from agent.core.errors import Mistake
+from agent.core.errors import Mistake, Rejected
 from agent.core.run import RETENTION, key_of
 from agent.core.text import as_markdown, one_line
 
@@ -31,7 +31,14 @@ def list_events(clone: Clone, start: str, end: str, details: bool = False) -> st
         raise Mistake(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
     lines = []
     for other in (None, *settings.google.read_calendars):
-        for event in calendar.events(*span, calendar_id=other):
+        try:
+            events = calendar.events(*span, calendar_id=other)
+        except Rejected as refusal:
+            if other is None:
+                raise
+            lines.append(f"The appointments in {other} cannot be read: {refusal}")
+            continue
+        for event in events:
             if details and is_outside(event, settings, appointment=bool(other)):
                 clone.attempt.expose()
             line = event_line(event, settings, appointment=bool(other), whole=details)
@@ -58,12 +65,13 @@ def schedule_task(clone: Clone, title: str, start: str, description: str = "") -
     when = f"{moment.astimezone(clone.settings.zone):%Y-%m-%d %H:%M}"
 
     def arm() -> str:
-        timer = services.timers.set(birth, title, moment, description, run.thread)
-        return (
-            "The owner has deleted this timer." if timer.state == "cancelled" else f"Armed for {when}, as task {key}."
-        )
+        services.timers.set(birth, title, moment, description, run.thread)
+        return f"Armed for {when}, as task {key}."
 
-    return f"{attempt.once(key, 'timer', f'scheduled “{one_line(title)}” for {when}', arm)} {finding}"
+    armed = attempt.once(key, "timer", f"scheduled “{one_line(title)}” for {when}", arm)
+    if (timer := services.timers.table.get(key)) and timer.state == "cancelled":
+        raise Mistake("Not armed: this very timer was deleted, and it stays deleted.")
+    return f"{armed} {finding}"
 
 
 def _check_limits(clone: Clone, birth: Birth, title: str, start: datetime, description: str) -> None:
@@ -110,15 +118,18 @@ def change_task(clone: Clone, id: str, start: str) -> str:
             raise Mistake("That task is not yours to change.")
         if moment is None:
             services.writer.cancel(event.id)
+            services.timers.table.change(event.id, state="cancelled")
             return "Cancelled."
         # Moving a finished task runs it again, and two tasks could do that to each other for ever.
         if moment <= services.clock() or (event.start <= services.clock() and run.trigger not in ("mail", "ask")):
             raise Mistake("Only a task that is still ahead can be moved, and only to a time that is still ahead.")
         services.writer.move(event, (moment, moment + max(event.end - event.start, LENGTH / 5)))
+        services.timers.table.change(event.id, start=moment.replace(microsecond=0))
         return "Moved."
 
     summary = f"moved task {id} to {start}" if moment else f"cancelled task {id}"
-    return attempt.once(key_of(run.keys, "change", id, moment), "change", summary, change)
+    # Keyed by the call, so that moving a task back again is a new move. Repeating either is harmless.
+    return attempt.once(key_of(run.keys, "change", id, moment, clone.call_id), "change", summary, change)
 
 
 def _may_change(clone: Clone, event: Event) -> bool:
