@@ -34,14 +34,19 @@ def _fit(sender: Any, **_: object) -> None:
         sender.concurrency = sum(slots[queue] for queue in queues)
     if sender.hostname.startswith("celery@"):  # Flower tells workers apart by name
         sender.hostname = f"{'+'.join(queues)}@{gethostname()}"
+    gc.disable()  # collecting now would leave gaps in shared pages, for each child to fill and so copy
     if "pipeline" in queues:
         _record_install()
         _prepare_pipeline()
     if "clones" in queues:
         preload.for_clones(settings())
     _limit_attempts()
-    # The collector writes to every object it visits, which would give each child its own copy of every page.
-    gc.collect()
+    _freeze()
+    gc.enable()
+
+
+def _freeze(**_: object) -> None:
+    """The collector writes to every object it visits, which would give each child its own copy of every page."""
     gc.freeze()
 
 
@@ -90,5 +95,6 @@ def _mention_root(**_: object) -> None:
 
 signals.celeryd_init.connect(_mention_root)
 signals.worker_init.connect(_fit)
+signals.worker_before_create_process.connect(_freeze)
 signals.worker_ready.connect(_begin)
 signals.setup_logging.connect(_set_up_logging)

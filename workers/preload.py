@@ -1,7 +1,10 @@
 """Load before the fork what every child needs: they then share one copy, and a first task is as quick as any."""
 
 import asyncio
+from contextlib import suppress
 from importlib import import_module
+
+from billiard.util import get_pdeathsig
 
 from agent.core.log import contained
 from agent.core.settings import Settings
@@ -37,6 +40,8 @@ def _load(settings: Settings, *modules: str) -> None:
 
     for module in (*_BOTH, *modules):
         import_module(module)
+    with suppress(OSError):  # only Linux has it
+        get_pdeathsig()  # each child asks to die with its parent, and loads a C parser to do so
     for path in _GOOGLE_RESOURCES:
         GoogleSession(settings).resource(path)
     shapes = [Shape]

@@ -24,10 +24,9 @@ from agent.google.tokens import LARGEST_FILE, SavedSignIn
 
 WORKER_GRACE_SECONDS = 2
 REDIS_GRACE_SECONDS = 3
-_ALONE = ("--without-gossip", "--without-mingle")
 _CELERY_PARTS = {
-    "pipeline": ("worker", "-Q", "pipeline", *_ALONE),
-    "clones": ("worker", "-Q", "clones", *_ALONE),
+    "pipeline": ("worker", "-Q", "pipeline"),
+    "clones": ("worker", "-Q", "clones"),
     "beat": ("beat",),
 }
 
@@ -105,7 +104,7 @@ class Supervisor:
 
     def _celery(self, *words: str) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "celery", "-A", "workers", "--quiet", *words],
+            [sys.executable, "-P", "-m", "workers.celery", *words],
             cwd=self.settings.home,
             env=os.environ | {"MORROW_HOME": str(self.settings.home)},
             stdin=subprocess.DEVNULL,
