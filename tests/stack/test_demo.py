@@ -86,13 +86,19 @@ def test_at_a_terminal_with_the_users_key_it_serves_the_page_until_ctrl_c(claude
     assert_nothing_is_left(output)
 
 
-def test_it_exits_1_and_names_the_cause_when_the_key_is_refused(claude):
-    result = demo("--once", "--claude", ANTHROPIC_API_KEY="sk-ant-dummy-wrong", MORROW_MODEL__BASE_URL=claude.url)
+def test_it_exits_1_and_names_the_cause_when_the_key_is_refused(claude, tmp_path):
+    result = demo(
+        "--once",
+        "--claude",
+        ANTHROPIC_API_KEY="sk-ant-dummy-wrong",
+        MORROW_MODEL__BASE_URL=claude.url,
+        TMPDIR=str(tmp_path),
+    )
     assert result.returncode == 1
-    assert "cannot go on" in result.stderr
+    assert re.search("cannot go on: Claude.*refused", result.stderr)
     assert "Traceback" not in result.stderr
     assert "Checked" not in result.stdout
-    assert_nothing_is_left(result.stdout)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_claude_without_a_key_says_which_variable_to_set():

@@ -28,7 +28,8 @@ T = TypeVar("T")
 
 BUDGET_USD = 2
 _START_SECONDS, _STOP_SECONDS, _POLL_SECONDS = 90, 15, 0.1
-_SETBACKS_BORNE = 2
+_SETBACKS_BORNE = 3
+_WILL_NOT_PASS = ("refused: ", "cap is reached")
 _LOG_LINES_SHOWN = 15
 
 
@@ -60,7 +61,7 @@ class Stage:
 
     def _check_nothing_is_stuck(self) -> None:
         for run in self.services.ledger.owed():
-            if run.waiting and (run.setbacks >= _SETBACKS_BORNE or run.waiting.startswith("budget: the")):
+            if run.setbacks >= _SETBACKS_BORNE or any(words in run.waiting for words in _WILL_NOT_PASS):
                 raise Mistake(f"The demo cannot go on: {run.waiting}")
 
 
