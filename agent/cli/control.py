@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from agent.cli.output import show
+from agent.cli.reaching import waking_only_the_living
 from agent.cli.when import FORMS, parse_when
 
 app = typer.Typer()
@@ -34,20 +35,12 @@ def resume() -> None:
 
     Each waiting task follows its own `late`, the missed ones share one mail, and waiting mail is answered.
     """
-    from contextlib import suppress
-
     from agent.cli.context import open_services
-    from agent.core.errors import Outage
     from agent.pipeline import control
-    from agent.runs.explain import is_alive
-    from agent.runs.services import leave_to_the_tick
 
     services = open_services()
-    was_paused, running = services.is_paused(), False
-    with suppress(Outage):
-        running = is_alive(services, "tick")
-    if not running:
-        services.send = leave_to_the_tick
-    control.resume(services)
+    was_paused = services.is_paused()
+    with waking_only_the_living(services) as running:
+        control.resume(services)
     note = "" if running else " Morrow is not running; `morrow up` starts it."
     show(("Resumed." if was_paused else "Morrow was not paused.") + note)

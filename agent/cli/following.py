@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.output import remark
+from agent.cli.output import remark, visible
 from agent.core.errors import Mistake, Outage
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class _Follower:
             return run
         if standing.kind != "ready" or self.attempt:
             if self.idle >= _patience(services, self.timeout, held=standing.kind == "held"):
-                raise StillOwed(standing.words)
+                raise StillOwed(visible(standing.words))
             self.idle += _POLL_SECONDS
         if standing.kind == "ready":
             self.offered += _POLL_SECONDS
@@ -117,7 +117,7 @@ def answer_of(services: Services, run: Run, timeout: float | None) -> str:
         remark(f"It stays owed, and `morrow why {run.id}` tells how it goes on.")
         raise
     if run.outcome != "done":
-        raise Mistake(f"{run.id} ended {run.outcome}. {run.error}")
+        raise Mistake(f"{run.id} ended {run.outcome}. {visible(run.error)}")
     return whole_answer(services, run)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.cli.following import StillOwed, Timeout, answer_of, follow, interruptible, whole_answer
-from agent.cli.output import remark, show
+from agent.cli.output import remark, show, visible
 from agent.cli.reaching import with_ledger
 from agent.core.errors import Mistake
 
@@ -64,7 +64,7 @@ def _preview(services: Services, run: Run, timeout: float | None) -> str:
     finally:
         _drop(services, run.id)
     if ended.outcome != "done":
-        raise Mistake(f"The dry run ended {ended.outcome}. {ended.error}")
+        raise Mistake(f"The dry run ended {ended.outcome}. {visible(ended.error)}")
     return f"{whole_answer(services, ended)}\n\nThis was a dry run: nothing was written to the calendar."
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from agent.core.errors import Mistake, Outage
@@ -30,9 +30,26 @@ def with_ledger() -> Iterator[Services]:
             stack.enter_context(borrowed(settings))
         try:
             services.ledger.exists()
-            yield services
+            with waking_only_the_living(services):
+                yield services
         except Outage as outage:
             if outage.service != "Redis":
                 raise
             advice = "Start it, or check redis.url" if settings.redis.url else "Try again in a moment"
             raise Mistake(f"{outage}. The ledger is kept there. {advice}; `morrow doctor` tells more.") from None
+
+
+@contextmanager
+def waking_only_the_living(services: Services) -> Iterator[bool]:
+    """Yields whether the loop is running. If it is not, a wake-up would only cost the time to load Celery."""
+    from agent.runs.explain import is_alive
+    from agent.runs.services import leave_to_the_tick
+
+    send, running = services.send, False
+    with suppress(Outage):
+        running = is_alive(services, "tick")
+    services.send = send if running else leave_to_the_tick
+    try:
+        yield running
+    finally:
+        services.send = send

@@ -12,6 +12,7 @@ from agent.runs.services import Services
 _FACT = re.compile(r"- (\w+): (.*)")
 _TOKENS = re.compile(r"(\d{1,12}) in, (\d{1,12}) out")
 _COST = re.compile(r"\$(\d{1,9}\.\d{1,9})")
+_CLOCK_LINE = re.compile(r"\AIt is \w+ \d{4}-\d\d-\d\d .*\n")  # every query opens with it
 _FENCE = re.compile(r"(`{3,})[a-z]*")
 
 
@@ -49,7 +50,7 @@ def read_trace(path: str, note: str) -> Trace:
         tokens_in=int(tokens[1]) if tokens else 0,
         tokens_out=int(tokens[2]) if tokens else 0,
         cost=Decimal(cost[1] if cost else 0),
-        query="\n".join(body for heading, body in sections if heading == "Query"),
+        query=_CLOCK_LINE.sub("", "\n".join(body for heading, body in sections if heading == "Query")),
         calls=tuple(calls),
         answer=next((body for heading, body in reversed(sections) if heading in ("Said", "Failed")), ""),
     )

@@ -144,7 +144,7 @@ def test_trace_draws_the_tree_and_spend_adds_it_up(world, morrow):
     world.task("Compare")
     world.tick()
     out, clones = morrow("trace", "Compare").out, morrow("trace", "Compare", "--json").json["clones"]
-    assert f"├─ 0.1  {world.settings.model.light}  done" in out and "└─ 0.2" in out and "Vendor B" in out
+    assert f"├─ 0.1  {world.settings.model.light}  done" in out and "└─ 0.2" in out and "query: Vendor B" in out
     assert [clone["calls"] for clone in clones] == [["spawn_clone"], [], []]
     assert clones[0]["answer"] == "B wins." and all(clone["tokens_in"] > 0 for clone in clones)
     cost = float(world.run("Compare").cost)
