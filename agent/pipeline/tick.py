@@ -8,6 +8,7 @@ from agent.core.log import contained, describe, log
 from agent.pipeline.calendar_sense import sense_calendar
 from agent.pipeline.chain import sense_chain
 from agent.pipeline.inbox_sense import sense_inbox
+from agent.pipeline.phone_sense import sense_phone
 from agent.pipeline.post import has_post, post
 from agent.pipeline.reconcile import AUDITED, audit, reconcile_overdue
 from agent.pipeline.settle import settle_tasks
@@ -24,7 +25,12 @@ def _calendar(services: Services) -> None:
     reconcile_overdue(services)
 
 
-SENSES: dict[str, Callable[[Services], None]] = {"calendar": _calendar, "inbox": sense_inbox, "chain": sense_chain}
+SENSES: dict[str, Callable[[Services], None]] = {
+    "calendar": _calendar,
+    "inbox": sense_inbox,
+    "chain": sense_chain,
+    "phone": sense_phone,
+}
 STEPS = SENSES | {"settle": settle_tasks, "post": post, "audit": audit}
 
 
@@ -38,7 +44,8 @@ def start(services: Services) -> None:
 def tick(services: Services) -> None:
     _recognise_ledger(services)
     for name in SENSES:
-        services.send(name, "")
+        if name != "phone" or services.settings.phone.token:
+            services.send(name, "")
     services.send("pulse", "")
     services.vitals.succeeded("tick")
     if not services.flags.get(AUDITED):

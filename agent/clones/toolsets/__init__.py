@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from agent.clones.tool import Tool
-from agent.clones.toolsets import calendar, general, mail, memory, spawn, vault, web
+from agent.clones.toolsets import calendar, general, mail, memory, phone, spawn, vault, web
 
 TOOLSETS: dict[str, tuple[Tool, ...]] = {
     "calendar": (calendar.list_events, calendar.schedule_task, calendar.change_task),
@@ -11,7 +11,7 @@ TOOLSETS: dict[str, tuple[Tool, ...]] = {
     "files": (vault.read_file,),
     "mail": (mail.send_mail, mail.reply, mail.search_mail, mail.read_mail),
     "memory": (memory.remember, memory.recall, memory.forget),
-    "phone": (),
+    "phone": (phone.locate_owner,),
     "skills": (general.read_skill,),
     "vault": (vault.search_notes, vault.read_file, vault.write_note),
     "web": (web.web_search, web.web_fetch),
