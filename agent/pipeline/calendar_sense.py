@@ -39,7 +39,8 @@ def earliest(services: Services) -> datetime:
 def open_due(services: Services, events: Sequence[Event], seen: datetime) -> bool:
     """False when an event could not be judged and must be looked at again."""
     floor = earliest(services)
-    due = [(e, e.start) for e in events if e.start and floor <= e.start <= seen and not e.all_day and not e.deleted]
+    timed = (event for event in events if not (event.all_day or event.deleted or event.recurs))
+    due = [(event, event.start) for event in timed if event.start and floor <= event.start <= seen]
     roots = [task_id(_timer_series(event) or event.id, start) for event, start in due]
     complete = True
     for (event, start), root, known in zip(due, roots, services.ledger.many(roots), strict=True):
