@@ -1,0 +1,54 @@
+"""`morrow backup` and `morrow restore`."""
+
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    file: Annotated[str, typer.Argument(help="The zip archive to write, or - for standard output.")],
+    secrets: Annotated[
+        bool, typer.Option("--secrets", help="Include .env, the Google sign-in and secrets in morrow.toml.")
+    ] = False,
+) -> None:
+    """Write the settings, vault, skills, memory and ledger to one archive.
+
+    Morrow may be running or stopped. An earlier archive of the same name is replaced only when the new one is whole.
+    """
+    from agent.cli.setup.backing_up import back_up
+    from agent.cli.setup.dialogue import as_mistake, tell
+    from agent.core.home import load_settings
+
+    with as_mistake():
+        for line in back_up(load_settings(), file, secrets=secrets):
+            tell(line, err=file == "-")
+
+
+@app.command()
+def restore(
+    file: Annotated[str, typer.Argument(help="An archive from `morrow backup`, or - for standard input.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace what the home holds without asking.")] = False,
+) -> None:
+    """Bring back a backup, into an empty home or over this one.
+
+    Stop Morrow first. The archive is checked before anything changes, and what it replaces is set aside in the home.
+    Morrow then starts paused, without the mail that was held or unsent, and repeats no finished work.
+    """
+    from agent.cli.setup import dialogue
+    from agent.cli.setup.restoring import bring_back
+    from agent.core.errors import Mistake
+    from agent.core.home import find_home
+
+    def confirm(question: str) -> None:
+        if yes:
+            return
+        if file == "-" or not dialogue.has_terminal():
+            raise Mistake(f"{question} Nothing was changed. Add --yes to go ahead.")
+        typer.confirm(f"{question} Go ahead?", abort=True)
+
+    with dialogue.as_mistake():
+        for line in bring_back(find_home(), file, confirm):
+            dialogue.tell(line)
