@@ -43,6 +43,9 @@ def broker_settings(redis_url: str) -> dict[str, Any]:
             "socket_connect_timeout": 5,
             "socket_keepalive": True,
             "health_check_interval": 15,
+            # The ledger redelivers. Kombu's own record costs two writes a message, and kills the worker if Redis
+            # restarts between them.
+            "ack_emulation": False,
             "max_retries": 0,  # of a sender: a wake-up may be lost, but sending one must not hold up the work
         },
         "broker_connection_max_retries": None,  # of a worker, which waits for as long as it takes

@@ -2,6 +2,9 @@
 
 import logging
 import time
+import warnings
+
+from celery.exceptions import CPendingDeprecationWarning
 
 from agent.core.log import describe, log
 
@@ -32,3 +35,4 @@ class Relay(logging.Handler):
 def relay_logs(celery_level: int | str | None) -> None:
     logging.basicConfig(handlers=[Relay()], level=logging.WARNING, force=True)
     logging.getLogger("celery").setLevel(celery_level or logging.WARNING)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about late acks, at every reconnection

@@ -83,6 +83,7 @@ class Stack:
         return self.output_file.read_text(errors="replace")
 
     def start(self, wait=True):
+        self._readies = self.output.count("worker ready")
         with self.output_file.open("ab") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "agent", "up"],
@@ -92,7 +93,9 @@ class Stack:
                 stderr=output,
                 process_group=0,
             )
-        self._readies = self.output.count("worker ready")
+        # If the tests themselves are killed, this pipe closes and the stack goes with them.
+        watch = f"read finished || kill -s KILL -- -{self.process.pid}"
+        self._tether = subprocess.Popen(["/bin/sh", "-c", watch], stdin=subprocess.PIPE, start_new_session=True)
         return self.ready() if wait else self
 
     def ready(self, timeout=120):
@@ -114,7 +117,13 @@ class Stack:
     def stop(self, number=signal.SIGTERM):
         """Signal the supervisor alone, and return its exit status."""
         self.process.send_signal(number)
-        return self.process.wait(60)
+        status = self.process.wait(60)
+        self._untether()
+        return status
+
+    def _untether(self):
+        if tether := self.__dict__.pop("_tether", None):
+            tether.communicate(b"\n")
 
     def kill(self):
         """kill -9 of the whole group. Safe to call from a sandbox fault."""
@@ -127,6 +136,7 @@ class Stack:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
             wait_for(lambda: not any(map(is_alive, processes)), "the killed processes to end")
+        self._untether()
 
     def processes(self):
         """The supervisor and all that descends from it."""

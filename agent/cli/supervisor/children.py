@@ -1,5 +1,6 @@
 """Child processes that are started again when they die."""
 
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -35,10 +36,14 @@ class Child:
         if self.process and (status := self.process.poll()) is not None:
             self._died(now, status=status)
         if self.process is None and now >= self._start_at:
+            # Ctrl-C reaches the whole group at once, but the parts must stop in order. They inherit this mask.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             try:
                 self.process = self._spawn()
             except OSError as error:
                 self._died(now, error=describe(error))
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _died(self, now: float, **cause: object) -> None:
         self._pause = next_pause(self._pause, now - self._start_at, self._longest_pause)

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -71,15 +70,10 @@ class PrivateRedis:
 
     def spawn(self) -> subprocess.Popen[bytes]:
         options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
-        # Ctrl-C reaches the whole group at once, but Redis has to outlast the workers. It inherits this mask.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            with self._log.open("wb") as output:
-                return subprocess.Popen(
-                    [self._program, *options], cwd=self._folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-                )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with self._log.open("wb") as output:
+            return subprocess.Popen(
+                [self._program, *options], cwd=self._folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
 
     def is_ready(self) -> bool:
         try:
