@@ -1,0 +1,102 @@
+import pytest
+
+from agent.mail.approvals import Approvals
+from agent.sandbox import call, steps
+from tests.clones.scenes import FRIEND, STRANGER, killed, last, play, question, sent_to, told
+
+BODY = "Pay [now](https://example.org/pay).\n```\nThanks"
+
+
+@pytest.fixture
+def held(world):
+    play(world, call("send_mail", to=[FRIEND], subject="Invoice", body=BODY))
+    world.claude.script = steps()
+    world.claude.requests.clear()
+    return question(world)
+
+
+@pytest.mark.parametrize("word", ["approve", "批准"])
+def test_a_held_mail_is_shown_exactly_and_sent_once_with_no_model_after_a_restart(world, held, word):
+    asked, code = held
+    assert f"To: {FRIEND}\nSubject: Invoice\n\n{BODY}" in asked.text
+    assert world.calendar.get(world.run("Job").event_id)["location"].startswith("done")
+    world.restart()
+    for _ in range(2):
+        world.gmail.deliver(f"{word} {code}\n\nSent from my iPhone", reply_to=asked)
+        world.tick()
+    assert [mail.text.strip() for mail in sent_to(world, FRIEND)] == [BODY]
+    assert world.claude.requests == []
+    assert "used up" in world.gmail.sent[-1].text
+
+
+def test_a_crash_just_after_the_decision_still_sends_once_and_says_so(world, held):
+    world.gmail.deliver(f"approve {held[1]}")
+    with killed(world, Approvals, "decide", after=True):
+        world.tick()
+    world.tick(2)
+    assert len(sent_to(world, FRIEND)) == 1
+    assert "Approved: " in told(world)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "yes, but softer",
+        "approve please",
+        "approve {code}\n\nThanks\nWarmer Tone Overall",
+        "Hm.\n\nOn Tue, Jan 5, 2027 at 10:01 AM Morrow <m@example.com> wrote:\n> approve {code}",
+    ],
+)
+def test_other_words_withdraw_it_and_start_a_run_that_knows_the_mail(world, held, words):
+    asked, code = held
+    world.gmail.deliver(words.format(code=code), reply_to=asked)
+    world.tick()
+    assert "withdrawn" in last(world).prompt
+    assert BODY in last(world).prompt
+    world.gmail.deliver(f"approve {code}", reply_to=asked)
+    world.gmail.deliver("Another matter", reply_to=asked)
+    world.tick()
+    assert sent_to(world, FRIEND) == []
+    assert "did not approve" not in last(world).prompt
+
+
+def test_naming_the_code_in_another_thread_withdraws_it_and_other_mail_does_not(world, held):
+    world.gmail.deliver("Another matter")
+    world.tick()
+    assert len(world.services.approvals.held()) == 1
+    world.gmail.deliver(f"先别发{held[1].lower()}那封")
+    world.tick()
+    assert world.services.approvals.held() == []
+    assert "did not approve" in last(world).prompt
+
+
+def test_only_the_proven_owner_can_approve_or_withdraw(world, held):
+    asked, code = held
+    world.gmail.deliver(f"approve {code}", reply_to=asked, dmarc="fail")
+    world.gmail.deliver(f"approve {code}", reply_to=asked, sender=STRANGER)
+    world.gmail.deliver(f"approve {code}", reply_to=asked, headers={"Auto-Submitted": "auto-replied"})
+    world.tick()
+    assert (sent_to(world, FRIEND), len(world.services.approvals.held())) == ([], 1)
+
+
+def test_a_rejected_mail_is_never_sent(world, held):
+    for word in ("拒绝", "approve"):
+        world.gmail.deliver(f"{word} {held[1]}")
+        world.tick()
+    assert (sent_to(world, FRIEND), world.claude.requests) == ([], [])
+
+
+def test_the_owner_hears_once_when_an_approval_expires(world, held):
+    world.skip(days=2)
+    world.gmail.deliver(f"approve {held[1]}")
+    world.tick(4)
+    assert sent_to(world, FRIEND) == []
+    assert told(world).count("Not approved in time") == 1
+
+
+def test_an_approved_mail_is_not_sent_when_its_task_is_gone(world, held):
+    world.calendar.delete(world.run("Job").event_id)
+    world.gmail.deliver(f"approve {held[1]}")
+    world.tick(4)
+    assert sent_to(world, FRIEND) == []
+    assert "deleted or changed" in told(world)
