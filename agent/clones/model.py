@@ -72,6 +72,10 @@ class Model:
                 unseen = fixed + a_token * int((time.monotonic() - began) * _FASTEST_TOKENS_A_SECOND)
                 services.spend.settle(hold, min(hold.amount, unseen) if _may_be_billed(error) else Decimal(0))
                 raise self._explained(error) from None
+            except BaseException:
+                with suppress(Outage):  # it counts in full, and other calls must not wait for it to free money
+                    services.spend.settle(hold, hold.amount)
+                raise
         usage = message.usage.to_dict()
         cost = cost_of(request["model"], usage, services.settings)
         with suppress(Outage):  # the reply is paid for; unsettled, it only counts as its worst case

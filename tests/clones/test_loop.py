@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from agent.clones.calls import PAGE
 from agent.core.secrets import Redactor
 from agent.knowledge.memory import Memory

@@ -49,9 +49,11 @@ async def spawn_clone(clone: Clone, clones: list[Child]) -> str:
     briefs = [_brief(clone, child, path) for child, path in zip(clones, _paths(clone, len(clones)), strict=True)]
     # All run to their end, so that an outage in one wastes no reply that another has paid for.
     endings = await asyncio.gather(*(clone.tree.start(clone.tree, brief) for brief in briefs), return_exceptions=True)
-    for stop in endings:
-        if isinstance(stop, Interrupt | Outage | LeaseLost | asyncio.CancelledError):
-            raise stop
+    # What stops the worker comes before what only stops the run.
+    stops = [each for each in endings if not isinstance(each, Ending | Exception)]
+    stops += [each for each in endings if isinstance(each, Interrupt | Outage | LeaseLost)]
+    if stops:
+        raise stops[0]
     return "\n\n".join(f"Clone {number}: {_summary(ending)}" for number, ending in enumerate(endings, 1))
 
 
@@ -83,6 +85,4 @@ def _brief(parent: Clone, child: Child, path: str) -> Brief:
 def _summary(ending: Ending | BaseException) -> str:
     if isinstance(ending, Ending):
         return shorten(ending.text or "(no words)", _LONGEST_SUMMARY) if ending.done else f"FAILED. {ending.text}"
-    if not isinstance(ending, Exception):
-        raise ending
     return f"FAILED. {ending if isinstance(ending, Mistake) else describe(ending)}"
