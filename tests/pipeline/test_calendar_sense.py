@@ -218,9 +218,11 @@ def test_a_damaged_state_file_is_kept_and_named_and_nothing_repeats(world):
 def test_an_idle_day_costs_no_model_call_and_two_google_calls_a_tick(world):
     world.stopped = {"audit", "pulse"}
     world.sandbox.calls.clear()
-    world.tick(1440)
+    for _ in range(96):  # a tick in every quarter of an hour
+        world.skip(minutes=14)
+        world.tick()
     assert world.sandbox.count("claude") == 0
-    assert world.sandbox.count("calendar") + world.sandbox.count("gmail") == 2 * 1440
+    assert world.sandbox.count("calendar") + world.sandbox.count("gmail") == 2 * 96
 
 
 def test_the_audit_comes_once_an_hour(world):
