@@ -1,0 +1,80 @@
+import argparse
+import signal
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+
+from benchmarks.bench import loopback
+from benchmarks.bench.morrow import Morrow
+from benchmarks.bench.peers import PEERS
+from benchmarks.bench.report import report
+from benchmarks.bench.trials import TRIALS, Figures, Timetable, abandoned, after_work, attempt, wait_until
+from benchmarks.rig import isolate
+
+
+def other_pythons():
+    """They may map the same files, and so take a share of the memory that is measured."""
+    me = psutil.Process()
+    ours = {me, *me.children(recursive=True)}
+    running = (each for each in psutil.process_iter(["cmdline"]) if each not in ours and each.info["cmdline"])
+    return sum(Path(each.info["cmdline"][0]).name.startswith("python") for each in running)
+
+
+def measure(kinds, options):
+    results = {kind.name: Figures() for kind in kinds}
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder, ExitStack() as running:
+        instances = []
+        for trial in options.only:
+            for kind in kinds:
+                contender = kind(Path(tempfile.mkdtemp(dir=folder)), options.tick)
+                running.callback(contender.close)
+                instances.append((trial, contender))
+        timetable = Timetable(options.tick, options.samples, options.start_seconds)
+        print(f"The first job is due in {timetable.dues[0] - time.time():.0f} seconds.", file=sys.stderr)
+        threads = running.enter_context(ThreadPoolExecutor(len(instances)))
+        running.callback(abandoned.set)
+        trials = [
+            threads.submit(attempt, TRIALS[trial], contender, timetable, results[contender.name])
+            for trial, contender in instances
+        ]
+        wait_until(timetable.others_start)
+        strangers = other_pythons()
+        for each in trials:
+            each.result()
+        for trial, contender in instances:
+            if trial == "on-time":
+                attempt(after_work, contender, timetable, results[contender.name])
+        return results, max(strangers, other_pythons())
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Measure a real Morrow's speed and cost. It takes up to 13 minutes.")
+    parser.add_argument("--peers", action="store_true", help="install two peers under .tools/ and measure them too")
+    parser.add_argument("--tick", type=int, default=60, help="seconds; fewer give a short form, such as 5")
+    parser.add_argument("--samples", type=int, default=10, help="how many jobs are timed")
+    parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS), help="run only these trials")
+    parser.add_argument("--start-seconds", type=int, default=30, help="how long the contenders may take to start")
+    parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.tick < 2 or options.samples < 1:
+        parser.error("--tick is at least 2 and --samples at least 1")
+    if options.in_namespace:
+        loopback.bring_up()
+    elif options.peers:
+        for peer in PEERS:
+            peer.install()
+        loopback.enter("-m", "benchmarks.bench", "--in-namespace", *sys.argv[1:])
+    isolate()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setswitchinterval(0.0005)  # every contender's services are threads here, and none should wait on another's
+    results, strangers = measure([Morrow, *PEERS] if options.peers else [Morrow], options)
+    sys.exit(not report(results, options, strangers))
+
+
+if __name__ == "__main__":
+    main()
