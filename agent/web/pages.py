@@ -8,7 +8,6 @@ from flask import Blueprint, abort, current_app, redirect, render_template, requ
 from flask.typing import ResponseReturnValue
 
 from agent.core.clock import parse_day
-from agent.pipeline import control
 from agent.runs.plans import request_plan
 from agent.runs.services import Services
 from agent.web.glance import glance
@@ -108,11 +107,15 @@ def _add_actions(blueprint: Blueprint, services: Services) -> None:
 
     @blueprint.post("/pause")
     def pause() -> ResponseReturnValue:
+        from agent.pipeline import control  # it brings in much that an idle web app has no use for
+
         control.pause(services)
         return done("pause")
 
     @blueprint.post("/resume")
     def resume() -> ResponseReturnValue:
+        from agent.pipeline import control
+
         control.resume(services)
         return done("resume")
 

@@ -15,7 +15,7 @@ LONGEST_ANSWER = 50_000  # characters; the vault has the rest
 LONGEST_TRACES = 400_000  # shared between a run's clones
 MOST_EFFECTS = 100
 _FACT = re.compile(r"^- (\w+): (.*)$", re.MULTILINE)
-_QUERY = re.compile(r"Query\n\n`+\n(.{0,160})")
+_QUERY = re.compile(r"Query\n\n`+\n(?:It is .*\n+)?(.{0,160})")  # every opening starts with the time
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def install_wording(app: Flask, services: Services) -> None:
         return f"{short_date(when.astimezone(settings.zone).date())} {clock(when)}"
 
     def dollars(amount: Decimal) -> str:
-        return f"${amount:.4f}" if 0 < amount < Decimal("0.01") else f"${amount:,.2f}"
+        return f"${amount:.4f}" if 0 < amount < Decimal("0.005") else f"${amount:,.2f}"
 
     environment = app.jinja_env
     environment.undefined = StrictUndefined

@@ -46,7 +46,7 @@ def test_a_ride_gets_one_mail_with_no_model(world):
 )
 def test_the_notes_follow_from_the_weather_and_the_battery(world, language, notes):
     world.configure(owner={"language": language})
-    world.sandbox.web.weather.update(temperature_2m=35, precipitation=2, weather_code=63, wind_speed_10m=40)
+    world.sandbox.weather.update(temperature_2m=35, precipitation=2, weather_code=63, wind_speed_10m=40)
     report(world, focus="骑行", **BUND | {"battery": 9})
     world.tick()
     assert [note for note in notes if note not in world.gmail.sent[0].text] == []

@@ -1,0 +1,39 @@
+import pytest
+
+from agent.web.app import create_app
+from agent.web.guard import Brake
+from tests.support.redis_server import free_port
+
+
+@pytest.fixture(autouse=True)
+def patient_pages(monkeypatch):
+    """On a busy machine the sandbox may be slower than a page is willing to wait."""
+    monkeypatch.setattr("agent.web.listing.PATIENCE_SECONDS", 60)
+
+
+@pytest.fixture
+def world(new_world):
+    new_world.configure(web={"token": "web-token", "port": free_port()}, phone={"token": "phone-token"}).boot()
+    return new_world
+
+
+@pytest.fixture
+def delays():
+    return []
+
+
+@pytest.fixture
+def visitor(world, delays):
+    return create_app(world.services, Brake(delays.append)).test_client()
+
+
+@pytest.fixture
+def open_page(world):
+    """A client with the bearer token, on the settings as they are when it is asked for."""
+
+    def client():
+        owner = create_app(world.services).test_client()
+        owner.environ_base["HTTP_AUTHORIZATION"] = "Bearer web-token"
+        return owner
+
+    return client

@@ -1,0 +1,93 @@
+import re
+
+import pytest
+
+from agent.web.app import LARGEST_BODY, create_app
+from agent.web.guard import FREE_FAILURES, LONGEST_DELAY_SECONDS
+
+PHONE = {"Authorization": "Bearer phone-token"}
+
+
+def test_no_token_or_a_wrong_one_is_401_everywhere_but_health(world, visitor):
+    for headers in ({}, {"Authorization": "Bearer nope"}, {"Authorization": "Bearer é"}, PHONE):
+        for path in ("/", "/runs", "/runs/plan:2027-01-06", "/days/2027-01-05"):
+            assert visitor.get(path, headers=headers).status_code == 401
+        for path in ("/plan", "/pause", "/resume", "/held/ABCDEF/approved"):
+            assert visitor.post(path, headers=headers).status_code == 401
+    for auth in (None, ("me", "web-token"), ("phone-token", "")):
+        assert visitor.post("/phone", json={}, auth=auth).status_code == 401
+    assert visitor.post("/login", data={"token": "密码"}).status_code == 401
+    assert not world.services.is_paused()
+    assert visitor.get("/health").status_code == 200
+
+
+def test_an_unset_token_turns_its_endpoint_off(world):
+    world.configure(web={"token": ""}, phone={"token": ""})
+    client, empty = create_app(world.services).test_client(), {"Authorization": "Bearer "}
+    assert client.get("/", headers=empty).status_code == 404
+    assert client.post("/login", data={"token": ""}).status_code == 404
+    assert client.post("/phone", json={}, headers=empty).status_code == 404
+    assert client.get("/health").status_code == 200
+
+
+def test_repeated_failures_are_slowed_and_the_right_token_is_not(world, visitor, delays):
+    for _ in range(FREE_FAILURES + 6):
+        answer = visitor.post("/login", data={"token": "guess"})
+    assert delays == [0.25, 0.5, 1, *[LONGEST_DELAY_SECONDS] * 3]
+    assert (answer.status_code, answer.headers["Retry-After"]) == (401, "2")
+    assert visitor.post("/login", data={"token": " web-token\n"}).status_code == 303
+    assert visitor.post("/phone", json={}, headers=PHONE).status_code == 200
+    world.skip(minutes=1)
+    visitor.post("/phone", json={})
+    assert len(delays) == 6
+
+
+def test_a_form_counts_only_with_the_value_from_our_own_page(world, visitor):
+    cookie = visitor.post("/login", data={"token": "web-token"}).headers["Set-Cookie"]
+    assert "HttpOnly" in cookie and "SameSite=Lax" in cookie and "web-token" not in cookie
+    page = visitor.get("/")
+    assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+    assert [visitor.post("/pause", data=data).status_code for data in ({}, {"csrf": "other"})] == [403, 403]
+    assert visitor.get("/pause").status_code == 405
+    assert not world.services.is_paused()
+    visitor.post("/pause", data={"csrf": re.search('name="csrf" value="(.+?)"', page.text)[1]})
+    assert world.services.is_paused()
+
+
+def test_a_login_over_https_stays_on_https_and_ends_with_its_token(world, visitor):
+    login = visitor.post("/login", data={"token": "web-token"}, headers={"Origin": "https://morrow.example"})
+    assert "Secure" in login.headers["Set-Cookie"]
+    cookie = {"Cookie": login.headers["Set-Cookie"].partition(";")[0]}
+    for token, status in (("web-token", 200), ("new-token", 401)):
+        client = create_app(world.configure(web={"token": token}).services).test_client(use_cookies=False)
+        assert client.get("/runs", headers=cookie).status_code == status
+
+
+def test_bad_reports_are_refused_by_name_and_change_nothing(world, visitor):
+    for path in ("/phone", "/login"):
+        assert visitor.post(path, data=b" " * (LARGEST_BODY + 1), headers=PHONE).status_code == 413
+    answer = visitor.post("/phone", json={"focus": "Fitness", "battery": "full"}, headers=PHONE)
+    assert (answer.status_code, answer.json) == (400, {"error": "battery: must be a number from 0 to 100."})
+    assert world.services.store.get("phone") is None
+
+
+def test_health_follows_the_work_and_notes_the_watchdog(world, visitor):
+    assert visitor.get("/health").json["healthy"] is True
+    assert world.services.vitals.last_success("watched") is None
+    world.task("A private matter")
+    world.stopped.add("clone")
+    world.tick()
+    world.skip(minutes=10)
+    answer = visitor.get("/health", headers={"User-Agent": "morrow-watchdog"})
+    assert answer.status_code == 503
+    assert "private" not in answer.text
+    assert world.services.vitals.last_success("watched") == world.now
+
+
+@pytest.mark.parametrize(("method", "path"), [("GET", "/health"), ("POST", "/phone")])
+def test_with_redis_down_the_answer_is_503(world, method, path):
+    world.configure(redis={"url": f"unix://{world.home}/absent"})
+    headers = PHONE | {"User-Agent": "morrow-watchdog"}
+    answer = create_app(world.services).test_client().open(path, method=method, json={}, headers=headers)
+    assert answer.status_code == 503
+    assert "Redis" in answer.text
