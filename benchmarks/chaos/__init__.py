@@ -1,0 +1,1 @@
+"""Seeded faults against real processes: `python -m benchmarks.chaos`."""
