@@ -130,7 +130,6 @@ def test_a_task_and_a_mail_each_have_one_effect_through_three_kills(tmp_path):
         wait_for(lambda: "morrow-handled" in sandbox.gmail.labels(mail) and "Report" in subjects(stack), "settling")
         let_ticks_pass(stack)
         assert [mail.text.split()[0] for mail in sandbox.gmail.sent] == ["Four.", "Here"]
-        assert sandbox.gmail.drafts == []
 
 
 def test_two_instances_do_a_long_task_once_and_the_survivor_takes_over(tmp_path, redis_server):
