@@ -34,6 +34,7 @@ _SPARE_SECONDS = 20  # for loading the SDKs on a small machine
 
 def examine(home: Path, open_services: Callable[[], Services], *, timeout: float, alert: bool = False) -> list[Finding]:
     checks: dict[str, Callable[[], Findings]]
+    redact: Callable[[str], str]
     try:
         services = open_services()
     except Mistake as mistake:
