@@ -33,6 +33,7 @@ class Birth(BaseModel, frozen=True):
 
 class Stamp(BaseModel, frozen=True):
     root: str
+    run: str = ""  # the run of that line which left it
     outcome: Outcome
     edition: str
     line: str = ""  # a hash of the location that Morrow wrote, which it alone may replace

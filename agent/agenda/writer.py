@@ -66,7 +66,9 @@ class EventWriter:
         ours = not event.location or (earlier is not None and earlier.line == key_of(event.location))
         detail = run.error or run.result
         line = one_line(f"{outcome}: {detail}" if detail else outcome, 300)
-        stamp = Stamp(root=run.root, outcome=outcome, edition=run.edition, line=key_of(line) if ours else "")
+        stamp = Stamp(
+            root=run.root, run=run.id, outcome=outcome, edition=run.edition, line=key_of(line) if ours else ""
+        )
         if stamp == earlier and (event.location == line or not ours):
             return
         self._pace()

@@ -19,8 +19,7 @@ def aim(services: Services, run: Run, event: Event | None) -> Task:
         raise Ended("cancelled", say("The event was deleted.", "日程已被删除。"))
     if event.all_day or event.start != run.due:
         raise Ended("cancelled", say("The event was moved.", "日程已被移动。"))
-    if run.id == run.root:
-        _heed_the_calendar(run, event, services.settings)
+    _heed_the_calendar(services, run, event)
     if run.acted and edition_of(event) != run.edition:
         raise Ended("cancelled", say("The event was edited after the run had acted.", "日程在执行中被修改。"))
     try:
@@ -68,10 +67,12 @@ def finished_earlier(settings: Settings) -> str:
     return settings.say("It ended before this ledger was made.", "它在此账本建立之前已结束。")
 
 
-def _heed_the_calendar(run: Run, event: Event, settings: Settings) -> None:
+def _heed_the_calendar(services: Services, run: Run, event: Event) -> None:
     """After a wipe or a restore, the event may know more than the ledger."""
-    stamp = own_stamp(event)
-    if stamp and (stamp.outcome != "refused" or stamp.edition == edition_of(event)):
+    stamp, settings = own_stamp(event), services.settings
+    earlier = [] if run.id == run.root else [each for each in services.ledger.line(run.root) if each.outcome]
+    is_news = stamp is not None and stamp.run not in [each.id for each in earlier]
+    if stamp and is_news and (stamp.outcome != "refused" or stamp.edition == edition_of(event)):
         raise AlreadySettled(stamp.outcome, finished_earlier(settings), quiet=True)
-    if event.properties.get(MARK) in roots_of(event) and not run.acted:
+    if event.properties.get(MARK) in roots_of(event) and not any(each.acted for each in (run, *earlier)):
         raise lost_track(settings)

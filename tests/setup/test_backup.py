@@ -106,6 +106,17 @@ def test_work_that_was_finished_after_the_backup_is_not_repeated(world, morrow, 
     assert world.services.ledger.owed() == []
 
 
+def test_a_refused_task_that_was_mended_and_done_after_the_backup_is_not_repeated(world, morrow, file):
+    event = world.task("Say hello", "model: huge")
+    world.tick()
+    morrow("backup", file)
+    world.calendar.edit(event["id"], description="model: light")
+    world.tick()
+    restore(world, file)
+    go_on(world)
+    assert (world.outcomes("task:"), len(world.claude.requests)) == (["refused", "done"], 1)
+
+
 def test_work_that_was_never_done_is_done_after_resuming(world, morrow, file):
     world.services.state.change(paused=True)
     world.task("Say hello")
