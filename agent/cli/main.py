@@ -1,13 +1,17 @@
 """The `morrow` command. Each module adds its own commands and imports what they need only when they run."""
 
-import importlib
-import pkgutil
 import sys
+from importlib import import_module
 
 import typer
 
-import agent.cli
 from agent.core.errors import Mistake, Outage, Rejected
+
+# In the order that --help shows them.
+_MODULES = (
+    *("demo", "init", "auth", "doctor", "up", "status", "runs", "plan", "control", "approvals", "timer", "memory"),
+    *("spend", "backup", "alert", "watchdog", "web", "compose", "tools"),
+)
 
 app = typer.Typer(
     help="An always-on personal agent whose to-do list is its Google Calendar.",
@@ -15,9 +19,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in pkgutil.iter_modules(agent.cli.__path__):
-    if _module.name != "main" and hasattr(_commands := importlib.import_module(f"agent.cli.{_module.name}"), "app"):
-        app.add_typer(_commands.app)
+for _name in _MODULES:
+    app.add_typer(import_module(f"agent.cli.{_name}").app)
 
 
 def main() -> None:

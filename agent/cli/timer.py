@@ -39,6 +39,7 @@ def add(
     from agent.core.grant import OWNER
     from agent.pipeline.ask import as_description
     from agent.runs.explain import local
+    from agent.runs.last_look import try_condition
 
     conditions = [f"{name}: {text}" for name, text in (("verify", verify), ("only if", only_if)) if text]
     description = as_description("\n".join([*conditions, description]))
@@ -46,7 +47,7 @@ def add(
     with with_ledger() as services:
         start = parse_when(at, services.clock(), services.settings.zone)
         services.timers.check(birth, title, start, description)
-        finding = _try_condition(services, description)
+        finding = try_condition(description, services.settings)
         try:
             timer = services.timers.set(birth, title, start, description)
         except Outage as outage:
@@ -128,16 +129,3 @@ def _current(services: Services) -> list[Timer]:
 
 def _fields(timer: Timer) -> dict[str, object]:
     return {"id": timer.key, "title": timer.title, "start": timer.start, "state": timer.state, "link": timer.link}
-
-
-def _try_condition(services: Services, description: str) -> str:
-    from agent.agenda.directives import read_directives
-    from agent.agenda.page import look
-    from agent.agenda.sanitiser import sanitise
-
-    directives = read_directives(sanitise(description).text)[0]
-    if directives.verify is None:
-        return "Its condition is judged when it fires." if directives.only_if else ""
-    seen = look(directives.verify, services.settings.verify.private_hosts)
-    state = "cannot be tested" if seen.holds is None else "holds" if seen.holds else "does not hold"
-    return f"Its condition {state} now: {seen.evidence}"

@@ -13,6 +13,8 @@ _LONGEST_BLOCK = 20_000
 
 def write_trace(attempt: Attempt, path: str, conversation: Conversation) -> None:
     run, ending = attempt.run, conversation.ending
+    if run.trigger == "preview":  # a dry run writes nothing
+        return
     parent = path.rpartition(".")[0]
     children = [child for spawned in conversation.children.values() for child in spawned]
     facts = {

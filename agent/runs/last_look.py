@@ -3,9 +3,12 @@
 from datetime import timedelta
 from typing import NoReturn
 
+from agent.agenda.directives import read_directives
 from agent.agenda.page import look
+from agent.agenda.sanitiser import sanitise
 from agent.agenda.task import Task
 from agent.core.errors import Mistake
+from agent.core.settings import Settings
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import Ended, Waiting
 
@@ -28,6 +31,16 @@ def verify(attempt: Attempt, task: Task) -> None:
     if not seen.holds:
         raise Ended("skipped", attempt.settings.say(seen.evidence, f"条件不成立：{seen.evidence}"))
     attempt.page = seen.text
+
+
+def try_condition(description: str, settings: Settings) -> str:
+    """What a new timer's condition says now. Empty when it has none."""
+    directives = read_directives(sanitise(description).text)[0]
+    if directives.verify is None:
+        return "Its condition is judged when it fires." if directives.only_if else ""
+    seen = look(directives.verify, settings.verify.private_hosts)
+    state = "cannot be tested" if seen.holds is None else "holds" if seen.holds else "does not hold"
+    return f"Its condition {state} now: {seen.evidence}"
 
 
 def _try_later(attempt: Attempt, evidence: str, watch: timedelta | None) -> NoReturn:

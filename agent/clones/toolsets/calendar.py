@@ -3,10 +3,8 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
 from agent.agenda.markers import Birth, birth_of
-from agent.agenda.page import look
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.timers import LENGTH, TooManyGenerations
 from agent.clones.clone import Clone
@@ -16,6 +14,7 @@ from agent.core.clock import parse_moment
 from agent.core.errors import Mistake, Rejected
 from agent.core.run import RETENTION, key_of
 from agent.core.text import as_markdown, one_line
+from agent.runs.last_look import try_condition
 
 TIMERS_A_RUN = 25
 TIMERS_A_TIMER = 2  # so that a line of timers cannot multiply
@@ -61,7 +60,9 @@ def schedule_task(clone: Clone, title: str, start: str, description: str = "") -
     birth = Birth(event=key, trigger="timer", grant=clone.grant.handed_down(), parent=run.id, notify=notify)
     if services.timers.table.get(key) is None:
         _check_limits(clone, birth, title, moment, description)
-    finding = _try_condition(clone, description)
+    finding = try_condition(description, clone.settings)
+    if not finding and ("http://" in description or "https://" in description):
+        finding = "It names a page but no condition: if that matters, cancel it and set it with verify:."
     when = f"{moment.astimezone(clone.settings.zone):%Y-%m-%d %H:%M}"
 
     def arm() -> str:
@@ -90,18 +91,6 @@ def _check_limits(clone: Clone, birth: Birth, title: str, start: datetime, descr
     limit = TIMERS_A_TIMER if run.grant.generation else TIMERS_A_RUN
     if not services.flags.admit(f"timers:{run.keys}", birth.event, limit, RETENTION):
         raise Mistake(f"This run may set {limit} timers at most.")
-
-
-def _try_condition(clone: Clone, description: str) -> str:
-    directives = read_directives(sanitise(description).text)[0]
-    if directives.verify:
-        seen = look(directives.verify, clone.settings.verify.private_hosts)
-        state = "cannot be tested" if seen.holds is None else "holds" if seen.holds else "does not hold"
-        return f"Its condition {state} now: {seen.evidence}"
-    if directives.only_if:
-        return "Its condition is judged when it fires."
-    has_target = "http://" in description or "https://" in description
-    return "It names a page but no condition: if that matters, cancel it and set it with verify:." * has_target
 
 
 @tool
