@@ -1,0 +1,1 @@
+"""Input just past each limit, and awkward input for each parser."""

@@ -1,0 +1,62 @@
+"""Each parser that Morrow wrote, and input that would make a careless one quadratic."""
+
+from datetime import UTC
+from functools import partial
+
+from agent.agenda import directives, promises, sanitiser
+from agent.mail import html_text, quotes, sender
+from benchmarks.limits.edges import NOW, checked, look_at, mail
+
+
+def repeated(*units, before="", after="x"):
+    """By name, a function from a length to text of about that length."""
+    return {
+        repr(before + unit): lambda n, unit=unit: before + unit * ((n - len(before + after)) // len(unit)) + after
+        for unit in units
+    }
+
+
+def given(function, *arguments):
+    return lambda text: partial(function, text, *arguments)
+
+
+PLAIN = repeated("a", " ", "\n", " \n", "的", "1", "-", "a.", "\u200b", "\u0301", before="x")
+HTML = repeated("<", "<a ", "<b>x</b>", "<!--", "&", "&#", "<br>", '<a href="', "<li>x</li>", "</p>", before="<p>")
+HEADERS = repeated("=?", "=?utf-8?q?a?= ", "a@b.c, ", "<", '"', "(", "\n ")
+
+# By name: the larger size, a function from text to the action, and the kinds of text.
+PARSERS = {
+    "sanitiser": (
+        sanitiser.MAX_DESCRIPTION,
+        given(sanitiser.sanitise),
+        PLAIN | HTML | repeated("[", "![a](", "http://", "https://www.google.com/url?q="),
+    ),
+    "directives": (
+        sanitiser.MAX_DESCRIPTION,
+        given(directives.read_directives),
+        PLAIN | repeated("model: light\n", "only ", ":", "*", "note: a\n"),
+    ),
+    "a directive's value": (
+        directives.MAX_VALUE,
+        given(directives.read_directives),
+        repeated(" ", '"', ' contains "a"', before="verify: https://example.com ")
+        | repeated("web,", " ", before="tools: web")
+        | repeated("1", "1h", before="late: "),
+    ),
+    "sender check": (sender.MAX_RESULTS - 100, checked, repeated("; spf=pass", " a.b=c", ";", " ", '"', "\\", "a")),
+    "quote cutting": (
+        200_000,
+        given(quotes.cut_quotes, "Re: a"),
+        PLAIN | repeated(">", "> a\n", "> a\nb\n", "> a\n\n", "On a wrote:\n", "From: a\n", "-----\n", "在 写道：\n"),
+    ),
+    "promise finder": (
+        promises.MAX_TEXT // 4,
+        given(promises.find_promise, NOW, UTC),
+        PLAIN | repeated("I will ", "I'll check tomorrow. ", "tomorrow at 9 ", "我会明天", "“", "`", "if ", "in 1 "),
+    ),
+    "mail body": (200_000, lambda text: mail(text.encode()), PLAIN | repeated("\r", "--\n", "> a\nb\n")),
+    "mail HTML": (html_text.MAX_TAGS // 2, lambda text: mail(text.encode(), b"Content-Type: text/html\n"), HTML),
+    "mail subject": (60_000, lambda text: mail(head=f"Subject: {text}\n".encode()), HEADERS | repeated("Re: ")),
+    "mail addresses": (60_000, lambda text: mail(head=f"To: {text}\nReferences: {text}\n".encode()), HEADERS),
+    "page text": (200_000, lambda text: partial(look_at, text.encode()), PLAIN | HTML),
+}
