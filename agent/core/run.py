@@ -70,6 +70,11 @@ class Run(BaseModel, frozen=True):
             return f"plan:{self.day}"
         return f"event:{self.event_id}" if self.event_id else self.root
 
+    @property
+    def rank(self) -> int:
+        """Who goes first: the owner's work, then Morrow's own, then an outsider's."""
+        return 2 * (not self.for_owner) + (self.grant.origin == "outsider")
+
     def is_cooling(self, now: datetime) -> bool:
         return self.not_before is not None and now < self.not_before
 

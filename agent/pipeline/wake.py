@@ -10,12 +10,14 @@ from agent.store.leases import Lease
 
 
 def wake(services: Services) -> None:
-    owed = services.ledger.owed()
+    now = services.clock()
+    # Twice the slots, since as many as there are slots may be running already.
+    owed = services.ledger.next_up(2 * services.slots, lambda run: _is_ready(run, now))
     if not owed:
         return
     if services.is_paused() or services.vitals.holding_off("model"):
         owed = [run for run in owed if run.lane not in CLONE_LANES]
-    for run in admitted(owed, services.leases.live().values(), services.slots, services.clock()):
+    for run in admitted(owed, services.leases.live().values(), services.slots, now):
         services.send("clone" if run.lane in CLONE_LANES else "command", run.id)
 
 
@@ -23,10 +25,13 @@ def admitted(owed: Iterable[Run], leases: Collection[Lease], slots: int, now: da
     busy = Counter(lease.lane for lease in leases)
     taken = {lease.name for lease in leases}
     chosen = []
-    for run in sorted(owed, key=lambda run: (not run.for_owner, run.grant.origin == "outsider", run.due)):
-        ready = run.subject not in taken and not run.is_cooling(now) and not run.is_too_late(now)
-        if ready and has_room(run.lane, busy, slots):
+    for run in sorted(owed, key=lambda run: (run.rank, run.due)):
+        if run.subject not in taken and _is_ready(run, now) and has_room(run.lane, busy, slots):
             chosen.append(run)
             busy[run.lane] += 1
             taken.add(run.subject)
     return chosen
+
+
+def _is_ready(run: Run, now: datetime) -> bool:
+    return not run.is_cooling(now) and not run.is_too_late(now)

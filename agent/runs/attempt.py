@@ -56,7 +56,7 @@ class Attempt:
 
     def once(self, key: str, kind: str, summary: str, do: Callable[[], str]) -> str:
         """Cause an effect whose key makes it safe to repeat after a crash."""
-        if (earlier := self.effects().get(key)) and earlier.state == "done":
+        if (earlier := self.services.progress.effect(self.run.keys, key)) and earlier.state == "done":
             self.record(key, earlier)
             return earlier.result
         self.before_effect()

@@ -1,8 +1,9 @@
 """The ledger says which runs are owed. An outcome is written once, by whoever holds the lease."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from typing import get_args
 
 from pydantic import ValidationError
 
@@ -15,6 +16,13 @@ from agent.store.leases import Lease, LeaseLost, Leases
 
 FORMAT = 1
 _OWED, _UNSETTLED, _ENDED = "runs:owed", "runs:unsettled", "runs:ended"
+_PAGE = 16
+_RANK_SPAN, _LANE_SPAN = 10**10, 10**11  # seconds: wider than any due time, and than all the ranks
+
+
+def _place(run: Run) -> float:
+    """Owed runs are indexed by lane, rank and due time, so the head of a lane can be read without the rest."""
+    return get_args(Lane).index(run.lane) * _LANE_SPAN + run.rank * _RANK_SPAN + run.due.timestamp()
 
 
 def _decoded(raw: str | None) -> Run | None:
@@ -60,7 +68,21 @@ class Ledger:
         return runs
 
     def owed(self) -> list[Run]:
-        return self._indexed(_OWED)
+        return sorted(self._indexed(_OWED), key=lambda run: (run.due, run.id))
+
+    def next_up(self, count: int, is_ready: Callable[[Run], bool]) -> list[Run]:
+        """At least the first `count` ready runs of each lane. A backlog behind them is not read."""
+        found: list[Run] = []
+        position = 0
+        while page := self._store.call("ZRANGE", _OWED, position, position + _PAGE - 1):
+            found += [run for run in self.many(page) if run and run.outcome is None and is_ready(run)]
+            if len(page) < _PAGE:
+                break
+            position += _PAGE
+            if found and len({run.subject for run in found if run.lane == found[-1].lane}) >= count:
+                lane_end = (_place(found[-1]) // _LANE_SPAN + 1) * _LANE_SPAN
+                position = max(position, self._store.call("ZCOUNT", _OWED, "-inf", lane_end))
+        return found
 
     def unsettled(self) -> list[Run]:
         return self._indexed(_UNSETTLED)
@@ -159,7 +181,7 @@ class Ledger:
         expiry = ("PX", milliseconds(RETENTION)) if run.settled else ()
         transaction.write("SET", f"run:{run.id}", run.model_dump_json(exclude_defaults=True), *expiry)
         if run.ended is None:
-            transaction.write("ZADD", _OWED, run.due.timestamp(), run.id)
+            transaction.write("ZADD", _OWED, _place(run), run.id)
             return
         transaction.write("ZREM", _OWED, run.id)
         transaction.write("ZADD", _ENDED, run.ended.timestamp(), run.id)

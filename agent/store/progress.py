@@ -40,6 +40,10 @@ class Progress:
     def effects(self, keys: str) -> dict[str, Effect]:
         return {key: self._effect(raw) for key, raw in self._store.call("HGETALL", f"effects:{keys}").items()}
 
+    def effect(self, keys: str, key: str) -> Effect | None:
+        raw = self._store.call("HGET", f"effects:{keys}", key)
+        return None if raw is None else self._effect(raw)
+
     def save_effect(self, lease: Lease, keys: str, key: str, effect: Effect) -> None:
         self._fenced(lease, f"effects:{keys}", key, effect.model_dump_json())
 

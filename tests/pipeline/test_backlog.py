@@ -1,0 +1,58 @@
+import random
+from datetime import timedelta
+
+from agent.core.grant import OUTSIDER, OWNER
+from agent.core.run import Run
+from agent.pipeline.wake import admitted, wake
+
+
+def owe(world, name, lane="task", grant=OWNER, **changes):
+    times = {"due": world.now, "opened": world.now}
+    run = Run(id=name, root=name, keys=name, title=name, trigger="calendar", lane=lane, grant=grant, **times)
+    world.services.ledger.open(run.but(**changes))
+
+
+def woken(world):
+    world.queue.clear()
+    wake(world.services)
+    return [run_id for _, run_id in world.queue]
+
+
+def keys_read_by_waking(world):
+    before = world.redis.client.info("stats")["keyspace_hits"]
+    assert woken(world)
+    return world.redis.client.info("stats")["keyspace_hits"] - before
+
+
+def test_waking_reads_no_more_of_a_long_backlog_than_of_a_short_one(world):
+    read = []
+    for numbers in (range(40), range(40, 200)):
+        for number in numbers:
+            owe(world, f"task-{number}")
+            owe(world, f"mail-{number}", "mail")
+        read.append(keys_read_by_waking(world))
+    assert read[0] == read[1]
+
+
+def test_waking_chooses_as_if_it_had_read_the_whole_backlog(world):
+    chance, services = random.Random(0), world.services
+    for number in range(120):
+        owe(
+            world,
+            f"run-{number}",
+            chance.choice(["task"] * 6 + ["mail"] * 3 + ["plan", "command", "control"]),
+            chance.choice([OWNER, OUTSIDER]),
+            due=world.now - timedelta(seconds=chance.randrange(10**6)),
+            for_owner=chance.random() < 0.2,
+            not_before=world.later(hours=1) if chance.random() < 0.4 else None,
+            event_id=str(chance.randrange(80)),
+        )
+    running, ended = [], 0
+    while (chosen := woken(world)) or running:
+        everything = services.ledger.owed()
+        assert chosen == [run.id for run in admitted(everything, services.leases.live().values(), 4, world.now)]
+        running += [services.ledger.take(run_id, 4)[1] for run_id in chosen]
+        services.ledger.save(running.pop(0), release=True, outcome="done", ended=world.now)
+        ended += 1
+    assert ended > 50
+    assert all(run.not_before for run in services.ledger.owed())
