@@ -12,7 +12,6 @@ from typing import Any, get_args
 from dotenv.parser import parse_stream
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource
 
 from agent.core.errors import Mistake
 from agent.core.files import read_text
@@ -102,24 +101,17 @@ def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[s
         raise Mistake("\n".join(_explain(each, file, overrides) for each in error.errors()[:20])) from None
 
 
-class _Sections(BaseSettings):
-    morrow: dict[str, Any] = {}
-
-
-class _TextSource(EnvSettingsSource):
-    def decode_complex_value(self, field_name: str, field: Any, value: Any) -> Any:
-        return value  # a token such as 1e5 is text, not JSON
-
-
 def _nested(name: str, value: str) -> dict[str, Any]:
     """MORROW_LOOP__LATE=2h as {"LOOP": {"LATE": "2h"}}. Unknown sections are kept, so that they can be named."""
     # The name of a server's variable or header is the rest, whatever it holds. A shell allows no hyphen in it.
     if own := re.fullmatch(r"MORROW_MCP__(.+?)__(ENV|HEADERS)__(.+)", name, re.IGNORECASE):
         key = own[3] if own[2].upper() == "ENV" else own[3].replace("_", "-")
         return {"mcp": {own[1]: {own[2]: {key: value}}}}
-    source = _TextSource(_Sections, env_nested_delimiter="__", case_sensitive=True)
-    source.env_vars = {name.replace("MORROW_", "morrow__", 1): value}
-    return dict(source().get("morrow", {}))
+    *sections, key = name.split("__")
+    nested: dict[str, Any] = {key: value}
+    for section in reversed(sections):
+        nested = {section.removeprefix("MORROW_"): nested}
+    return nested
 
 
 def _spelled(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
