@@ -94,7 +94,7 @@ def open_stage(model: RealModel | None = None) -> Iterator[Stage]:
         sections["budget"] = {"daily_usd": BUDGET_USD, "monthly_usd": BUDGET_USD}
         if not has_redis():
             sections["redis"] = {"url": stack.enter_context(_embedded_redis())}
-        environment = os.environ | {"MORROW_HOME": str(home)}
+        environment = os.environ | {"MORROW_HOME": str(home), "TMPDIR": str(home)}  # the workers leave folders there
         if model:
             sections["model"] = {"base_url": model.base_url}
             environment["ANTHROPIC_API_KEY"] = model.key
