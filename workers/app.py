@@ -9,7 +9,6 @@ from functools import cache, wraps
 from typing import TYPE_CHECKING, Any
 
 from celery import Celery
-from kombu import Exchange, Queue
 
 from agent.core.errors import Mistake
 from agent.core.home import load_settings
@@ -37,7 +36,7 @@ def _configuration() -> dict[str, Any]:
 
     start_logging()
     return broker_settings(settings().redis_url) | {
-        "task_queues": [Queue(name, Exchange(name), name) for name in ("pipeline", "clones")],
+        "task_queues": {name: {"exchange": name, "routing_key": name} for name in ("pipeline", "clones")},
         "task_default_queue": "pipeline",
         "task_routes": {name: {"queue": "clones"} for name in CLONE_QUEUE_TASKS},
         "task_ignore_result": True,

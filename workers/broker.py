@@ -3,17 +3,17 @@
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-import kombu
 from celery.app.amqp import AMQP
+from kombu import connection
 
 RECONNECT_SECONDS = 1
 
 
-class Connection(kombu.Connection):  # type: ignore[misc]
+class Connection(connection.Connection):
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
         """Celery backs off to half a minute between tries, with no setting for it. Work would wait that long."""
         steady = {"interval_start": RECONNECT_SECONDS, "interval_step": 0, "interval_max": RECONNECT_SECONDS}
-        return super().ensure_connection(*arguments, **steady | options)
+        return super().ensure_connection(*arguments, **steady | options)  # type: ignore[no-untyped-call]
 
 
 class Messaging(AMQP):  # type: ignore[misc]

@@ -5,15 +5,17 @@ They do what the `celery` command does, without loading its shell and Flower int
 
 import argparse
 import sys
+from collections.abc import Sequence
 
 from workers.app import app
 
 
-def main() -> None:
+def main(words: Sequence[str]) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("part", choices=("beat", "worker"))
     parser.add_argument("-Q", dest="queues")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
+    sys.argv = ["-P", "-m", "workers.celery", *words]  # on SIGHUP a worker runs Python again with these
     if arguments.part == "beat":
         app.Beat(quiet=True).run()
     else:
@@ -23,4 +25,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,6 +1,7 @@
 """Load before the fork what every child needs: they then share one copy, and a first task is as quick as any."""
 
 import asyncio
+import gc
 from contextlib import suppress
 from importlib import import_module
 
@@ -14,6 +15,10 @@ _BOTH = (
     *("agent.google.calendar", "agent.google.gmail", "agent.agenda.timers", "agent.mail.outbox"),
     *("agent.knowledge.records", "agent.knowledge.vault", "encodings.idna", "filelock", "netrc"),
 )
+_CELERY = (
+    *("celery.apps.beat", "celery.apps.worker", "celery.concurrency.prefork", "celery.worker.consumer"),
+    *("celery.worker.components", "celery.worker.strategy", "kombu.transport.redis"),
+)
 _SAMPLE_REPLY = {
     "id": "",
     "type": "message",
@@ -24,6 +29,14 @@ _SAMPLE_REPLY = {
 }
 
 
+def for_every_part(settings: Settings) -> None:
+    """In `morrow up`, before it forks beat and the workers."""
+    gc.disable()
+    _load(settings, *_CELERY, "agent.pipeline.tick", "agent.pipeline.commands")
+    gc.freeze()
+    gc.enable()
+
+
 def for_pipeline(settings: Settings) -> None:
     _load(settings, "agent.pipeline.tick", "agent.pipeline.commands")
 
@@ -32,6 +45,9 @@ def for_clones(settings: Settings) -> None:
     """Not the MCP library, which is large and which most homes never use."""
     _load(settings, "agent.clones.work", "agent.knowledge.memory", "agent.knowledge.skills")
     with contained("warming the model's client"):
+        from agent.clones.model import trusted_roots
+
+        trusted_roots()
         asyncio.run(_rehearse_a_call())
 
 
