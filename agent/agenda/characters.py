@@ -1,8 +1,8 @@
 """Characters that a reader cannot see, or cannot tell apart."""
 
-import unicodedata
-
 import regex
+
+from agent.core.text import normalised
 
 _JOINING = (
     r"[[\p{L}\p{M}]&&[\p{scx=Arab}\p{scx=Syrc}\p{scx=Nkoo}\p{scx=Deva}\p{scx=Beng}\p{scx=Guru}\p{scx=Gujr}\p{scx=Orya}"
@@ -48,9 +48,7 @@ def strip_unseen(text: str) -> tuple[str, tuple[str, ...]]:
 
 def fold(text: str) -> str:
     """The text without differences of case, width or white space, for comparing."""
-    # Normalising sorts each run of combining marks in quadratic time, so it is done in pieces.
-    pieces = regex.findall(r"(?s).{1,200}\p{M}{0,30}", text)
-    return " ".join("".join(unicodedata.normalize("NFKC", piece) for piece in pieces).casefold().split())
+    return " ".join(normalised(text).casefold().split())
 
 
 def spell_out_tags(text: str) -> str:

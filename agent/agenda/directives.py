@@ -1,7 +1,6 @@
 """The `name: value` lines at the top of a description."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,7 +11,7 @@ from urllib.parse import urlsplit
 from agent.core.clock import parse_duration
 from agent.core.errors import Mistake
 from agent.core.settings import Tier
-from agent.core.text import one_line
+from agent.core.text import normalised, one_line
 
 ALWAYS = timedelta(days=3650)
 MAX_VALUE = 4_000
@@ -91,7 +90,7 @@ def _split(line: str) -> tuple[str, str]:
     value = value.strip()
     if value.startswith("**") and value.endswith("**"):
         value = value.strip("* ")
-    return re.sub(r"^only[_-]?if$", "only if", unicodedata.normalize("NFKC", key).lower().strip()), value
+    return re.sub(r"^only[_-]?if$", "only if", normalised(key).lower().strip()), value
 
 
 def _read(key: str, written: str) -> object:
@@ -116,7 +115,7 @@ def _refuse_misspelling(key: str, written: str) -> None:
 
 
 def _plain(written: str) -> str:
-    return unicodedata.normalize("NFKC", written).lower().strip(_QUOTES + " *.。,;")
+    return normalised(written).lower().strip(_QUOTES + " *.。,;")
 
 
 def _model(written: str) -> str:

@@ -1,6 +1,9 @@
 """Keep other people's text short, and keep it text."""
 
 import re
+import unicodedata
+
+_PIECE, _MOST_MARKS = 1000, 30
 
 
 def shorten(text: str, limit: int) -> str:
@@ -21,3 +24,15 @@ def fenced(text: str) -> str:
     """A Markdown block that the text cannot break out of."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}\n{text}\n{fence}"
+
+
+def normalised(text: str) -> str:
+    """NFKC, in pieces, because it sorts each run of combining marks in quadratic time. A letter keeps its marks."""
+    pieces, start = [], 0
+    while start < len(text):
+        end = start + _PIECE
+        while end < min(len(text), start + _PIECE + _MOST_MARKS) and unicodedata.category(text[end])[0] == "M":
+            end += 1
+        pieces.append(unicodedata.normalize("NFKC", text[start:end]))
+        start = end
+    return "".join(pieces)

@@ -4,9 +4,10 @@ Chinese has no spaces, so it is indexed by single characters and by overlapping 
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
+
+from agent.core.text import normalised
 
 QUERY_LIMIT = 20_000  # Characters of a query that count: a long mail.
 
@@ -30,7 +31,7 @@ _BETWEEN_STOPS = re.compile(f"[^{_STOP_CHARACTERS}]+")
 
 def folded(text: str) -> str:
     """Without letter case or full-width forms."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    return normalised(text).casefold()
 
 
 def is_chinese(word: str) -> bool:

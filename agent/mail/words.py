@@ -1,10 +1,10 @@
 """The words that a sender typed, and the few of them that steer Morrow with no model."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
+from agent.core.text import normalised
 from agent.mail.parse import Mail
 from agent.mail.quotes import unquoted
 
@@ -110,7 +110,7 @@ def read_control(mail: Mail) -> Control | None:
 
 def _plain(text: str) -> str:
     """Without the width, case, emphasis and end punctuation that keyboards and copying add."""
-    text = re.sub("[*`\u200b-\u200d\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
+    text = re.sub("[*`\u200b-\u200d\u2060\ufeff]", "", normalised(text))
     return " ".join(text.lower().split()).rstrip(".!。,;~ ").strip("\"'“”「」")
 
 

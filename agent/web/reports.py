@@ -1,7 +1,6 @@
 """Read what a phone posts: a Shortcut's JSON, with its numbers as the phone's language writes them, or OwnTracks'."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +8,7 @@ from pydantic_core import from_json
 
 from agent.core.errors import Mistake
 from agent.core.phone import Battery, Position, Report
-from agent.core.text import one_line
+from agent.core.text import normalised, one_line
 
 LONGEST_TEXT = 500
 FURTHEST_AHEAD = timedelta(days=1)
@@ -77,7 +76,7 @@ def _number(
     fields: Fields, name: str, least: int, most: int, units: str = "", *, thousands: bool = False
 ) -> float | None:
     value = fields.get(name)
-    text = "" if value is None else unicodedata.normalize("NFKC", str(value)).strip()
+    text = "" if value is None else normalised(str(value)).strip()
     if not text:  # a locked phone leaves its location blank
         return None
     digits = text.rstrip(units).strip().replace("−", "-")
