@@ -3,14 +3,18 @@
     python -m benchmarks.scale [tasks] [mails] [plan] [rest]
 
 Work is the CPU time of Morrow's code, without the sandbox's, and the bytes that Redis sends it. The day's tasks all
-fall due in one minute and the mails all wait at once, which is the worst case for a queue.
+fall due in one minute and the mails all wait at once, which is the worst case for a queue. No certificates are loaded:
+that costs every run the same, and would hide growth.
 """
 
 import argparse
 import io
+import os
 import sys
+import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import timedelta
@@ -60,7 +64,7 @@ def metered(world, times=1):
 def tasks(world, share):
     count = TASKS // share
     for number in range(count):
-        world.task(f"Task {number}", "model: light")
+        world.task(f"Task {number}", "notify: no")
     with metered(world) as work:
         world.tick(2)
     assert world.outcomes("task:") == ["done"] * count and not world.services.ledger.unsettled()
@@ -141,22 +145,30 @@ def measure(server, case, share):
         return case(world, share)
 
 
+def compare(name):
+    isolate()
+    case, most = CASES[name]
+    with own_redis() as server, tempfile.TemporaryDirectory() as empty:
+        os.environ.update(SSL_CERT_FILE="", SSL_CERT_DIR=empty)
+        measure(server, mails, MAILS)  # imports are paid for here
+        small, large = measure(server, case, 10), measure(server, case, 1)
+    rows = []
+    for each in large:
+        cpu, read = large[each].seconds / small[each].seconds, large[each].read / small[each].read
+        rows.append(
+            (each, small[each], large[each], f"{cpu:.1f}, {read:.1f}", f"at most {most}", max(cpu, read) <= most)
+        )
+    return rows
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
     names = parser.parse_args().cases or list(CASES)
     if unknown := set(names) - CASES.keys():
         parser.error(f"there is no case {min(unknown)}")
-    isolate()
-    rows = []
-    with own_redis() as server:
-        measure(server, mails, MAILS)  # imports are paid for here
-        for case, most in map(CASES.get, names):
-            small, large = measure(server, case, 10), measure(server, case, 1)
-            for name in large:
-                cpu, read = large[name].seconds / small[name].seconds, large[name].read / small[name].read
-                growth = f"{cpu:.1f}, {read:.1f}"
-                rows.append((name, small[name], large[name], growth, f"at most {most}", max(cpu, read) <= most))
+    with ProcessPoolExecutor(2) as pool:
+        rows = [row for found in pool.map(compare, names) for row in found]
     status = report(("CPU, read from Redis", "A tenth", "Full size", "Times as much", "Target"), rows)
     if "rest" in names:
         print(

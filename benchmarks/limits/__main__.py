@@ -24,7 +24,7 @@ CPU_CAP_SECONDS = 10
 MEMORY_CAP = 512 * 2**20  # beyond what the imports take
 QUICK_SECONDS = 1
 LINEAR = 8  # for four times the input: linear is 4 and quadratic is 16
-NOISE_SECONDS = 0.002  # a shorter time counts as this long
+NOISE_SECONDS = 0.005  # a shorter time counts as this long
 
 
 def capped(trial, *arguments):

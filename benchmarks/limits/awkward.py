@@ -4,23 +4,26 @@ from datetime import UTC
 from functools import partial
 
 from agent.agenda import directives, promises, sanitiser
-from agent.mail import html_text, quotes, sender
+from agent.knowledge.words import indexed
+from agent.mail import html_text, quotes, sender, words
 from benchmarks.limits.edges import NOW, checked, look_at, mail
 
 
 def repeated(*units, before="", after="x"):
     """By name, a function from a length to text of about that length."""
-    return {
-        repr(before + unit): lambda n, unit=unit: before + unit * ((n - len(before + after)) // len(unit)) + after
-        for unit in units
-    }
+
+    def text(unit, length):
+        pairs = (length - len(before + after)) // len(unit * 2)  # an odd quote mark would be another input
+        return before + unit * 2 * pairs + after
+
+    return {ascii(before + unit): partial(text, unit) for unit in units}
 
 
 def given(function, *arguments):
     return lambda text: partial(function, text, *arguments)
 
 
-PLAIN = repeated("a", " ", "\n", " \n", "的", "1", "-", "a.", "\u200b", "\u0301", before="x")
+PLAIN = repeated("a", " ", "\n", " \n", "的", "1", "-", "a.", "\u200b", "\u0301\u0316", before="x")
 HTML = repeated("<", "<a ", "<b>x</b>", "<!--", "&", "&#", "<br>", '<a href="', "<li>x</li>", "</p>", before="<p>")
 HEADERS = repeated("=?", "=?utf-8?q?a?= ", "a@b.c, ", "<", '"', "(", "\n ")
 
@@ -58,5 +61,7 @@ PARSERS = {
     "mail HTML": (html_text.MAX_TAGS // 2, lambda text: mail(text.encode(), b"Content-Type: text/html\n"), HTML),
     "mail subject": (60_000, lambda text: mail(head=f"Subject: {text}\n".encode()), HEADERS | repeated("Re: ")),
     "mail addresses": (60_000, lambda text: mail(head=f"To: {text}\nReferences: {text}\n".encode()), HEADERS),
+    "control words": (50_000, lambda text: partial(words.read_control, mail(text.encode())()), PLAIN),
+    "search words": (50_000, given(indexed), PLAIN),
     "page text": (200_000, lambda text: partial(look_at, text.encode()), PLAIN | HTML),
 }
