@@ -92,26 +92,15 @@ def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[s
     overrides = {name: value for name, value in environment.items() if name.startswith("MORROW_") and "__" in name}
     values = _merged({"owner": {}, "google": {}}, _spelled(written, str(file)))
     for name, value in overrides.items():
-        values = _merged(values, _spelled(_nested(name, value), name))
+        from agent.core.overrides import nested  # slow to import, and many homes have none
+
+        values = _merged(values, _spelled(nested(name, value), name))
     if derived := [key for key in _DERIVED if key in values]:
         raise Mistake(f"{file}: {derived[0]} is not a setting. Use MORROW_HOME and ANTHROPIC_API_KEY.")
     try:
         return Settings(**values | {"home": home, "api_key": environment.get("ANTHROPIC_API_KEY", "")})
     except ValidationError as error:
         raise Mistake("\n".join(_explain(each, file, overrides) for each in error.errors()[:20])) from None
-
-
-def _nested(name: str, value: str) -> dict[str, Any]:
-    """MORROW_LOOP__LATE=2h as {"LOOP": {"LATE": "2h"}}. Unknown sections are kept, so that they can be named."""
-    # The name of a server's variable or header is the rest, whatever it holds. A shell allows no hyphen in it.
-    if own := re.fullmatch(r"MORROW_MCP__(.+?)__(ENV|HEADERS)__(.+)", name, re.IGNORECASE):
-        key = own[3] if own[2].upper() == "ENV" else own[3].replace("_", "-")
-        return {"mcp": {own[1]: {own[2]: {key: value}}}}
-    *sections, key = name.split("__")
-    nested: dict[str, Any] = {key: value}
-    for section in reversed(sections):
-        nested = {section.removeprefix("MORROW_"): nested}
-    return nested
 
 
 def _spelled(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
