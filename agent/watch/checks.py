@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from agent.core.run import CLONE_LANES
 from agent.core.settings import Settings
-from agent.watch.facts import SENSES, Facts
+from agent.watch.facts import Facts, woken_each_tick
 from agent.watch.waits import SETBACKS_OF_AN_OUTAGE, next_run, plan_state, waits
 
 DEAD_TICKS = 3
@@ -22,6 +22,7 @@ _STEPS = {
     "calendar": ("Reading the calendar", "读取日历"),
     "inbox": ("Reading the inbox", "读取收件箱"),
     "chain": ("The chain check", "计划链检查"),
+    "phone": ("Reading the phone's reports", "读取手机报告"),
     "clones": ("The clones worker", "分身工作进程"),
 }
 _RESTART = (
@@ -55,8 +56,7 @@ def checks(facts: Facts, now: datetime) -> Iterator[Check]:
     else:
         yield (loop := _step(facts, "tick", now))
         if loop.ok:  # without it they are all stale, for the one reason
-            yield from (_step(facts, name, now) for name in (*SENSES, "clones"))
-        yield from _phone(facts, now)
+            yield from (_step(facts, name, now) for name in woken_each_tick(facts.settings))
         yield _google(facts)
         yield _model(facts, now)
         waited = {what: now - facts.waiting_since.get(name, now) for what, name in waits(facts, now).items()}
@@ -88,13 +88,6 @@ def _step(facts: Facts, name: str, now: datetime) -> Check:
     cause = _cause(facts, name)
     fix = _RESTART if not cause else _SIGN_IN if "google" in facts.troubles else _DOCTOR
     return Check(name, False, detail, say(*fix), cause)
-
-
-def _phone(facts: Facts, now: datetime) -> Iterator[Check]:
-    say, trouble = facts.settings.say, facts.troubles.get("phone")
-    if trouble and now - trouble.at > DEAD_TICKS * facts.settings.tick:
-        detail = say("Reading the phone's reports keeps failing.", "读取手机报告持续失败。")
-        yield Check("phone", False, detail, say(*_DOCTOR), trouble.value)
 
 
 def _google(facts: Facts) -> Check:

@@ -18,9 +18,7 @@ from agent.store.table import Table
 from agent.store.vitals import Vitals
 from agent.watch.journal import Record
 
-SENSES = ("calendar", "inbox", "chain")
-EVERY_TICK = ("tick", *SENSES, "clones")
-_TROUBLES = (*SENSES, "phone", "settle", "post", "google", "model")
+_TROUBLES = ("calendar", "inbox", "chain", "phone", "settle", "post", "google", "model")
 _RECENT_RUNS = 50
 
 
@@ -56,6 +54,10 @@ class Facts:
     oldest_letter: datetime | None = None
 
 
+def woken_each_tick(settings: Settings) -> tuple[str, ...]:
+    return ("calendar", "inbox", "chain", *(("phone",) if settings.phone.token else ()), "clones")
+
+
 def gather(settings: Settings, store: Store, record: Record) -> Facts:
     facts = Facts(
         settings, shutil.disk_usage(settings.home).free, started=record.started, waiting_since=record.waiting_since
@@ -74,10 +76,11 @@ def _with_ledger(facts: Facts, store: Store) -> Facts:
     vitals, flags, leases = Vitals(store), Flags(store), Leases(store, facts.settings.lease)
     ledger = Ledger(store, leases)
     today = store.clock().astimezone(facts.settings.zone).date()
+    parts = ("tick", *woken_each_tick(facts.settings))
     troubles = {name: flag for name in _TROUBLES if (flag := vitals.trouble(name))}
     return replace(
         facts,
-        successes={name: when for name in EVERY_TICK if (when := vitals.last_success(name))},
+        successes={name: when for name in parts if (when := vitals.last_success(name))},
         troubles=troubles,
         holds=frozenset(name for name in ("model", "budget") if vitals.holding_off(name)),
         owed=ledger.owed(),

@@ -1,11 +1,11 @@
 """Health is finished work, judged from facts and the time. It is never a process answering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
 from agent.watch.checks import Check, checks
-from agent.watch.facts import EVERY_TICK, Facts
+from agent.watch.facts import Facts, woken_each_tick
 
 __all__ = ["Check", "Facts", "Health", "State", "has_come_up", "health"]
 
@@ -38,8 +38,10 @@ def health(facts: Facts, now: datetime) -> Health:
         return Health(
             True, "paused" if facts.paused else "out of budget" if "budget" in facts.holds else "healthy", lines
         )
-    excused = _is_starting(facts, now) and faults.isdisjoint(_NOT_EXCUSED_BY_A_START)
-    return Health(False, "starting" if excused else "trouble", lines)
+    if _is_starting(facts, now) and faults.isdisjoint(_NOT_EXCUSED_BY_A_START):
+        wait = facts.settings.say("Morrow is starting. Look again in a moment.", "Morrow 正在启动，请稍后再看。")
+        return Health(False, "starting", [check if check.ok else replace(check, fix=wait) for check in lines])
+    return Health(False, "trouble", lines)
 
 
 def has_come_up(facts: Facts) -> bool:
@@ -49,7 +51,7 @@ def has_come_up(facts: Facts) -> bool:
         return True
     heard = {name for name, when in facts.successes.items() if when >= started}
     heard |= {name for name, trouble in facts.troubles.items() if trouble.at >= started}
-    return heard.issuperset(EVERY_TICK)
+    return heard.issuperset(("tick", *woken_each_tick(facts.settings)))
 
 
 def _is_starting(facts: Facts, now: datetime) -> bool:

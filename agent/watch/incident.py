@@ -1,4 +1,4 @@
-"""When to speak: once when trouble starts, again if something graver joins it, rarely as a reminder, once at its end."""
+"""When to speak: when trouble starts, if something graver joins it, rarely as a reminder, and at its end."""
 
 from datetime import datetime, timedelta
 

@@ -2,27 +2,40 @@ import json
 
 import pytest
 
-from agent.runs.status import watcher_for
+from agent.runs.status import health_of, watcher_for
 
 
 class Watched:
-    """A world with a watcher that looks after every minute."""
+    """A world whose watcher looks after every tick."""
 
     def __init__(self, world):
         self.world = world
-        hooks = f"{world.sandbox.url}/hooks"
-        world.configure(alerts={"urls": [f"{hooks}/alert".replace("http", "json")]}, heartbeat={"url": f"{hooks}/ping"})
+        self.route = world.sandbox.url.replace("http", "json") + "/hooks/alert"
+        self.configure(alerts={"urls": [self.route]}, heartbeat={"url": f"{world.sandbox.url}/hooks/ping"})
+
+    def configure(self, **sections):
+        self.world.configure(**sections)
         self.restart()
 
     def restart(self):
         self.watcher = watcher_for(self.world.services)
 
-    def minutes(self, count, ticking=True):
-        for _ in range(count):
-            self.world.tick() if ticking else self.world.skip(minutes=1)
-            health = self.watcher.look(self.world.now)
-            self.watcher.courier.wait(30)
+    def look(self):
+        health = self.watcher.look(self.world.now)
+        self.watcher.courier.wait(30)
         return health
+
+    def tick(self, times=1):
+        """Returns every state that was seen."""
+        states = set()
+        for _ in range(times):
+            self.world.tick()
+            states.add(self.look().state)
+        return states
+
+    @property
+    def faults(self):
+        return [check.name for check in health_of(self.world.services).faults]
 
     @property
     def alerts(self):
@@ -33,12 +46,22 @@ class Watched:
         return [alert["title"] for alert in self.alerts]
 
     @property
+    def mails(self):
+        return [mail.subject for mail in self.world.gmail.sent]
+
+    @property
     def pings(self):
         return sum(hook.path == "/hooks/ping" for hook in self.world.sandbox.hooks)
 
 
 @pytest.fixture
-def watched(world):
-    watched = Watched(world)
-    assert watched.minutes(1).state == "healthy"
-    return watched
+def unstarted(new_world):
+    return Watched(new_world)
+
+
+@pytest.fixture
+def watched(unstarted):
+    unstarted.look()
+    unstarted.world.boot()
+    assert unstarted.tick() == {"healthy"}
+    return unstarted
