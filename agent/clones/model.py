@@ -1,14 +1,17 @@
 """One metered call to Claude. The SDK retries nothing: the ledger decides what is tried again, and when."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import anthropic
+import httpx2
 from anthropic.types import Message
 
 from agent.clones.budget import note_overrun, overrun, reserve
@@ -133,6 +136,12 @@ def _may_be_billed(error: Exception) -> bool:
     return isinstance(error, anthropic.APIConnectionError) and not never_connected
 
 
+@cache
+def trusted_roots() -> ssl.SSLContext:
+    """Reading the certificates takes longer than all else before a run's first request, so it is done once."""
+    return httpx2.create_ssl_context()
+
+
 @asynccontextmanager
 async def connect_model(services: Services, lease: Lease, run: Run | None) -> AsyncIterator[Model]:
     settings = services.settings
@@ -143,5 +152,6 @@ async def connect_model(services: Services, lease: Lease, run: Run | None) -> As
         base_url=settings.model.base_url or None,
         max_retries=0,
         timeout=anthropic.Timeout(settings.model.timeout_seconds, connect=15),
+        http_client=anthropic.DefaultAsyncHttpxClient(verify=trusted_roots()),
     ) as client:
         yield Model(client, services, lease, run)

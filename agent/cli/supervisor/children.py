@@ -8,7 +8,10 @@ from contextlib import suppress
 
 import psutil
 
+from agent.cli.supervisor.forks import Fork
 from agent.core.log import describe, log
+
+Process = subprocess.Popen[bytes] | Fork
 
 POLL_SECONDS = 0.1
 STEADY_SECONDS = 20  # a child that lived this long was not in a crash loop
@@ -23,13 +26,13 @@ def next_pause(last_pause: float | None, lived: float, longest: float) -> float:
 
 
 class Child:
-    def __init__(self, role: str, spawn: Callable[[], subprocess.Popen[bytes]], longest_pause: float) -> None:
+    def __init__(self, role: str, spawn: Callable[[], Process], longest_pause: float) -> None:
         self.role = role
         self._spawn = spawn
         self._longest_pause = longest_pause
         self._pause: float | None = None
         self._start_at = time.monotonic()
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: Process | None = None
 
     def tend(self, now: float) -> None:
         """Start it if it is not running and has waited long enough."""
@@ -61,7 +64,7 @@ def stop(children: Sequence[Child], grace: float) -> None:
             psutil.Process(process.pid).resume()  # a frozen process acts on no signal but SIGKILL
     deadline = time.monotonic() + grace
     for process in running:
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
     family |= _descendants([process for process in running if process.poll() is None])
     for process in running:
@@ -73,7 +76,7 @@ def stop(children: Sequence[Child], grace: float) -> None:
         process.wait()
 
 
-def _descendants(processes: Sequence[subprocess.Popen[bytes]]) -> set[psutil.Process]:
+def _descendants(processes: Sequence[Process]) -> set[psutil.Process]:
     found: set[psutil.Process] = set()
     for process in processes:
         with suppress(psutil.Error):

@@ -9,7 +9,8 @@ import time
 from contextlib import ExitStack
 from functools import partial
 
-from agent.cli.supervisor.children import POLL_SECONDS, Child, stop
+from agent.cli.supervisor.children import POLL_SECONDS, Child, Process, stop
+from agent.cli.supervisor.forks import Fork, can_fork
 from agent.cli.supervisor.group import own_group
 from agent.cli.supervisor.locks import locked
 from agent.cli.supervisor.private_redis import PrivateRedis
@@ -66,11 +67,13 @@ class Supervisor:
         StateFile(home).installed(system_clock())
         if not settings.redis.url:
             self._start_redis(started)
+        if can_fork():
+            from workers.preload import for_every_part
+
+            for_every_part(settings)
         if self._stopping:
             return
-        parts = [
-            Child(role, partial(self._celery, *words), self._longest_pause) for role, words in _CELERY_PARTS.items()
-        ]
+        parts = [Child(role, partial(self._celery, role), self._longest_pause) for role in _CELERY_PARTS]
         started.callback(stop, parts, WORKER_GRACE_SECONDS)
         self._adopt(parts)
         log.info("started", home=str(home), pid=os.getpid())
@@ -102,7 +105,13 @@ class Supervisor:
                 raise redis.failure()
             time.sleep(POLL_SECONDS / 5)
 
-    def _celery(self, *words: str) -> subprocess.Popen[bytes]:
+    def _celery(self, role: str) -> Process:
+        """The first start comes before the web app's threads, so it can fork. A later one starts afresh."""
+        words = _CELERY_PARTS[role]
+        if can_fork():
+            from workers.celery import main
+
+            return Fork(f"{role}-server", self.settings.home, partial(main, words))
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "workers.celery", *words],
             cwd=self.settings.home,
