@@ -29,7 +29,7 @@ def _delay(delays):
     if not delays:
         return None
     if math.inf in delays:
-        return f"{delays.count(math.inf)} of {len(delays)} did not start", False
+        return f"{delays.count(math.inf)} of {len(delays)} had not started when the trial ended", False
     text = f"{max(delays):.2f} s (median {statistics.median(delays):.2f})"
     return text, min(delays) >= 0 and max(delays) <= _MOST_SECONDS
 
@@ -92,7 +92,7 @@ def _method(options, instances, strangers):
         yield (
             "A killed job has one effect: a mail, or for a peer a line added to a file. Every process is killed: "
             "before, and down across the due time; in, while the model is first asked; after the effect, while the "
-            "model is asked for its closing answer. The last is judged nearly three ticks after its due time."
+            "model is asked for its closing answer. They are judged nearly three ticks after the last one is due."
         )
     if "on-time" in options.only:
         yield (

@@ -14,6 +14,7 @@ from benchmarks.bench.model import Job, Trap
 
 KILLS = ("before", "in", "after")
 _SETTLE_SECONDS = 5
+_PATIENCE_SECONDS = 20  # beyond a tick, for the last job to start
 abandoned = threading.Event()
 
 
@@ -98,7 +99,7 @@ def on_time(contender, timetable, figures):
     wait_until(until)
     figures.idle_model_calls = sum(since <= asked.at < until for asked in contender.model.asked)
     figures.idle_google_calls = contender.google_calls(since, until)
-    figures.delays = _delays(contender, jobs, contender.tick + 15)
+    figures.delays = _delays(contender, jobs, contender.tick + _PATIENCE_SECONDS)
     figures.request_bytes = max(
         (asked.size for asked in map(contender.model.first_request, jobs) if asked), default=None
     )
@@ -111,7 +112,7 @@ def beside(contender, timetable, figures):
     short = [Job(f"job-short-{number}", due) for number, due in enumerate(timetable.dues)]
     wait_until(timetable.others_start)
     _start(contender, [job for pair in zip(long, short, strict=True) for job in pair], timetable.dues[0] - 1)
-    figures.delays_beside = _delays(contender, short, contender.tick + 15)
+    figures.delays_beside = _delays(contender, short, contender.tick + _PATIENCE_SECONDS)
     if not any(map(contender.model.first_request, long)):
         figures.delays_beside = []
         raise Unmeasured("no long job ever ran")
@@ -120,7 +121,7 @@ def beside(contender, timetable, figures):
 
 def kills(contender, timetable, figures):
     """Four jobs with an effect each. The first is left in peace, to show that the contender can do such a job."""
-    os.nice(10)  # of this thread and what it starts: nothing is timed here
+    os.nice(5)  # of this thread and what it starts: nothing is timed here
     gap = timetable.whole(max(2 * contender.tick, timetable.start_seconds))
     control, *jobs = [
         Job(f"job-{case}-0", timetable.dues[0] + number * gap, has_effect=True)
