@@ -1,8 +1,11 @@
 """A new user's first day, with real processes: init, doctor, up, a first plan, a first answered mail, a backup."""
 
 import json
+import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import requests
 
@@ -55,7 +58,13 @@ def test_a_new_user_gets_from_nothing_to_a_plan_and_an_answer(tmp_path, monkeypa
         doctor = stack.morrow("doctor")
         assert (doctor.returncode, "not running yet" in doctor.stdout) == (0, True), doctor.stdout
 
+        with (stack.home / "morrow.toml").open("a") as settings:
+            settings.write('[commands]\nbackup = "morrow backup backups/morrow.zip"\n')
+        elsewhere = [folder for folder in os.get_exec_path() if not Path(folder, "morrow").exists()]
+        monkeypatch.setenv("PATH", os.pathsep.join(elsewhere))  # as under make or systemd
+
         stack.start()
+        stack.task("Nightly backup", "run: backup")
         mail = sandbox.gmail.get(sandbox.gmail.deliver("What is two and two?"))
         wait_for(lambda: "done" in stack.outcomes("plan:") and sandbox.calendar.events(), "a first plan")
         (answer,) = wait_for(lambda: [m for m in sandbox.gmail.sent if m.thread_id == mail.thread_id], "an answer")
@@ -65,5 +74,7 @@ def test_a_new_user_gets_from_nothing_to_a_plan_and_an_answer(tmp_path, monkeypa
         passed = {check["check"] for check in json.loads(doctor.stdout)["checks"] if check["level"] == "ok"}
         assert doctor.returncode == 0, doctor.stdout
         assert {"redis", "pipeline queue", "clones queue", "sender check"} < passed
-        assert stack.morrow("backup", tmp_path / "morrow.zip").returncode == 0
+        (backup,) = wait_for(lambda: [r for r in stack.runs("task:") if r.lane == "command" and r.outcome], "a backup")
+        assert backup.outcome == "done", backup.error
+        assert zipfile.is_zipfile(stack.home / "backups/morrow.zip")
         assert stack.stop() == 0
