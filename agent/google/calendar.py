@@ -53,6 +53,15 @@ class _EventPage(Page):
         return self
 
 
+class _Listed(Identified):
+    summary: str = ""
+    primary: bool = False
+
+
+class _ListPage(Page):
+    items: tuple[_Listed, ...] = ()
+
+
 class _Scope(Shape):
     type: str
     value: str = ""
@@ -161,6 +170,12 @@ class GoogleCalendar:
         with suppress(Gone):
             request = self._events.delete(calendarId=self._id, eventId=_checked(event_id), sendUpdates="none")
             self._session.call(request, Nothing, repeatable=True)
+
+    def own_calendars(self, title: str) -> list[str]:
+        """The ids of the account's own secondary calendars with this title."""
+        listing = self._session.resource("calendar.calendarList").list
+        pages = self._session.pages(listing, _ListPage, minAccessRole="owner")
+        return [each.id for page in pages for each in page.items if each.summary == title and not each.primary]
 
     def create_calendar(self, title: str) -> str:
         request = self._session.resource("calendar.calendars").insert(

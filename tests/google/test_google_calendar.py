@@ -156,6 +156,13 @@ def test_a_new_calendar_is_shared_with_its_owner(sandbox, calendar):
     assert "everyone" in calendar.writers(calendar_id)
 
 
+def test_own_calendars_leave_out_the_main_one_and_those_of_others(sandbox, calendar):
+    sandbox.calendar.create(sandbox.account, "Morrow")
+    sandbox.calendar.create("theirs", "Morrow", role="writer")
+    sandbox.calendar.create("another", "Holidays")
+    assert calendar.own_calendars("Morrow") == [sandbox.calendar_id]
+
+
 def test_a_calendar_is_not_created_twice_when_the_answer_is_lost(sandbox, calendar):
     sandbox.drop("calendar.calendars.insert")
     with pytest.raises(Outage):

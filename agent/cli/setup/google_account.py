@@ -16,7 +16,7 @@ from agent.core.settings import Settings
 from agent.google.auth import LONGEST_PASTE, SignIn, granted_scopes
 from agent.google.calendar import GoogleCalendar
 from agent.google.gmail import Gmail
-from agent.google.session import GoogleSession, Identified, Page
+from agent.google.session import GoogleSession
 from agent.google.tokens import LARGEST_FILE
 
 TITLE = "Morrow"
@@ -33,15 +33,6 @@ Open this link on any device, and sign in with Morrow's account, not your own:
 
 If Google says that the app is not verified, choose Advanced and go on: it is your own app. Tick every box.
 The browser ends on a page that cannot be reached. That is expected: copy its whole address."""
-
-
-class _Listed(Identified):
-    summary: str = ""
-    primary: bool = False
-
-
-class _CalendarList(Page):
-    items: tuple[_Listed, ...] = ()
 
 
 def sign_in(settings: Settings, client_secrets: str) -> None:
@@ -132,13 +123,12 @@ def own_address(settings: Settings) -> str:
 
 def find_or_create_calendar(settings: Settings) -> str:
     """Google's own list says whether an earlier run made it, however that run ended."""
-    session = GoogleSession(settings)
-    pages = session.pages(session.resource("calendar.calendarList").list, _CalendarList, minAccessRole="owner")
-    found = [each.id for page in pages for each in page.items if each.summary == TITLE and not each.primary]
+    calendar = GoogleCalendar(GoogleSession(settings), settings)
+    found = calendar.own_calendars(TITLE)
     if len(found) > 1:
         raise Mistake(f"The account has several calendars named {TITLE}. Choose with --calendar: {', '.join(found)}")
     tell(f"Using the account's calendar “{TITLE}”." if found else f"Creating the calendar “{TITLE}”.")
-    return found[0] if found else GoogleCalendar(session, settings).create_calendar(TITLE)
+    return found[0] if found else calendar.create_calendar(TITLE)
 
 
 def check_and_share_calendar(settings: Settings, address: str) -> None:
