@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.output import remark, visible
+from agent.cli.output import remark, unescaped, visible
 from agent.core.errors import Mistake, Outage
 
 if TYPE_CHECKING:
@@ -101,10 +101,10 @@ def whole_answer(services: Services, run: Run) -> str:
     from agent.core.files import read_text
     from agent.knowledge.records import RECORD_LIMIT
 
-    note = services.records.root / run.answer_note
-    if run.result.endswith("…") and note.is_file():
-        return read_text(note, 10 * RECORD_LIMIT).partition("\n\n")[2].rstrip("\n")
-    return run.result
+    note, answer = services.records.root / run.answer_note, run.result
+    if answer.endswith("…") and note.is_file():
+        answer = read_text(note, 10 * RECORD_LIMIT).partition("\n\n")[2].rstrip("\n")
+    return unescaped(answer) if run.day else answer
 
 
 def answer_of(services: Services, run: Run, timeout: float | None) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from agent.cli.following import Timeout, answer_of, interruptible
-from agent.cli.output import AsJson, remark, show, show_json, table
+from agent.cli.output import AsJson, remark, show, show_json, table, unescaped
 from agent.cli.reaching import with_ledger
 from agent.core.errors import Mistake, Outage, Rejected
 from agent.core.text import one_line
@@ -55,7 +55,7 @@ def runs(
             one_line(run.title, 40),
             f"${run.cost:.4f}",
             run.id,
-            one_line(run.error or run.waiting or run.result, 60),
+            one_line(run.error or run.waiting or (unescaped(run.result) if run.day else run.result), 60),
         )
         for run in shown
     ]

@@ -44,6 +44,13 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(planning, morrow):
     assert planning.calendar.events() == [] and planning.runs("plan:") == []
 
 
+def test_a_plan_shows_titles_as_they_are_on_the_calendar(planning, morrow):
+    title = "Read [2] *if* x < 3 | _y_"
+    planning.claude.script = steps(call("plan_tasks", tasks=[{"start": "11:00", "title": title}]), "Ok.")
+    for words in (["plan", "--dry-run"], ["plan"], ["runs"]):
+        assert title in morrow(*words).out
+
+
 def test_a_paused_plan_says_so_and_stays_owed_but_a_dry_run_does_not(planning, morrow):
     morrow("pause")
     said, dry = morrow("plan"), morrow("plan", "--dry-run")

@@ -1,6 +1,5 @@
 """The end of `morrow init`: a plan that is only shown, and what a day like it would cost."""
 
-import html
 import re
 import time
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 
 import structlog
 
+from agent.cli.output import unescaped
 from agent.cli.setup.dialogue import tell
 from agent.cli.setup.redis_at_hand import redis_at_hand
 from agent.core.errors import Mistake, Outage, Rejected
@@ -31,8 +31,7 @@ def show_first_plan(settings: Settings) -> None:
         tell(f"No first plan could be made: {error}")
         tell("The home is set up all the same. Run `morrow init` again when that is mended.")
         return
-    plain = html.unescape(re.sub(r"\\([\\`*\[\]|~_])", r"\1", run.result))
-    tell(f"\nA plan for {run.day}: {plain}\n\n{_cost(run, settings)}")
+    tell(f"\nA plan for {run.day}: {unescaped(run.result)}\n\n{_cost(run, settings)}")
 
 
 @contextmanager
