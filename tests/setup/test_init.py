@@ -105,6 +105,16 @@ def test_running_it_again_changes_only_what_a_flag_names(init, morrow, sandbox, 
     assert (sandbox.count("calendar.calendars.insert"), sandbox.count("calendar.acl.insert")) == (1, 1)
 
 
+def test_a_home_that_lost_its_secrets_is_asked_for_its_alert_route_again(init, morrow, sandbox, home, monkeypatch):
+    init("--goal", "Learn the piano", "--alert", "json://127.0.0.1/old")
+    (home / ".env").unlink()
+    monkeypatch.setattr(dialogue, "has_terminal", lambda: True)
+    result = morrow("init", "--no-plan", "--api-key", sandbox.api_key, input="json://127.0.0.1/new\n\n")
+    assert load_settings(home).alerts.urls == ["json://127.0.0.1/new"]
+    assert "MORROW_WEB__TOKEN" in result.said
+    assert "Heartbeat URL" not in morrow("init", "--no-plan").said
+
+
 def test_a_calendar_whose_creation_went_unanswered_is_not_made_twice(init, sandbox, home):
     sandbox.drop("calendar.calendars.insert")
     assert init().exit_code == 1

@@ -49,13 +49,15 @@ class Flags:
 def set_up(home: Path, flags: Flags) -> None:
     draft, asking = Draft(home), dialogue.has_terminal()
     draft.settings()
+    # A backup leaves the alert routes out with the other secrets, and nobody misses them until Morrow is down.
+    lacks_secrets = draft.is_new or not draft.has("web", "token")
     _take_flags(draft, flags)
     _owner(draft, flags, asking)
     _claude_key(draft, flags, asking)
     make_home(home)
     draft.save_secrets()
     address = _google(draft, flags)
-    if asking and draft.is_new:
+    if asking and lacks_secrets:
         _watching(draft)
     _tokens(draft)
     draft.save_secrets()
@@ -65,6 +67,7 @@ def set_up(home: Path, flags: Flags) -> None:
     if flags.plan and not StateFile(home).read().has_ledger:
         show_first_plan(draft.settings())
     tell(f"\nStart or restart Morrow with `morrow up` or `docker compose up -d`, and then write to {address}.")
+    tell(f"Its page is on port {draft.settings().web.port}; log in with web.token (MORROW_WEB__TOKEN in .env).")
     tell("`morrow doctor` checks everything.")
 
 

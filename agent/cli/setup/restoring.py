@@ -32,6 +32,10 @@ from agent.store.snapshot import Snapshot, WholeStore
 from agent.store.vitals import Vitals
 
 _RUNNING = "Morrow is running. Stop it first, with Ctrl-C or `docker compose stop`. Nothing was changed."
+_NO_SECRETS = (
+    "Run `morrow init` for the missing secrets. Unless you copy the old .env, give it your alert and heartbeat URLs "
+    "again, and give your phone its new token."
+)
 _REDIS_VARIABLE = "MORROW_REDIS__URL"
 _SQLITE_COMPANIONS = ("memory.db-journal", "memory.db-wal", "memory.db-shm")
 
@@ -69,7 +73,7 @@ def bring_back(home: Path, file: str, confirm: Callable[[str], None], clock: Clo
         *([f"What it replaced is in {aside}."] if aside.exists() else []),
         *dropped,
         *(f"The backup left out the secret in {place}. Write it into morrow.toml again." for place in lacking),
-        *([] if settings.token_file.exists() and settings.api_key else ["Run `morrow init` for the missing secrets."]),
+        *([] if settings.token_file.exists() and settings.api_key else [_NO_SECRETS]),
         "Morrow is paused. Make sure that no other copy is running, start it, and run `morrow resume`.",
     ]
 
