@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shutil
@@ -10,6 +11,8 @@ import pytest
 from agent.cli.setup.examination import examine
 from agent.core.home import load_settings
 from agent.runs.services import Services
+from agent.store.connection import Store
+from agent.watch.checks import LEAST_FREE_BYTES
 
 SERVER = Path(__file__).parents[1] / "clones/servers/plain.py"
 
@@ -75,7 +78,6 @@ def test_a_sound_home_has_nothing_to_mend_and_nothing_is_sent_or_spent(world, do
 
 FAULTS = {
     "settings: Did you mean plan.at?": lambda w: w.configure().sandbox.write_home(w.home, plan={"att": "9:00"}),
-    "settings: chmod 600": lambda w: (w.home.chmod(0o755), (w.home / ".env").chmod(0o644)),
     "settings: state.json is damaged": lambda w: write(w, "state.json", "{"),
     "redis: appendonly yes": lambda w: w.redis.client.config_set("appendonly", "no"),
     "redis: noeviction": lambda w: w.redis.client.config_set("maxmemory-policy", "allkeys-lru"),
@@ -164,10 +166,38 @@ def test_a_test_alert_that_is_not_taken_is_a_fault_that_does_not_show_the_route(
 def test_a_full_disk_and_a_missing_redis_server_are_faults(world, doctor, monkeypatch):
     world.configure(redis={"url": ""})
     monkeypatch.setenv("PATH", str(world.home))
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=LEAST_FREE_BYTES - 1))
     findings = doctor()
     assert "Free some space" in said(findings, "fault", "disk")
     assert "apt install" in said(findings, "fault", "redis")
+
+
+def test_each_file_with_a_secret_that_is_open_to_others_is_named(world, doctor):
+    def named():
+        for path in (world.home, *world.home.iterdir()):
+            path.chmod(0o755)
+        return {Path(each.fix).name for each in doctor() if each.fix.startswith("chmod 600")}
+
+    assert named() == {".env", "google-token.json"}
+    world.configure(web={"token": "a-token-written-by-hand"})
+    assert named() == {".env", "google-token.json", "morrow.toml"}
+
+
+def test_a_disk_that_takes_no_writes_is_a_fault_of_the_home_and_of_redis(world, doctor, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    info = Store.info
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)
+    monkeypatch.setattr(Store, "info", lambda *given: info(*given) | {"aof_last_write_status": "err"})
+    findings = doctor()
+    assert "cannot be written: Read-only" in said(findings, "fault", "disk")
+    assert "cannot write its append-only file" in said(findings, "fault", "redis")
+
+
+def test_an_mcp_server_that_never_answers_is_given_up_on(world, doctor):
+    world.configure(mcp={"mute": {"command": ["sleep", "600"]}})
+    assert "listed no tools" in said(doctor(timeout=0.2), "fault", "mcp mute")
 
 
 def test_before_the_first_start_not_running_is_no_fault(new_world, morrow):

@@ -8,14 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent.cli.setup.findings import Findings, Visit, fault, ok, warning
+from agent.cli.setup.home_files import read_document
 from agent.cli.setup.redis_at_hand import answers
+from agent.cli.setup.written_secrets import withhold
 from agent.cli.supervisor.private_redis import PrivateRedis
 from agent.core.home import read_environment, setting_names
 from agent.knowledge.embedder import load_model
 from agent.knowledge.skills import Skills
 from agent.knowledge.vault import GOALS
+from agent.watch.checks import LEAST_FREE_BYTES
 
-LEAST_FREE, LOW_FREE = 100 * 10**6, 10**9  # bytes
+LOW_FREE_BYTES = 10**9
 _START = "Start Morrow: `morrow up`, or `docker compose up -d`."
 _POLL_SECONDS = 0.05
 
@@ -26,9 +29,13 @@ def settings(visit: Visit) -> Findings:
     meant = {f"MORROW_{name.upper()}".replace(".", "_"): name for name in setting_names() if "." in name}
     for name in sorted(meant.keys() & read_environment(home).keys()):
         yield warning(f"{name} has no effect.", f"Write MORROW_{meant[name].upper().replace('.', '__')}.")
-    for file in (home / ".env", services.settings.token_file):
+    secret, toml = [home / ".env", services.settings.token_file], home / "morrow.toml"
+    if toml.exists() and withhold(read_document(toml), services.redact)[1]:
+        secret.append(toml)
+    for file in secret:
         if file.exists() and file.stat().st_mode & 0o044 and home.stat().st_mode & 0o011:
-            yield fault(f"Other users of this machine can read {file}.", f"chmod 600 {file}")
+            # Not a fault: Morrow works, and a folder above the home may keep them out.
+            yield warning(f"{file} holds secrets and is open to other users of this machine.", f"chmod 600 {file}")
     if services.is_paused():
         yield warning("Morrow is paused.", "Run `morrow resume`.")
 
@@ -99,7 +106,7 @@ def skills(home: Path) -> Findings:
 def disk(home: Path) -> Findings:
     free = shutil.disk_usage(next(folder for folder in (home, *home.parents) if os.path.exists(folder))).free
     said, fix = f"{free / 10**9:.1f} GB free.", "Free some space. On a full disk, Morrow stops."
-    yield fault(said, fix) if free < LEAST_FREE else warning(said, fix) if free < LOW_FREE else ok(said)
+    yield fault(said, fix) if free < LEAST_FREE_BYTES else warning(said, fix) if free < LOW_FREE_BYTES else ok(said)
     try:
         with suppress(FileNotFoundError):
             tempfile.TemporaryFile(dir=home).close()
