@@ -52,6 +52,8 @@ def _report(
     longitude = _number(fields, names[1], -180, 180, "°")
     altitude = _number(fields, names[2], -1000, 20_000, "m米", thousands=True)
     percent = _number(fields, names[3], 0, 100, "%")
+    if percent and percent < 1 and str(fields[names[3]]).strip()[-1].isdigit():
+        percent *= 100  # iOS itself gives the level as a fraction of one
     place = _text(fields, names[4]) or ""
     point = None if latitude is None or longitude is None else (latitude, longitude)
     return Report(

@@ -19,6 +19,11 @@ def test_numbers_are_read_as_phones_write_them():
     assert read(Latitude=" -31.22", longitude="１２１，５", altitude="1234,5米", battery="76 ％", place=place) == clean
 
 
+@pytest.mark.parametrize(("given", "percent"), [(0.76, 76), ("0,76", 76), ("0.76%", 1), (1, 1), (0, 0)])
+def test_a_battery_level_below_one_is_a_fraction_unless_it_says_percent(given, percent):
+    assert read(battery=given).battery.percent == percent
+
+
 def test_blanks_say_nothing_but_a_blank_focus_is_no_focus():
     report = read(focus="", latitude="", longitude=None, altitude="", battery="", place="")
     assert (report.focus, report.position, report.battery) == ("", None, None)
