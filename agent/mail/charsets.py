@@ -23,7 +23,8 @@ _MEANT = {
 # These say nothing about bytes past ASCII, or name a codec of Python's that is no character set.
 _NO_LABEL = re.compile("^(?:us-ascii|ascii|unknown-8bit)?$|puny|idna|undefined|escape|\0")
 _WORD = r"=\?[\w.*:-]+\?[bq]\?[^?]*\?="
-_ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*", re.I | re.A)
+# The library takes quadratic time over a run of words, and 200 of them fill any subject or name.
+_ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD}){{0,199}}", re.I | re.A)
 
 
 def decode_text(content: bytes | str, charset: str | None) -> str:
