@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.support.redis_server import RedisServer
 
@@ -11,6 +12,12 @@ def no_real_accounts():
         inherited = name.startswith(("ANTHROPIC_", "MORROW_")) and name != "MORROW_CORPUS"
         if inherited or name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
             del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def same_examples_every_time():
+    """Hypothesis also draws constants from whichever modules are loaded, which depends on the order of the tests."""
+    providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(scope="session")

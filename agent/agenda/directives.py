@@ -196,7 +196,9 @@ def _take_url(written: str) -> tuple[str, str]:
 
 def _phrase(written: str) -> str:
     quoted = re.fullmatch(rf"{_QUOTE}(.*){_QUOTE}[.。]?|([\w-]+)", written)
-    if not quoted or _SEVERAL_PHRASES.search(written) or not (words := (quoted[1] or quoted[2] or "").strip()):
+    # Between double quotes, an apostrophe is part of the words.
+    outer = written if written.startswith(("'", "‘")) else re.sub("['‘’]", "x", written)
+    if not quoted or _SEVERAL_PHRASES.search(outer) or not (words := (quoted[1] or quoted[2] or "").strip()):
         raise ValueError
     return words
 

@@ -2,7 +2,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agent.agenda.directives import ALWAYS, MAX_VALUE, Check, Directives, read_directives
@@ -136,6 +136,7 @@ phrases = st.just("") | st.from_regex(r"[a-c中]([a-c中:,'*<]{1,4} ?){0,3}[a-c]
 
 @seeded
 @given(phrases, phrases, phrases)
+@example("", "a','a", "")
 def test_conditions_read_back_as_themselves(contains, lacks, only_if):
     inherited = Directives(verify=Check(URL, contains, lacks), only_if=only_if)
     assert read_directives(inherited.conditions() + "\n\nGo on.") == (inherited, "Go on.")
