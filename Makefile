@@ -1,6 +1,7 @@
 # Each target sets up what it needs, under .venv/ and .tools/. ARGS is passed on: make test ARGS=tests/mail
 PYTHON ?= python3
-WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(8, max(2, os.cpu_count() or 2)))")
+# Two a core, because the tests with real processes mostly wait.
+WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(8, 2 * (os.cpu_count() or 2)))")
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
