@@ -39,8 +39,6 @@ def plannable(services: Services, day: date | None) -> date:
 
 def request_plan(services: Services, day: date | None = None) -> Run:
     """An ad hoc plan, tomorrow's by default. A request for a plan that is still owed joins it."""
-    if not services.settings.plan.enabled:
-        raise Mistake("Planning is off: plan.enabled is false.")
     run = ensure_owed(services, plan_run(services, plannable(services, day)))
     services.send("wake", "")
     return run

@@ -282,3 +282,9 @@ def test_the_plan_stays_at_2045_across_berlins_clock_changes(planning, eve, hour
         world.tick(3)
     assert [run.opened for run in world.runs("plan:")] == due
     assert len(world.outcomes("task:")) == kept
+
+
+def test_a_plan_that_is_asked_for_is_made_even_with_nightly_planning_off(world):
+    request_plan(world.services)
+    world.drain()
+    assert world.outcomes("plan:") == ["done"]
