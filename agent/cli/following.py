@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.output import remark, unescaped, visible
+from agent.cli.output import remark, visible
 from agent.core.errors import Mistake, Outage
+from agent.core.text import unescaped
 
 if TYPE_CHECKING:
     from agent.core.run import Run

@@ -1,6 +1,5 @@
 """What commands print. Other people's text stays text: a terminal obeys nothing in it."""
 
-import html
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -19,11 +18,6 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud8
 def visible(text: str) -> str:
     """Spelled as JSON would, rather than dropped, so that nothing is hidden from someone who approves a text."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
-
-
-def unescaped(plan: str) -> str:
-    """A plan's titles are escaped for Markdown, which a terminal does not read."""
-    return html.unescape(re.sub(r"\\([\\`*\[\]|~_])", r"\1", plan))
 
 
 def show(*lines: str) -> None:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from agent.cli.following import Timeout, answer_of, interruptible
-from agent.cli.output import AsJson, remark, show, show_json, table, unescaped
+from agent.cli.output import AsJson, remark, show, show_json, table
 from agent.cli.reaching import with_ledger
 from agent.core.errors import Mistake, Outage, Rejected
-from agent.core.text import one_line
+from agent.core.text import one_line, unescaped
 
 if TYPE_CHECKING:
     from agent.core.run import Run

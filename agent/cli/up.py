@@ -12,11 +12,6 @@ def up() -> None:
     With no redis.url in the settings it also runs a private Redis, kept in the home's redis folder. A part that dies
     is started again. Ctrl-C or SIGTERM stops everything, and work that was cut short resumes at the next start.
     """
-    import os
-    import sysconfig
-
     from agent.cli.supervisor.run import run
 
-    # Under make or systemd no environment is activated, and a `run:` command may be `morrow backup`.
-    os.environ["PATH"] = os.pathsep.join((*os.get_exec_path(), sysconfig.get_path("scripts")))
     run()

@@ -1,5 +1,6 @@
 """Keep other people's text short, and keep it text."""
 
+import html
 import re
 import unicodedata
 
@@ -18,6 +19,11 @@ def as_markdown(text: str) -> str:
     """One line that a Markdown reader shows as it stands, in a list or in a table."""
     plain = re.sub(r"([\\`*\[\]|~]|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text, 1000))
     return re.sub(r"&(?=#?\w+;)", "&amp;", plain).replace("<", "&lt;")
+
+
+def unescaped(markdown: str) -> str:
+    """Undo `as_markdown`, for a terminal."""
+    return html.unescape(re.sub(r"\\([\\`*\[\]|~_])", r"\1", markdown))
 
 
 def fenced(text: str) -> str:

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
@@ -71,6 +72,8 @@ def _execute(attempt: Attempt) -> str:
 def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
     """What went wrong, if anything, and the end of the output. Nothing from the event reaches the command."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    # Under make or systemd no environment is activated, and the command may be `morrow backup`.
+    environment["PATH"] = os.pathsep.join((*os.get_exec_path(), sysconfig.get_path("scripts")))
     line, seconds = command if isinstance(command, str) else shlex.join(command), settings.clones.max_seconds
     with tempfile.TemporaryFile("a+b", buffering=0) as output:
         try:

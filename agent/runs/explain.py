@@ -10,7 +10,7 @@ from agent.agenda.task import read_task
 from agent.core.calendar import Event
 from agent.core.errors import Mistake
 from agent.core.run import CLONE_LANES, MAX_ATTEMPTS, Outcome, Run, Trigger, has_room
-from agent.core.text import one_line
+from agent.core.text import one_line, unescaped
 from agent.runs.retry import obstacle
 from agent.runs.services import Services
 
@@ -91,7 +91,7 @@ def explain_run(services: Services, run: Run) -> list[str]:
         if run.late_at and run.event_id and not run.started:
             lines.append(f"If it has not started by {local(services, run.late_at)}, it is missed.")
     if run.result:
-        lines.append(f"Result: {run.result}")
+        lines.append(f"Result: {unescaped(run.result) if run.day else run.result}")
     if run.answer_note:
         lines.append(f"The whole answer is in {services.records.root / run.answer_note}")
     lines += _effects(services, run)

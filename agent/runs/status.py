@@ -154,8 +154,9 @@ def _impatient_store(url: str, clock: Clock) -> Store:
 
 def _counts(facts: Facts) -> dict[str, int]:
     holders = {lease.holder for lease in facts.leases.values()}
-    running = sum(run.id in holders for run in facts.owed)
-    return {"owed": len(facts.owed), "running": running, "unsettled": len(facts.unsettled)}
+    owed = [run for run in facts.owed if run.lane != "control"]  # or the `status` mail would count itself
+    running = sum(run.id in holders for run in owed)
+    return {"owed": len(owed), "running": running, "unsettled": len(facts.unsettled)}
 
 
 def _route_warnings(settings: Settings, record: Record) -> list[str]:

@@ -27,9 +27,6 @@ class Alert(BaseModel, frozen=True):
     title: str
     body: str
     created: datetime
-    delivered: tuple[str, ...] = ()  # a hash of each route that has taken it
-    tries: int = 0
-    not_before: datetime | None = None
     is_open: bool = True
 
 

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import sys
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -213,3 +214,17 @@ def test_a_fault_exits_1_and_is_in_the_json(morrow, tmp_path, monkeypatch):
     report = json.loads(result.stdout)
     assert (result.exit_code, report["healthy"]) == (1, False)
     assert "morrow init" in report["checks"][0]["detail"]
+
+
+def test_an_embedder_that_will_not_load_is_a_fault(world, doctor, tmp_path):
+    world.configure(memory={"embedder": str(tmp_path)})
+    assert said(doctor(), "fault", "memory")
+
+
+def test_a_check_that_never_answers_is_a_fault(doctor, monkeypatch):
+    over = threading.Event()
+    monkeypatch.setattr("agent.cli.setup.examination._SPARE_SECONDS", 0)
+    monkeypatch.setattr("agent.cli.setup.examination._CHECKS", {"vault": lambda visit: over.wait() and ()})
+    findings = doctor(timeout=0.05)
+    over.set()
+    assert "No answer in 0.1 seconds" in said(findings, "fault", "vault")

@@ -38,8 +38,9 @@ def test_when_beat_stops_pings_stop_and_the_owner_hears_once_within_five_minutes
 
 def test_a_revoked_token_is_one_alert_and_no_stale_mail_follows(watched):
     watched.world.sandbox.revoke()
+    pings = watched.pings
     watched.tick(12)
-    assert watched.faults == ["calendar", "inbox", "google"]
+    assert (watched.faults, watched.pings) == (["calendar", "inbox", "google"], pings)
     assert "morrow auth" in watched.alerts[0]["message"]
     watched.world.sandbox.renew()
     watched.tick(10)

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 
 import structlog
 
-from agent.cli.output import unescaped
 from agent.cli.setup.dialogue import tell
 from agent.cli.setup.redis_at_hand import redis_at_hand
 from agent.core.errors import Mistake, Outage, Rejected
 from agent.core.log import start_logging
 from agent.core.run import Run
 from agent.core.settings import Settings
+from agent.core.text import unescaped
 from agent.runs.interrupts import AlreadySettled
 from agent.runs.services import Services
 
