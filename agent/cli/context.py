@@ -10,10 +10,8 @@ if TYPE_CHECKING:
 
 def open_services() -> Services:
     from agent.core.home import load_settings
-    from agent.core.log import start_logging
     from agent.runs.services import Services
 
-    start_logging()
     return Services(load_settings(), _send)
 
 

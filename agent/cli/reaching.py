@@ -19,8 +19,10 @@ def with_ledger() -> Iterator[Services]:
     import structlog
 
     from agent.cli.context import open_services
+    from agent.core.log import start_logging
 
     services = open_services()
+    start_logging()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
     settings = services.settings
     with ExitStack() as stack:

@@ -5,12 +5,23 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import structlog
+from typing import Any
 
 from agent.core.errors import Outage
 
-log = structlog.get_logger()
+
+class _Log:
+    """structlog, loaded by the first line: it is slow to import, and most commands log nothing."""
+
+    def __getattr__(self, level: str) -> Any:
+        import structlog
+
+        if not structlog.is_configured():
+            start_logging()
+        return getattr(structlog.get_logger(), level)
+
+
+log = _Log()
 
 
 class _StandardError:
@@ -24,6 +35,8 @@ class _StandardError:
 
 
 def start_logging() -> None:
+    import structlog
+
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
