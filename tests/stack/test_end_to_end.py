@@ -18,8 +18,13 @@ def mail_the_owner(stack, subject):
     return call("send_mail", to=[stack.sandbox.owner], subject=subject, body="Here it is.")
 
 
+def mails(stack):
+    """Not the alerts, which a slow start after a kill may rightly raise."""
+    return [mail for mail in stack.sandbox.gmail.sent if not mail.subject.startswith("Morrow ")]
+
+
 def subjects(stack):
-    return [mail.subject for mail in stack.sandbox.gmail.sent]
+    return [mail.subject for mail in mails(stack)]
 
 
 def do_a_task(stack, title):
@@ -121,15 +126,15 @@ def test_a_task_and_a_mail_each_have_one_effect_through_three_kills(tmp_path):
         kill_when_the_task_has_asked(1)
         mail_may_end.set()
         restart_and_kill_after("gmail.drafts.create", 2)
-        assert (len(sandbox.gmail.drafts), sandbox.gmail.sent) == (1, [])
+        assert (len(sandbox.gmail.drafts), mails(stack)) == (1, [])
         restart_and_kill_after("gmail.drafts.send", 3)
-        assert len(sandbox.gmail.sent) == 1
+        assert len(mails(stack)) == 1
         task_may_end.set()
         stack.start(wait=False)
         wait_for(lambda: stack.outcomes() == ["done", "done"], "both runs", timeout=120)
         wait_for(lambda: "morrow-handled" in sandbox.gmail.labels(mail) and "Report" in subjects(stack), "settling")
         let_ticks_pass(stack)
-        assert [mail.text.split()[0] for mail in sandbox.gmail.sent] == ["Four.", "Here"]
+        assert [mail.text.split()[0] for mail in mails(stack)] == ["Four.", "Here"]
 
 
 def test_two_instances_do_a_long_task_once_and_the_survivor_takes_over(tmp_path, redis_server):
