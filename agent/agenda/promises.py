@@ -59,7 +59,7 @@ def find_next_step(description: str, title: str, now: datetime, zone: ZoneInfo) 
     return None
 
 
-def without_promises(text: str, now: datetime, zone: ZoneInfo) -> str:
+def without_promises(text: str) -> str:
     """The text less its promising sentences. Whatever time a promise names, it goes."""
     kept, position = [], 0
     for found in _search(text, described=False):

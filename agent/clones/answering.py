@@ -60,8 +60,7 @@ def _mail_last_words(clone: Clone, words: str) -> None:
 
 def _with_promise_kept(clone: Clone, key: str, body: str) -> str:
     services, attempt, conversation = clone.services, clone.attempt, clone.conversation
-    now, zone = services.clock(), clone.settings.zone
-    promise = find_promise(body[:LONGEST_BODY], now, zone)
+    promise = find_promise(body[:LONGEST_BODY], services.clock(), clone.settings.zone)
     if promise is None or key in attempt.effects() or is_covered(services, attempt.run, promise):
         return body
     if conversation.sent_back in (None, conversation.turns):
@@ -82,5 +81,5 @@ def _with_promise_kept(clone: Clone, key: str, body: str) -> str:
             "(The later work could not be put on the calendar, so it is not promised.)",
             "（后面的工作未能加入日历，因此不作承诺。）",
         )
-        return f"{without_promises(body, now, zone)}\n\n{note}".strip()
+        return f"{without_promises(body)}\n\n{note}".strip()
     return body

@@ -48,7 +48,7 @@ def test_a_promise_is_found_as_it_was_written(sentence):
 )
 def test_other_words_promise_nothing(text):
     assert find(text) is None
-    assert without_promises(text, NOW, ZONE) == text
+    assert without_promises(text) == text
 
 
 def test_the_rules_hold_on_the_sentences_that_they_were_tuned_on():
@@ -61,7 +61,7 @@ def test_a_heading_brings_its_list():
     steps = "**Next steps:**\n\n1. Draft the report\n   tomorrow\n2. Check the sums"
     text = f"All read.\n\n{steps}\n\nGood night."
     assert find(text) == Promise(steps, day=date(2027, 1, 6))
-    assert without_promises(text, NOW, ZONE) == "All read.\n\nGood night."
+    assert without_promises(text) == "All read.\n\nGood night."
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_only_the_promising_sentences_are_taken_out():
     text = (
         "Paid. I'll check again tomorrow. Thanks.\n- Filed\n- I'll chase Bo on Friday.\n- Sent\n已付款。明天我会再查。"
     )
-    assert without_promises(text, NOW, ZONE) == "Paid. Thanks.\n- Filed\n- Sent\n已付款。"
+    assert without_promises(text) == "Paid. Thanks.\n- Filed\n- Sent\n已付款。"
 
 
 def test_a_text_past_the_limit_is_refused():
@@ -174,7 +174,7 @@ def test_a_text_past_the_limit_is_refused():
 @seeded
 @given(st.lists(st.sampled_from(PROMISES + OTHERS), max_size=8), st.sampled_from([" ", "\n", "\r\n\r\n"]))
 def test_taking_promises_out_leaves_none_and_keeps_the_rest(sentences, gap):
-    rest = without_promises(gap.join(sentences), NOW, ZONE)
+    rest = without_promises(gap.join(sentences))
     assert find(rest) is None
     assert rest.split() == " ".join(sentence for sentence in sentences if sentence in OTHERS).split()
 
