@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from typing import Any
 
 import anthropic
 import httpx2
 from anthropic.types import Message
 
 from agent.clones.budget import note_overrun, overrun, reserve
+from agent.clones.conversation import Json
 from agent.clones.prices import cost_of, tokens_in, worst_case
 from agent.core.errors import Outage
 from agent.core.run import Run
@@ -22,7 +22,6 @@ from agent.core.text import one_line
 from agent.runs.services import Services
 from agent.store.leases import Lease
 
-Json = dict[str, Any]
 _FEWEST_TOKENS = 4096  # thinking counts, so with fewer an answer is likely to be cut off
 _CALLS_AT_ONCE = 4
 _FASTEST_TOKENS_A_SECOND = 300

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, ValidationError, create_model
 
+from agent.clones.conversation import Json
 from agent.core.errors import Mistake
 
 if TYPE_CHECKING:
     from agent.clones.clone import Clone
 
-Json = dict[str, Any]
 _LEFT_OUT = ("title", "default", "additionalProperties", "$defs")  # every byte is paid for in every call
 
 

@@ -6,9 +6,10 @@ from functools import partial
 
 from agent.clones.calls import signature
 from agent.clones.clone import Clone
+from agent.clones.conversation import Json
 from agent.clones.mcp import McpLost, McpResult, McpTool, connect
 from agent.clones.prompting import outside
-from agent.clones.tool import Json, Tool
+from agent.clones.tool import Tool
 from agent.core.errors import Mistake
 from agent.core.run import key_of
 from agent.core.secrets import Redactor
