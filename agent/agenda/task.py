@@ -33,7 +33,6 @@ class Task:
     late: timedelta
     notify: bool
     thread: Thread | None
-    parent: str
 
     @property
     def for_owner(self) -> bool:
@@ -66,7 +65,6 @@ def read_task(event: Event, settings: Settings, own_address: Callable[[], str]) 
         late=usual_late if directives.late is None else directives.late,
         notify=usual_notify if directives.notify is None else directives.notify,
         thread=thread_of(event),
-        parent=birth.parent if birth else "",
     )
 
 
