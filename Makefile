@@ -31,7 +31,7 @@ run: .venv/.run redis
 
 test: .venv/.dev redis
 	@sh scripts/test-extras.sh
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal -ra $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra $(ARGS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .
