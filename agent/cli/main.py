@@ -1,5 +1,6 @@
 """The `morrow` command. Each module adds its own commands and imports what they need only when they run."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -24,7 +25,10 @@ for _name in _MODULES:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # importing makes many objects and next to no garbage
     try:
         app(prog_name="morrow")
     except (Mistake, Outage, Rejected) as error:
         sys.exit(f"morrow: {error}")
+    finally:
+        gc.freeze()  # or the interpreter walks them all once more on its way out
