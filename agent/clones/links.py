@@ -14,12 +14,19 @@ if TYPE_CHECKING:
 _URL = re.compile(r"https?://[^\s<>\"'`()\[\]{}\\，。；、（）“”]+", re.IGNORECASE)
 _PUNCTUATION = ".,;:!?*"
 _MADE_UP = "made-up urls"  # a checkpoint that the whole tree shares
+_ONLY_SHOWN = "This run has read outside text, so it may use only URLs that it was shown, word for word."
 
 
 def check_urls(clone: Clone, arguments: object) -> None:
     """For any tool that might open one, now or through a child, a timer or a note that is read back."""
     if _not_shown(clone, arguments):
-        raise Mistake("This run has read outside text, so it may use only URLs that it was shown, word for word.")
+        raise Mistake(_ONLY_SHOWN)
+
+
+def check_target(clone: Clone, url: str) -> None:
+    """For an address as it will be opened: brackets end one in prose but not in a request, and HTML can spell one."""
+    if clone.attempt.run.grant.exposed and not any(url in text for text in _strings(_shown(clone))):
+        raise Mistake(_ONLY_SHOWN)
 
 
 def note_made_up(clone: Clone, written: object, source: object = ()) -> None:
@@ -44,11 +51,13 @@ def _made_up(clone: Clone) -> set[str]:
 
 def _not_shown(clone: Clone, value: object) -> set[str]:
     urls = _urls(value) if clone.attempt.run.grant.exposed else set()
-    if not urls:
-        return urls
+    return urls - _urls(_shown(clone)) if urls else urls
+
+
+def _shown(clone: Clone) -> list[object]:
     conversation = clone.conversation
     from_the_web = [block for block in conversation.blocks("assistant") if block["type"].endswith("_tool_result")]
-    return urls - _urls([conversation.blocks("user"), from_the_web])
+    return [conversation.blocks("user"), from_the_web]
 
 
 def _urls(value: object) -> set[str]:

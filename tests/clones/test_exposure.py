@@ -114,6 +114,25 @@ def test_an_exposed_run_passes_on_only_urls_that_it_was_shown(world):
     assert ["word for word" in result for result in last(world).results] == [True, True, False]
 
 
+@pytest.mark.parametrize(
+    ("written", "allowed"),
+    [
+        ("verify: {page}", True),
+        ("verify: {page}(4711)", False),
+        ("<p>verify: &#104;{rest}4711</p>", False),
+        ("verify: h\u200b{rest}4711", False),
+    ],
+)
+def test_an_exposed_runs_timer_verifies_only_the_very_address_that_it_was_shown(world, written, allowed):
+    world.configure(verify={"private_hosts": ["127.0.0.1"]})
+    page = f"{world.sandbox.url}/pages/lot?id="
+    description = written.format(page=page, rest=page[1:])
+    timer = call("schedule_task", title="Look", start=world.later(hours=1).isoformat(), description=description)
+    play(world, searching(timer), description=f"notify: no\nLook at {page} later.")
+    (result,) = last(world).results
+    assert ("Armed" in result, "word for word" in result) == (allowed, not allowed)
+
+
 def test_what_an_exposed_run_creates_is_exposed_and_it_still_mails_the_owner(world):
     world.services.memory.add("The owner likes tea", source="owner", now=world.now, key="k", exposed=False)
     making = calls(

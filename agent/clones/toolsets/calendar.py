@@ -3,11 +3,13 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
 from agent.agenda.markers import Birth, birth_of
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.timers import LENGTH, TooManyGenerations
 from agent.clones.clone import Clone
+from agent.clones.links import check_target
 from agent.clones.tool import tool
 from agent.core.calendar import Event
 from agent.core.clock import parse_moment
@@ -88,6 +90,8 @@ def _check_limits(clone: Clone, birth: Birth, title: str, start: datetime, descr
         )
         services.notices.tell(f"generations:{run.root}", text, exposed=run.grant.exposed)
         raise
+    if condition := read_directives(sanitise(description).text)[0].verify:
+        check_target(clone, condition.url)
     limit = TIMERS_A_TIMER if run.grant.generation else TIMERS_A_RUN
     if not services.flags.admit(f"timers:{run.keys}", birth.event, limit, RETENTION):
         raise Mistake(f"This run may set {limit} timers at most.")
