@@ -56,10 +56,11 @@ def gather(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes
             problems.append(str(mistake))
             continue
         text = without_comments(text).strip()
-        if exposed:
+        if exposed and path in reviews:  # No approval guards a review, so its name may be outside text too.
+            sections.append((REVIEWS, WITHHELD))
+        elif exposed:
             sections.append((path, WITHHELD))
-            if path not in reviews:
-                problems.append(f"{path} holds outside text; check it, then delete its {EXPOSED_PROPERTY} property")
+            problems.append(f"{path} holds outside text; check it, then delete its {EXPOSED_PROPERTY} property")
         elif _says_something(text, title_counts=path.casefold() not in _STANDARD):
             limit = min(SECTION_LIMIT, room) if path in goals else SECTION_LIMIT
             cut = f"\n[Cut: {len(text) - limit:,} more characters are not shown.]" if len(text) > limit else ""
