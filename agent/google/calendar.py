@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import structlog
 from pydantic import ConfigDict, model_validator
 
 from agent.core.calendar import Event
 from agent.core.errors import Outage, Rejected
+from agent.core.log import log
 from agent.core.settings import Settings
 from agent.google.events import read_event
 from agent.google.failures import Gone
@@ -113,7 +113,7 @@ class GoogleCalendar:
         found: dict[str, Event] = {}  # an event that moves while the pages are read can come twice
         for item in (item for page in pages for item in page.items):
             if (event := read_event(item, calendar_id, self._zone)) is None:
-                structlog.get_logger().warning("passed over a malformed event")
+                log.warning("passed over a malformed event")
             elif deleted or not event.deleted:  # updatedMin brings tombstones unasked
                 found[event.id] = event
             if len(found) > MOST_EVENTS:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+import structlog
 
 from agent.core.errors import Duplicate, Outage, Rejected, Stale
 from agent.google.calendar import CalendarInfo
@@ -144,6 +145,17 @@ def test_malformed_events_do_not_spoil_the_list(canned):
     items = [None, "text", *(good | {"id": "bad"} | flaw for flaw in flaws), good]
     (event,) = canned(json.dumps({"items": items}).encode()).events()
     assert (event.id, event.title, event.description) == ("good", "half ?", "")
+
+
+def test_a_malformed_event_is_logged_on_standard_error_before_logging_is_set_up(canned, capfd):
+    before = structlog.get_config()
+    structlog.reset_defaults()
+    try:
+        canned(json.dumps({"items": [None]}).encode()).events()
+    finally:
+        structlog.configure(**before)
+    printed = capfd.readouterr()
+    assert (printed.out, "malformed" in printed.err) == ("", True)
 
 
 def test_a_new_calendar_is_shared_with_its_owner(sandbox, calendar):
