@@ -51,7 +51,7 @@ def add(
 ) -> None:
     """Remember something."""
     from agent.cli.context import open_services
-    from agent.knowledge.memory import looks_like_todo
+    from agent.knowledge.todos import looks_like_todo
 
     services, words = open_services(), " ".join(text)
     if looks_like_todo(words) and not force:

@@ -22,6 +22,7 @@ from agent.core.grant import PLANNER
 from agent.core.log import contained
 from agent.core.run import key_of
 from agent.core.text import as_markdown, one_line
+from agent.knowledge.layout import DAYS
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import Ended
 from agent.runs.plans import planned_events
@@ -169,7 +170,7 @@ async def plan(tree: Tree, day: date) -> Ending:
     summary = _summary(attempt, {effect.result: effect.summary for effect in mine.values()}, ending)
     with contained("writing the day's note", run=attempt.run.id):
         note = f"## {attempt.run.title}\n\n{services.redact(summary.text)}\n"
-        services.vault.append(f"days/{day}.md", note, key=key_of(attempt.run.id, "reasons"), exposed=False)
+        services.vault.append(f"{DAYS}{day}.md", note, key=key_of(attempt.run.id, "reasons"), exposed=False)
     return summary
 
 

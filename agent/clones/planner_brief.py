@@ -13,7 +13,7 @@ from agent.core.clock import day_span
 from agent.core.errors import Rejected
 from agent.core.run import Run
 from agent.core.text import as_markdown, one_line
-from agent.knowledge.vault import GOALS
+from agent.knowledge.layout import GOALS
 from agent.runs.plans import planned_events
 from agent.runs.services import Services
 

@@ -12,10 +12,7 @@ from agent.core.errors import Mistake
 from agent.core.text import one_line
 from agent.knowledge.database import opened
 from agent.knowledge.embedder import model_or_none
-from agent.knowledge.todos import looks_like_todo
 from agent.knowledge.words import indexed, keywords
-
-__all__ = ["Entry", "Memory", "looks_like_todo"]
 
 TEXT_LIMIT = 2000
 RESULT_LIMIT = 1_000_000

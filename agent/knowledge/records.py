@@ -50,8 +50,6 @@ def trace_name(clone: str) -> str:
 class Records:
     """`when` picks the day that a record is filed under, so a run passes the same one each time."""
 
-    trace_name = staticmethod(trace_name)
-
     def __init__(self, vault_root: Path, zone: ZoneInfo) -> None:
         self.root = vault_root
         self.zone = zone

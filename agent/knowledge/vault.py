@@ -11,25 +11,10 @@ from agent.core.errors import Mistake
 from agent.core.files import read_text, write_text
 from agent.knowledge import planning
 from agent.knowledge.folders import PRIVATE, digest, inside, locked, real, walk
-from agent.knowledge.layout import (
-    DAYS,
-    GOALS,
-    NOTES,
-    OPEN_THREADS,
-    PRIORITIES,
-    RECORDS,
-    RESEARCH,
-    REVIEWS,
-    STANDING_ORDERS,
-    TEXT_SUFFIXES,
-    starter_notes,
-)
+from agent.knowledge.layout import NOTES, RECORDS, REVIEWS, TEXT_SUFFIXES, starter_notes
 from agent.knowledge.markup import inert, is_marked, marked, plain_lines
 from agent.knowledge.note_search import Query
 from agent.knowledge.planning import PlanningNotes
-
-__all__ = ["DAYS", "GOALS", "NOTES", "OPEN_THREADS", "PRIORITIES", "RECORDS", "RESEARCH", "REVIEWS", "STANDING_ORDERS"]
-__all__ += ["Hit", "Note", "PlanningNotes", "Vault"]
 
 NOTE_LIMIT = 5_000_000  # Bytes.
 HIT_LIMIT = 100

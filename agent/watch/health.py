@@ -7,8 +7,6 @@ from typing import Literal
 from agent.watch.checks import Check, checks
 from agent.watch.facts import Facts, woken_each_tick
 
-__all__ = ["Check", "Facts", "Health", "State", "has_come_up", "health"]
-
 State = Literal["healthy", "starting", "paused", "out of budget", "trouble"]
 _START_TICKS = 2
 _SHORTEST_START = timedelta(seconds=60)

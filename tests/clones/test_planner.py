@@ -6,7 +6,7 @@ from agent.agenda.slots import slots_of
 from agent.agenda.writer import EventWriter
 from agent.core.clock import at
 from agent.core.errors import Mistake
-from agent.knowledge.vault import GOALS
+from agent.knowledge.layout import GOALS
 from agent.runs.plans import request_plan, request_preview
 from agent.sandbox import call, steps
 from tests.support.world import Crash

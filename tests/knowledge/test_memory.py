@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agent.core.errors import Mistake
-from agent.knowledge.memory import TEXT_LIMIT, Entry, Memory, looks_like_todo
+from agent.knowledge.memory import TEXT_LIMIT, Entry, Memory
+from agent.knowledge.todos import looks_like_todo
 
 NOW = datetime(2027, 1, 5, 9, tzinfo=UTC)
 CYCLING = "主人每周六早上在上海骑行"

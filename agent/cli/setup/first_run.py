@@ -19,7 +19,8 @@ from agent.core.home import read_saved_variables
 from agent.core.run import key_of
 from agent.core.state import StateFile
 from agent.core.text import one_line
-from agent.knowledge.vault import GOALS, Vault
+from agent.knowledge.layout import GOALS
+from agent.knowledge.vault import Vault
 
 LONGEST_GOAL = 2000
 _KEY = "ANTHROPIC_API_KEY"

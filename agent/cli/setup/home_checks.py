@@ -14,8 +14,8 @@ from agent.cli.setup.written_secrets import withhold
 from agent.cli.supervisor.private_redis import PrivateRedis
 from agent.core.home import read_environment, setting_names
 from agent.knowledge.embedder import load_model
+from agent.knowledge.layout import GOALS
 from agent.knowledge.skills import Skills
-from agent.knowledge.vault import GOALS
 from agent.watch.checks import LEAST_FREE_BYTES
 
 LOW_FREE_BYTES = 10**9
