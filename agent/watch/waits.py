@@ -45,7 +45,7 @@ def next_run(facts: Facts, now: datetime) -> Run | None:
         and not (run.is_cooling(now) or run.is_too_late(now) or (held and run.lane in CLONE_LANES))
         and has_room(run.lane, busy, clones.slots * clones.workers)
     )
-    return min(ready, key=lambda run: (not run.for_owner, run.grant.origin == "outsider", run.due), default=None)
+    return min(ready, key=lambda run: (run.rank, run.due), default=None)
 
 
 def plan_state(facts: Facts, day: Day, now: datetime) -> PlanState:
