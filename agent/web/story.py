@@ -1,6 +1,5 @@
 """One run's page: its answer, its effects, and its clones with their traces."""
 
-import re
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
@@ -9,20 +8,17 @@ from markupsafe import Markup
 from agent.core.log import contained
 from agent.core.run import Run
 from agent.runs.services import Services
+from agent.runs.traces import Trace, read_trace
 from agent.web.timeline import Entry, entry_of
 
 LONGEST_ANSWER = 50_000  # characters; the vault has the rest
 LONGEST_TRACES = 400_000  # shared between a run's clones
 MOST_EFFECTS = 100
-_FACT = re.compile(r"^- (\w+): (.*)$", re.MULTILINE)
-_QUERY = re.compile(r"Query\n\n`+\n(?:It is .*\n+)?(.{0,160})")  # every opening starts with the time
 
 
 @dataclass(frozen=True)
-class Trace:
-    path: str
-    facts: dict[str, str]
-    query: str
+class Branch:
+    trace: Trace
     html: Markup
     is_cut: bool
 
@@ -35,7 +31,7 @@ class Story:
     effects: list[str]
     answer: Markup
     is_cut: bool
-    clones: dict[str, list[Trace]]  # by parent; the roots are under ""
+    clones: dict[str, list[Branch]]  # by parent; the roots are under ""
 
 
 def story_of(services: Services, run: Run) -> Story:
@@ -47,11 +43,11 @@ def story_of(services: Services, run: Run) -> Story:
         with contained("reading an answer", run=run.id):
             note = (services.records.root / run.answer_note).read_text(encoding="utf-8-sig", errors="replace")
             answer = note.partition("\n\n")[2]
-    clones: dict[str, list[Trace]] = {}
+    clones: dict[str, list[Branch]] = {}
     for path, text in traces.items():
         parent = path.rpartition(".")[0]
         clones.setdefault(parent if parent in traces else "", []).append(
-            _trace(path, text, LONGEST_TRACES // len(traces))
+            _branch(path, text, LONGEST_TRACES // len(traces))
         )
     shown = answer[:LONGEST_ANSWER]
     return Story(
@@ -65,11 +61,10 @@ def story_of(services: Services, run: Run) -> Story:
     )
 
 
-def _trace(path: str, text: str, limit: int) -> Trace:
-    head, _, body = text.partition("\n## ")
-    query = _QUERY.match(body)
+def _branch(path: str, text: str, limit: int) -> Branch:
+    body = text.partition("\n## ")[2]
     html = _rendered(f"## {body[:limit]}" if body else "")
-    return Trace(path, dict(_FACT.findall(head)), query[1] if query else "", html, len(body) > limit)
+    return Branch(read_trace(path, text), html, len(body) > limit)
 
 
 def _rendered(markdown: str) -> Markup:
