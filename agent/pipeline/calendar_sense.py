@@ -132,10 +132,10 @@ def _judged(services: Services, run: Run, event: Event | None) -> dict[str, obje
 def _review_owed(services: Services, listed: dict[str, Event]) -> None:
     """End waiting runs that are too late or no longer wanted. That takes no slot and no model."""
     now, paused = services.clock(), services.is_paused()
-    for run in services.ledger.owed():
+    for run in services.ledger.owed("task"):
         event = listed.get(run.event_id)
         late = run.is_too_late(now) and not paused
-        if not run.event_id or not (late or (event and run.opened < now - services.settings.tick / 2)):
+        if not (late or (event and run.opened < now - services.settings.tick / 2)):
             continue
         with contained("reviewing a run", run=run.id):
             try:

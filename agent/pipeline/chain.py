@@ -18,7 +18,7 @@ _DAY = timedelta(days=1)
 
 def sense_chain(services: Services) -> None:
     now, today, settings = services.clock(), services.today(), services.settings
-    owed = [run for run in services.ledger.owed() if run.day]
+    owed = services.ledger.owed("plan", "preview")
     for run in owed:
         if run.is_too_late(now):
             services.ledger.change_unleased(run, **too_late(run, settings).changes(now))

@@ -53,8 +53,8 @@ def unopened_mail(services: Services) -> list[str]:
 
 def _unknown(services: Services, query: str) -> list[str]:
     message_ids = services.mailbox.search(query, _LISTED, inbox=True)[::-1]
-    runs = services.ledger.many([f"mail:{each}" for each in message_ids])
-    return [message_id for message_id, run in zip(message_ids, runs, strict=True) if run is None]
+    run_ids = services.ledger.unknown([f"mail:{each}" for each in message_ids])
+    return [run_id.removeprefix("mail:") for run_id in run_ids]
 
 
 def read_and_judge(services: Services, raw: RawMail) -> tuple[Mail, Verdict, str]:

@@ -67,15 +67,23 @@ class Ledger:
             root = run.successor
         return runs
 
-    def owed(self) -> list[Run]:
-        return sorted(self._indexed(_OWED), key=lambda run: (run.due, run.id))
+    def unknown(self, run_ids: Sequence[str]) -> list[str]:
+        """Those that name no run. A backlog of owed ones is not read."""
+        owed = set(self._ids(_OWED)) if run_ids else set()
+        others = [run_id for run_id in run_ids if run_id not in owed]
+        return [run_id for run_id, run in zip(others, self.many(others), strict=True) if run is None]
+
+    def owed(self, *kinds: str) -> list[Run]:
+        """All of them, or only the kinds named. An id begins with its kind."""
+        run_ids = [each for each in self._ids(_OWED) if not kinds or each.partition(":")[0] in kinds]
+        return sorted(self._indexed(_OWED, run_ids), key=lambda run: (run.due, run.id))
 
     def next_up(self, count: int, is_ready: Callable[[Run], bool]) -> list[Run]:
         """At least the first `count` ready runs of each lane. A backlog behind them is not read."""
         found: list[Run] = []
         position = 0
         while page := self._store.call("ZRANGE", _OWED, position, position + _PAGE - 1):
-            found += [run for run in self.many(page) if run and run.outcome is None and is_ready(run)]
+            found += [run for run in self._indexed(_OWED, page) if run.outcome is None and is_ready(run)]
             if len(page) < _PAGE:
                 break
             position += _PAGE
@@ -85,7 +93,7 @@ class Ledger:
         return found
 
     def unsettled(self) -> list[Run]:
-        return self._indexed(_UNSETTLED)
+        return self._indexed(_UNSETTLED, self._ids(_UNSETTLED))
 
     def ended(self, since: datetime | None = None, limit: int = 10_000) -> list[Run]:
         """Newest first."""
@@ -191,8 +199,10 @@ class Ledger:
         else:
             transaction.write("ZADD", _UNSETTLED, run.ended.timestamp(), run.id)
 
-    def _indexed(self, index: str) -> list[Run]:
-        run_ids = self._store.call("ZRANGE", index, 0, -1)
+    def _ids(self, index: str) -> list[str]:
+        return list(self._store.call("ZRANGE", index, 0, -1))
+
+    def _indexed(self, index: str, run_ids: Sequence[str]) -> list[Run]:
         runs = self.many(run_ids)
         if damaged := [run_id for run_id, run in zip(run_ids, runs, strict=True) if run is None]:
             # The senses find the work again, and its stamp, label or mark says whether it may run.

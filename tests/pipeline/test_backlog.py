@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from agent.core.grant import OUTSIDER, OWNER
 from agent.core.run import Run
+from agent.pipeline.tick import SENSES
 from agent.pipeline.wake import admitted, wake
 
 
@@ -56,3 +57,19 @@ def test_waking_chooses_as_if_it_had_read_the_whole_backlog(world):
         ended += 1
     assert ended > 50
     assert all(run.not_before for run in services.ledger.owed())
+
+
+def test_the_senses_do_not_read_again_the_mail_that_is_waiting(world):
+    world.boot()
+    world.stopped = {"clone"}
+    read = []
+    for _ in range(2):
+        for number in range(10):
+            world.gmail.deliver("What is two and two?", subject=f"Question {number}")
+        world.tick()
+        before = world.redis.client.info("stats")["keyspace_hits"]
+        for sense in SENSES.values():
+            sense(world.services)
+        read.append(world.redis.client.info("stats")["keyspace_hits"] - before)
+    assert len(world.services.ledger.owed("mail")) == 20
+    assert read[0] == read[1]
