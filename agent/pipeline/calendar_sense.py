@@ -7,7 +7,7 @@ from agent.agenda.listing import is_outside
 from agent.agenda.markers import birth_of, edition_of
 from agent.agenda.sanitiser import clean_title
 from agent.core.calendar import Event
-from agent.core.errors import Outage
+from agent.core.errors import Mistake, Outage
 from agent.core.grant import LEAST
 from agent.core.log import contained, describe, log
 from agent.core.run import Run, task_id
@@ -26,9 +26,12 @@ def sense_calendar(services: Services) -> None:
     # At least `late`: an event may have been made, or dragged, into the recent past.
     since = max(floor, min(services.flags.value_as_time(_SEEN_UNTIL) or floor, now - services.settings.loop.late))
     events = services.calendar.events(min(since, now) - _MARGIN, now + _MARGIN)
-    if open_due(services, events, now):
+    complete = open_due(services, events, now)
+    if complete:
         services.flags.set(_SEEN_UNTIL, now.isoformat())
     _review_owed(services, {event.id: event for event in events})
+    if not complete:  # with no run for it, nothing else would turn health red
+        raise Mistake("A due event could not be opened. The log names it.")
 
 
 def earliest(services: Services) -> datetime:

@@ -163,6 +163,9 @@ def _backlogs(facts: Facts, waited: dict[str, timedelta]) -> Iterator[Check]:
         yield Check("outbox", False, detail, say(*_DOCTOR), _cause(facts, "post"))
     else:
         yield Check("outbox", True, say("No mail is stuck.", "没有滞留的邮件。"))
+    if "audit" in stuck:
+        detail = say("The hourly audit of the calendar keeps failing.", "每小时的日历核对持续失败。")
+        yield Check("audit", False, detail, say(*_DOCTOR), _cause(facts, "audit"))
 
 
 def _disk(facts: Facts) -> Check:

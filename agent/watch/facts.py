@@ -14,11 +14,12 @@ from agent.store.connection import Store
 from agent.store.flags import Flag, Flags
 from agent.store.leases import Lease, Leases
 from agent.store.ledger import Ledger
+from agent.store.notices import Notices
 from agent.store.table import Table
 from agent.store.vitals import Vitals
 from agent.watch.journal import Record
 
-_TROUBLES = ("calendar", "inbox", "chain", "phone", "settle", "post", "google", "model")
+_TROUBLES = ("calendar", "inbox", "chain", "phone", "settle", "post", "audit", "google", "model")
 _RECENT_RUNS = 50
 
 
@@ -52,6 +53,7 @@ class Facts:
     leases: Mapping[str, Lease] = field(default_factory=dict)
     days: Sequence[Day] = ()  # today and tomorrow
     oldest_letter: datetime | None = None
+    oldest_notice: datetime | None = None
 
 
 def woken_each_tick(settings: Settings) -> tuple[str, ...]:
@@ -92,4 +94,5 @@ def _with_ledger(facts: Facts, store: Store) -> Facts:
             for day in (today, today + timedelta(days=1))
         ],
         oldest_letter=Table(store, "letter", Letter).open_since(),
+        oldest_notice=Notices(store).lines.open_since(),
     )

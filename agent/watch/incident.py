@@ -12,7 +12,7 @@ _SHORTEST_DOUBT = timedelta(seconds=5)
 # A fault explains those of its own gravity and below, so they share its alert.
 _GRAVITY = {
     "disk": 1,
-    **dict.fromkeys(("plan", "runs", "settle", "outbox", "phone"), 2),
+    **dict.fromkeys(("plan", "runs", "settle", "outbox", "audit", "phone"), 2),
     "model": 3,
     **dict.fromkeys(("calendar", "inbox", "chain", "google"), 4),
     **dict.fromkeys(("clones", "tick", "redis", "state"), 5),

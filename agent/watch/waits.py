@@ -14,6 +14,7 @@ from agent.watch.facts import Day, Facts
 
 PLAN_GRACE = timedelta(minutes=30)
 SETBACKS_OF_AN_OUTAGE = 4  # fewer in a row are a blip
+_SLOWEST_DIGEST_TICKS = 120  # twice the gap between digests once the day's cap on mail is reached
 
 PlanState = Literal["planned", "off", "not due", "paused", "waiting for budget", "being made", "failing", "missing"]
 
@@ -27,6 +28,10 @@ def waits(facts: Facts, now: datetime) -> dict[str, str]:
         found["settle"] = f"settle {facts.unsettled[0].id}"
     if facts.oldest_letter:
         found["outbox"] = f"outbox {facts.oldest_letter}"
+    elif facts.oldest_notice and now - facts.oldest_notice > _SLOWEST_DIGEST_TICKS * facts.settings.tick:
+        found["outbox"] = f"notice {facts.oldest_notice}"
+    if "audit" in facts.troubles:  # a failed one is tried again at every tick
+        found["audit"] = "audit"
     for day in facts.days:
         if plan_state(facts, day, now) == "missing":
             found[str(day.date)] = f"plan {day.date}"

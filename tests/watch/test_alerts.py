@@ -3,6 +3,7 @@ import errno
 import pytest
 from structlog.testing import capture_logs
 
+from agent.pipeline.reconcile import AUDITED
 from agent.runs.status import watcher_for
 from agent.sandbox import Sandbox
 from tests.support.redis_server import RedisServer
@@ -245,3 +246,31 @@ def test_a_blip_of_the_model_is_no_alert(watched):
     watched.world.task("Think")
     assert watched.tick(6) == {"healthy"}
     assert (watched.world.outcomes(), watched.titles) == (["done"], [])
+
+
+def test_a_due_event_that_cannot_be_opened_turns_health_red_and_runs_once_it_can(watched, monkeypatch):
+    watched.world.task("Think", "notify: no")
+    with monkeypatch.context() as broken:
+        broken.setattr("agent.pipeline.calendar_sense.clean_title", None)
+        watched.tick(6)
+        assert (watched.faults, watched.titles) == (["calendar"], [TROUBLE])
+    watched.tick(5)
+    assert (watched.world.outcomes(), watched.titles) == (["done"], [TROUBLE, RECOVERED])
+
+
+def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("agent.pipeline.reconcile.reconcile", None)
+        watched.world.services.flags.clear(AUDITED)
+        watched.tick(9)
+        assert (watched.faults, watched.titles) == (["audit"], [TROUBLE])
+    watched.tick(5)
+    assert watched.titles == [TROUBLE, RECOVERED]
+
+
+def test_news_that_never_gets_into_a_digest_turns_health_red(watched, monkeypatch):
+    monkeypatch.setattr("agent.pipeline.post.send_digest", None)
+    watched.world.services.notices.tell("news", "Something failed.")
+    watched.world.skip(minutes=120)
+    watched.tick(9)
+    assert (watched.faults, watched.titles) == (["outbox"], [TROUBLE])
