@@ -1,6 +1,7 @@
 """Exactly-once mail. Gmail's send has no idempotency key, but a draft can be sent only once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from agent.core.errors import Mistake, Rejected
@@ -17,6 +18,15 @@ from agent.store.table import Table
 
 _LONGEST_DELIVERY = timedelta(minutes=3)
 _TICKS_TO_FIND = 3  # Gmail may list a sent mail a little late
+
+
+@contextmanager
+def _refusal_is_final() -> Iterator[None]:
+    """Only for the mail itself. A refused look at its event, or at whether it went, says nothing about the mail."""
+    try:
+        yield
+    except Rejected as refusal:
+        raise Mistake(f"Gmail refused it: {refusal}") from refusal
 
 
 class Outbox:
@@ -37,14 +47,12 @@ class Outbox:
         self._notices = Notices(store)
 
     def deliver(self, key: str, still_wanted: Callable[[Letter], bool]) -> Letter | None:
-        """Take a queued letter as far as it will go. An Outage leaves it queued, to be taken up at the same step."""
+        """Take a queued letter as far as it will go. An error leaves it queued, to be taken up at the same step."""
         with self._leases.held(f"letter:{key}", _LONGEST_DELIVERY) as mine:
             letter = self._letters.get(key)
             if mine and letter and letter.is_open:
                 try:
                     self._advance(letter, still_wanted)
-                except Rejected as refusal:
-                    self._give_up(letter, "refused", f"Gmail refused it: {refusal}")
                 except Mistake as mistake:
                     self._give_up(letter, "refused", str(mistake).rstrip("."))
         return self._letters.get(key)
@@ -58,11 +66,13 @@ class Outbox:
         if not still_wanted(letter):
             return self._give_up(letter, "dropped", "its task was deleted or changed first")
         if not letter.draft_id:
-            self._draft(letter)
+            with _refusal_is_final():
+                self._draft(letter)
         current = self._letters.change(letter.key, tried=self._store.clock())
         if current is None:
             return None
-        sent = self._mailbox.send_draft(current.draft_id)
+        with _refusal_is_final():
+            sent = self._mailbox.send_draft(current.draft_id)
         return self._record(current, sent) if sent else self._account_for(current)
 
     def _draft(self, letter: Letter) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from agent.agenda.markers import edition_of
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import Mistake, Outage, Rejected
 from agent.core.letter import Letter
 from agent.core.mailbox import Thread
 from agent.core.run import RETENTION, Run, key_of
@@ -91,7 +91,7 @@ def is_unchanged(services: Services, event_id: str, edition: str) -> bool:
 
 def _deliver(services: Services, letter: Letter) -> str:
     outcome = None
-    with suppress(Outage):
+    with suppress(Outage, Rejected):
         outcome = services.outbox.deliver(letter.key, lambda _: True)  # the event was re-read a moment ago
     if outcome is None or outcome.is_open:
         return "Queued: it goes out as soon as Gmail answers. Do not send it again."

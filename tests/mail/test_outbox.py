@@ -52,6 +52,24 @@ def test_a_delayed_mail_is_dropped_when_its_task_is_deleted(world):
     assert "deleted or changed" in told(world)
 
 
+@pytest.mark.parametrize(
+    ("look", "went"), [("calendar.events.get", False), ("gmail.drafts.get", True), ("gmail.messages.list", True)]
+)
+def test_a_refused_look_is_not_taken_for_a_refused_mail(world, look, went):
+    world.configure(mail={"trusted": [FRIEND]})
+    world.sandbox.drop("gmail.drafts.send", after=went)
+    world.stopped.add("post")
+    play(world, mail_to(FRIEND))
+    world.stopped.clear()
+    refusal = world.sandbox.fail(look, 400)
+    world.tick(2)
+    refusal.clear()
+    world.tick(4)
+    assert refusal.hits
+    assert (len(sent_to(world, FRIEND)), world.services.letters.open()) == (1, [])
+    assert "not sent" not in told(world)
+
+
 def test_no_letter_stays_queued_for_ever_because_it_cannot_be_composed(world):
     world.services.letters.add(Letter(key="a", to=("王@example.org",), subject="Hi", body="Hi", created=world.now))
     world.services.mail_owner("b", "Long", "word " * 50_000)
