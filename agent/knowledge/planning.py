@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import islice
 from pathlib import Path
 
 from agent.core.errors import Mistake
@@ -42,7 +43,7 @@ def steers(root: Path, path: str) -> bool:
 def gather(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes:
     """`read` gives a note's text and whether it is exposed."""
     goals = [*_named(root, _GOALS_NOTE), *_notes_in(root, _GOALS_FOLDER)]
-    reviews = sorted(_notes_in(root, REVIEWS.rstrip("/")), key=lambda path: _written(root / path))[-1:]
+    reviews = _latest_reviews(root, read)
     sections: list[tuple[str, str]] = []
     problems: list[str] = []
     has_goals, room = False, GOALS_LIMIT
@@ -68,6 +69,18 @@ def gather(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes
             if path in goals:
                 has_goals, room = True, room - min(limit, len(text))
     return PlanningNotes(sections, has_goals, problems)
+
+
+def _latest_reviews(root: Path, read: Callable[[str], tuple[str, bool]]) -> list[str]:
+    """The latest. If that is withheld, the latest that is not as well, so that an exposed run cannot hide the rest."""
+
+    def is_shown(path: str) -> bool:
+        with suppress(Mistake):
+            return not read(path)[1]
+        return False
+
+    reviews = sorted(_notes_in(root, REVIEWS.rstrip("/")), key=lambda path: _written(root / path))[::-1]
+    return list(dict.fromkeys([*reviews[:1], *islice(filter(is_shown, reviews), 1)]))
 
 
 def _named(root: Path, *names: str) -> list[str]:

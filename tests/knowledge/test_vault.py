@@ -251,6 +251,13 @@ def test_the_planner_is_not_shown_the_name_that_an_exposed_run_gave_a_review(vau
     assert (notes.sections, notes.problems) == ([("reviews/", WITHHELD)], [])
 
 
+def test_an_exposed_review_dated_far_ahead_does_not_hide_the_real_one(vault):
+    save(vault, "reviews/2026-W51.md", "Older")
+    save(vault, "reviews/2026-W52.md", "Mine")
+    vault.write("reviews/2999-01-01.md", "From a web page", version=None, exposed=True)
+    assert vault.planning_notes().sections == [("reviews/", WITHHELD), ("reviews/2026-W52.md", "Mine")]
+
+
 def test_long_goals_are_cut_visibly_and_do_not_crowd_out_standing_orders(vault):
     for number in range(9):
         save(vault, f"goals/{number}.md", "x" * (SECTION_LIMIT + 5))
