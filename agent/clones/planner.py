@@ -15,6 +15,7 @@ from agent.clones.clone import ROOT, Brief, Clone, Tree, saved_conversation
 from agent.clones.conversation import Ending
 from agent.clones.planner_brief import planner_opening, planner_system
 from agent.clones.tool import faults, tool
+from agent.clones.toolsets.general import read_more
 from agent.core.calendar import Event
 from agent.core.clock import day_span, parse_time_of_day
 from agent.core.errors import Mistake, Rejected
@@ -148,7 +149,7 @@ async def plan(tree: Tree, day: date) -> Ending:
         toolsets=frozenset(),
         system=lambda: planner_system(services),
         opening=lambda: planner_opening(services, day, tell=attempt.run.trigger != "preview"),
-        tools=(plan_tasks,),
+        tools=(plan_tasks, read_more),
         max_tokens=_MAX_TOKENS,
     )
     ending = await tree.start(tree, brief)

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
@@ -288,3 +289,17 @@ def test_a_plan_that_is_asked_for_is_made_even_with_nightly_planning_off(world):
     request_plan(world.services)
     world.drain()
     assert world.outcomes("plan:") == ["done"]
+
+
+def test_a_planner_can_read_on_when_its_list_of_bad_slots_is_cut(planning):
+    bad = slots(*(f"{hour}:{minute:02}" for hour in range(11, 20) for minute in range(60) if minute % 5))
+
+    def planner(request):
+        if request.turn == 1:
+            return call("read_more", result=re.search(r"result='(.*?)'", request.results[0])[1], page=2)
+        return "Done." if request.turn else call("plan_tasks", tasks=SIX + bad[:400])
+
+    planning.claude.script = planner
+    assert plan_now(planning).outcome == "done"
+    first, second = (request.results[0] for request in planning.claude.requests[1:])
+    assert ("15:01: " in first, "15:01: " in second) == (False, True)
