@@ -19,10 +19,10 @@ from benchmarks.rig import isolate
 
 def other_pythons():
     """They may map the same files, and so take a share of the memory that is measured."""
-    me = psutil.Process()
-    ours = {me, *me.children(recursive=True)}
-    running = (each for each in psutil.process_iter(["cmdline"]) if each not in ours and each.info["cmdline"])
-    return sum(Path(each.info["cmdline"][0]).name.startswith("python") for each in running)
+    running = (each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"])
+    pythons = {each for each in running if Path(each.info["cmdline"][0]).name.startswith("python")}
+    me = psutil.Process()  # ours are listed second, or one that had just started would pass for a stranger
+    return sum(each.is_running() for each in pythons - {me, *me.children(recursive=True)})
 
 
 def measure(kinds, options):
