@@ -1,0 +1,64 @@
+"""The memory of `morrow up` and Redis at rest, once every worker process has worked.
+
+    python -m benchmarks.memory
+
+A process shares its parent's pages until it touches them, so memory rises with first use. It must then level off.
+"""
+
+import io
+import itertools
+import sys
+import tempfile
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from agent.sandbox import call
+from benchmarks.bench.trials import memory_mib
+from benchmarks.rig import isolate
+from benchmarks.table import report
+from tests.support.stack import Stack
+from tests.support.waiting import wait_for
+
+BURSTS, TASKS, MAILS = 20, 6, 3
+MOST_GROWTH = 1.05  # from half of the bursts to all of them
+
+
+def burst(stack, number):
+    for each in range(TASKS):
+        stack.task(f"Task {number}.{each}")
+    for each in range(MAILS):
+        stack.sandbox.gmail.deliver("A question.", subject=f"Question {number}.{each}")
+    wait_for(lambda: stack.outcomes() == ["done"] * number * (TASKS + MAILS), "the burst")
+    return memory_mib(stack.ready())
+
+
+def measure(stack):
+    subjects = itertools.count()
+
+    def model(request):
+        time.sleep(0.5)  # so that runs overlap
+        mail = call("send_mail", to=[stack.sandbox.owner], subject=f"Result {next(subjects)}", body="**Here** it is.")
+        return "Done." if request.turn else mail
+
+    stack.sandbox.claude.script = model
+    return [memory_mib(stack.ready()), *(burst(stack, number) for number in range(1, BURSTS + 1))]
+
+
+def main():
+    isolate()
+    settings = {"loop": {"lease_seconds": 30}, "mail": {"daily_cap": 1000}, "budget": {"daily_usd": 100}}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        redirect_stdout(io.StringIO()),  # a Stack prints its log as it ends
+        Stack(Path(folder, "home"), **settings) as stack,
+    ):
+        sizes = measure(stack)
+    rows = [(number * (TASKS + MAILS), f"{sizes[number]:.0f} MiB", "", None) for number in (0, BURSTS // 2)]
+    most = MOST_GROWTH * sizes[BURSTS // 2]
+    rows.append((BURSTS * (TASKS + MAILS), f"{sizes[-1]:.0f} MiB", f"at most {most:.0f} MiB", sizes[-1] <= most))
+    return report(("After this many runs", "PSS", "Target"), rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
