@@ -18,6 +18,7 @@ _BOTH = (
 _CELERY = (
     *("celery.apps.beat", "celery.apps.worker", "celery.concurrency.prefork", "celery.worker.consumer"),
     *("celery.worker.components", "celery.worker.strategy", "kombu.transport.redis"),
+    *("celery.backends.base", "celery.events.dispatcher", "celery.events.receiver", "billiard.sharedctypes"),
 )
 _SAMPLE_REPLY = {
     "id": "",
@@ -32,7 +33,7 @@ _SAMPLE_REPLY = {
 def for_every_part(settings: Settings) -> None:
     """In `morrow up`, before it forks beat and the workers."""
     gc.disable()
-    _load(settings, *_CELERY, "agent.pipeline.tick", "agent.pipeline.commands")
+    _load(settings, *_CELERY, "jinja2", "agent.pipeline.tick", "agent.pipeline.commands")
     gc.freeze()
     gc.enable()
 
@@ -46,8 +47,10 @@ def for_clones(settings: Settings) -> None:
     _load(settings, "agent.clones.work", "agent.knowledge.memory", "agent.knowledge.skills")
     with contained("warming the model's client"):
         from agent.clones.model import trusted_roots
+        from agent.clones.prompting import compile_prompts
 
         trusted_roots()
+        compile_prompts()
         asyncio.run(_rehearse_a_call())
 
 

@@ -18,6 +18,12 @@ def _templates() -> Environment:
     return environment
 
 
+def compile_prompts() -> None:
+    """Ahead of need, so that a worker's children share the result and no first run waits for it."""
+    for name in _templates().list_templates():
+        _templates().get_template(name)
+
+
 def outside(text: str) -> str:
     """Fence other people's text with a tag that it cannot guess. A help to the model; the grant is the guard."""
     tag = f"outside-{secrets.token_hex(3)}"
