@@ -1,4 +1,4 @@
-"""Print how well Morrow reads a folder of public mail: `python benchmarks/corpus.py [FOLDER]`, or set MORROW_CORPUS.
+"""Print how well Morrow reads a folder of public mail: `python -m benchmarks.corpus [FOLDER]`, or set MORROW_CORPUS.
 
 The folder holds mail/manifest.jsonl, with one row a file. Exits 1 when a target is missed.
 """
