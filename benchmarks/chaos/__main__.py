@@ -94,8 +94,8 @@ def campaign(folder, kinds, count, seed):
 
 def main():
     parser = argparse.ArgumentParser(description="Kill, freeze and starve a real Morrow, and count the damage.")
-    parser.add_argument("--faults", type=int, default=208)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--faults", type=int, default=208, help="how many strike; 208 by default")
+    parser.add_argument("--seed", type=int, default=1, help="chooses their order and their steps; 1 by default")
     parser.add_argument("--only", default="", help="only the faults whose name holds this")
     parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()

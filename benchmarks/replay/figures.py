@@ -44,8 +44,14 @@ def _figures(life, days):
     evenings = Counter(mail.subject for mail in world.gmail.sent if "the plan for" in mail.subject)
     planned = {title[4:14] for title in titles if title.startswith("job-")}
     up = [day for day in days if not any(_covers(silence, day) for silence in life.silences)]
-    due = [event for event in events if datetime.fromisoformat(event["start"]["dateTime"]) < world.now]
-    stamps = Counter(event.get("location", "").partition(":")[0] for event in due)
+    due = [event for event in events if _start(event) < world.now]
+    stamps = Counter(map(_stamp, due))
+    owed = [
+        event
+        for event in due
+        if event["summary"] not in life.must_not_run
+        and not any(began <= _start(event) <= end for began, end in life.silences)
+    ]
     unanswered = [subject for subject in life.mailed if f"Re: {subject}" not in answers]
     unfired = [number for number in range(0, TIMERS, 3) if f"timer-{number}" not in life.asked]
     alerts = [hook.time for hook in world.sandbox.hooks]
@@ -57,6 +63,7 @@ def _figures(life, days):
         Figure("days", len(days)),
         *(Figure(f"tasks {outcome}", stamps[outcome]) for outcome in ("done", "skipped", "missed")),
         Figure("days without a plan while Morrow was up", sum(str(day) not in planned for day in up), 0),
+        Figure("tasks lost: due while Morrow was up, and not done", sum(_stamp(each) != "done" for each in owed), 0),
         Figure("repeats", sum(n - 1 for counts in (life.asked, titles, answers, evenings) for n in counts.values()), 0),
         Figure("stale, deleted or dead-page tasks that ran", len(life.must_not_run & life.asked.keys()), 0),
         # Whatever Morrow leaves undone or failed, a person would have to mend.
@@ -73,6 +80,14 @@ def _figures(life, days):
             Figure("data at the end against day 56", now / then, 1.1),
         ]
     return figures
+
+
+def _start(event):
+    return datetime.fromisoformat(event["start"]["dateTime"])
+
+
+def _stamp(event):
+    return event.get("location", "").partition(":")[0]
 
 
 def _covers(silence, day):
