@@ -53,7 +53,7 @@ def one_round(number, fault, stacks, jobs, chance):
         assert struck.wait(_GIVE_UP_SECONDS), f"the work never reached its step:\n{stacks[0].output[-3000:]}"
     over = time.monotonic()
     time.sleep(0.3)  # a call that was under way as the fault ended is not yet recovery
-    stalled = {name: jobs.progress(name) for name in names if not jobs.is_finished(name)}
+    stalled = jobs.unfinished(names)
     slowest = 0
     while time.monotonic() < over + _GIVE_UP_SECONDS and (stalled or not all(map(jobs.is_finished, names))):
         if stalled:

@@ -53,3 +53,8 @@ class Jobs:
 
     def progress(self, name):
         return self._asked[name], self.effects(name)
+
+    def unfinished(self, names):
+        """Their progress, read once: a job that ended between two readings would seem never to move again."""
+        seen = {name: self.progress(name) for name in names}
+        return {name: (asked, effects) for name, (asked, effects) in seen.items() if not all(effects)}
