@@ -5,19 +5,14 @@
 A process shares its parent's pages until it touches them, so memory rises with first use. It must then level off.
 """
 
-import io
 import itertools
 import sys
-import tempfile
 import time
-from contextlib import redirect_stdout
-from pathlib import Path
 
 from agent.sandbox import call
 from benchmarks.bench.trials import memory_mib
-from benchmarks.rig import isolate
+from benchmarks.rig import isolate, own_stack
 from benchmarks.table import report
-from tests.support.stack import Stack
 from tests.support.waiting import wait_for
 
 BURSTS, TASKS, MAILS = 20, 6, 3
@@ -48,11 +43,7 @@ def measure(stack):
 def main():
     isolate()
     settings = {"loop": {"lease_seconds": 30}, "mail": {"daily_cap": 1000}, "budget": {"daily_usd": 100}}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        redirect_stdout(io.StringIO()),  # a Stack prints its log as it ends
-        Stack(Path(folder, "home"), **settings) as stack,
-    ):
+    with own_stack(**settings) as stack:
         sizes = measure(stack)
     rows = [(number * (TASKS + MAILS), f"{sizes[number]:.0f} MiB", "", None) for number in (0, BURSTS // 2)]
     most = MOST_GROWTH * sizes[BURSTS // 2]

@@ -5,19 +5,14 @@
 Time runs from `celery call` to the plan's outcome. The model and Google answer at once.
 """
 
-import io
 import sys
-import tempfile
 import time
-from contextlib import redirect_stdout
 from datetime import timedelta
-from pathlib import Path
 
 from agent.agenda.slots import slots_of
 from agent.sandbox import call, steps
-from benchmarks.rig import isolate
+from benchmarks.rig import isolate, own_stack
 from benchmarks.table import report
-from tests.support.stack import Stack
 from tests.support.waiting import wait_for
 
 MOST_SECONDS = 120
@@ -37,11 +32,7 @@ def measure(stack):
 
 def main():
     isolate()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        redirect_stdout(io.StringIO()),  # a Stack prints its log as it ends
-        Stack(Path(folder, "home"), google={"write_gap_seconds": None}) as stack,
-    ):
+    with own_stack(google={"write_gap_seconds": None}) as stack:
         row = measure(stack)
     return report(("Slots", "Planned in", "Target"), [row])
 

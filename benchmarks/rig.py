@@ -1,15 +1,17 @@
-"""A whole Morrow in this process, outside pytest."""
+"""A whole Morrow outside pytest: in this process, or as real ones."""
 
+import io
 import logging
 import os
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import structlog
 
 import agent.google.session
 from tests.support.redis_server import RedisServer
+from tests.support.stack import Stack
 from tests.support.world import START, World
 
 
@@ -39,3 +41,13 @@ def own_world(redis_server, now=START):
         world = World(Path(folder), redis_server, now)
         with world.sandbox:
             yield world.configure()
+
+
+@contextmanager
+def own_stack(**settings):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        redirect_stdout(io.StringIO()),  # a Stack prints its log as it ends
+        Stack(Path(folder, "home"), **settings) as stack,
+    ):
+        yield stack

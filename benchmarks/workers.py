@@ -7,19 +7,15 @@ Time runs from the first model request to the last outcome. Two slots in all are
 planner, so tasks have 2, 6 and 14 of the default 4, 8 and 16.
 """
 
-import io
 import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
-from benchmarks.rig import isolate, own_redis
+from benchmarks.rig import isolate, own_redis, own_stack
 from benchmarks.table import report
-from tests.support.stack import Stack
 from tests.support.waiting import wait_for
 
 MODEL_SECONDS = 2
@@ -48,10 +44,9 @@ def slow_model(request):
 
 def measure(workers):
     """The slots that tasks may use, the tasks done, and how many that is a minute."""
-    with tempfile.TemporaryDirectory() as folder, own_redis() as server, ExitStack() as running:
-        running.enter_context(redirect_stdout(io.StringIO()))  # a Stack prints its log as it ends
+    with own_redis() as server, ExitStack() as running:
         settings = {"clones": {"workers": workers}, "loop": {"tick_seconds": 5, "lease_seconds": 45}}
-        stack = running.enter_context(Stack(Path(folder, "home"), redis=server, **settings))
+        stack = running.enter_context(own_stack(redis=server, **settings))
         extras = [running.enter_context(extra_worker(stack, f"extra{number}")) for number in range(1, workers)]
         wait_for(lambda: all(is_ready() for is_ready in extras), "the extra workers")
         claude, ledger, slots = stack.sandbox.claude, stack.services.ledger, stack.services.slots - 2
