@@ -11,10 +11,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from agent.core.errors import Mistake
-from agent.mail.filter import is_automatic
-from agent.mail.parse import Mail, parse_mail
-from agent.mail.words import own_words
+from agent.channels.mail.filter import is_automatic
+from agent.channels.mail.parse import Mail, parse_mail
+from agent.channels.mail.words import own_words
+from agent.core.errors import InputError
 
 Results = dict[str, dict[str, bool]]  # For each figure, whether each file that it covers came out right.
 
@@ -32,7 +32,7 @@ def measure(corpus: Path) -> Results:
         row = json.loads(line)
         try:
             mail = parse_mail(_as_message(row["format"], (corpus / "mail" / row["file"]).read_bytes()))
-        except Mistake:
+        except InputError:
             mail = Mail()
         for figure, right in _check(row, mail).items():
             results[figure][row["file"]] = right

@@ -24,7 +24,7 @@ from zoneinfo import ZoneInfo
 
 import psutil
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.embedder import DEFAULT_MODEL, load_model
 from agent.knowledge.memory import Memory
 from agent.knowledge.records import Records, Row
@@ -116,8 +116,8 @@ def main() -> None:
         print("With meaning")
         try:
             load_model(options.embedder)
-        except Mistake as mistake:
-            print(f"  not measured: {mistake}")
+        except InputError as error:
+            print(f"  not measured: {error}")
             options.embedder = ""
         else:
             measure_recall(Memory(Path(folder, "memory.db"), options.embedder))

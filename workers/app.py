@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from celery import Celery
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.home import load_settings
-from agent.core.log import contained, describe, log, start_logging
+from agent.core.log import describe, log, log_and_continue, start_logging
 from agent.core.settings import Settings
 from workers.broker import Messaging, broker_settings
 
 if TYPE_CHECKING:
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 CLONE_QUEUE_TASKS = ("morrow.clone", "morrow.pulse")
 
@@ -26,8 +26,8 @@ CLONE_QUEUE_TASKS = ("morrow.clone", "morrow.pulse")
 def settings() -> Settings:
     try:
         return load_settings()
-    except Mistake as mistake:
-        sys.exit(f"morrow: {mistake}")
+    except InputError as error:
+        sys.exit(f"morrow: {error}")
 
 
 def _configuration() -> dict[str, Any]:
@@ -57,7 +57,7 @@ app.add_defaults(_configuration)
 
 
 def send(name: str, run_id: str) -> None:
-    with contained("sending a wake-up", task=name):
+    with log_and_continue("sending a wake-up", task=name):
         arguments = [run_id] if run_id else []
         app.send_task(f"morrow.{name}", arguments, expires=max(5, settings().loop.tick_seconds), retry=False)
 
@@ -69,7 +69,7 @@ def services() -> Services:
 @cache
 def _services_of(process: int) -> Services:
     """No connection is ever shared across a fork."""
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
     return Services(settings(), send)
 
@@ -83,7 +83,7 @@ def task(name: str, **options: object) -> Callable[[Callable[..., object]], Any]
             try:
                 return function(*arguments)
             except Exception as error:
-                reason = str(error) if isinstance(error, Mistake) else describe(error)
+                reason = str(error) if isinstance(error, InputError) else describe(error)
                 log.warning("task failed", task=name, error=reason)
                 raise TaskFailed(reason) from None
 

@@ -11,8 +11,8 @@ from celery.exceptions import SecurityWarning
 from celery.utils.nodenames import gethostname
 
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake
-from agent.core.log import contained, log
+from agent.core.errors import InputError
+from agent.core.log import log, log_and_continue
 from agent.core.state import StateFile
 from workers import clone_tasks, pipeline_tasks, preload
 from workers.app import app, services, settings
@@ -54,8 +54,8 @@ def _record_install() -> None:
     """Before waiting for Redis, so that work which falls due meanwhile is owed."""
     try:
         StateFile(settings().home).installed(system_clock())
-    except Mistake as mistake:
-        sys.exit(f"morrow: {mistake}")
+    except InputError as error:
+        sys.exit(f"morrow: {error}")
 
 
 def _prepare_pipeline() -> None:
@@ -67,7 +67,7 @@ def _prepare_pipeline() -> None:
 
 
 def _limit_attempts() -> None:
-    from agent.runs.conduct import hard_limit
+    from agent.runs.execute import hard_limit
 
     for task in (clone_tasks.clone, pipeline_tasks.command):
         task.time_limit = hard_limit(settings()).total_seconds()
@@ -78,7 +78,7 @@ def _begin(sender: Any, **_: object) -> None:
     if "pipeline" in _queues():
         from agent.pipeline.tick import start
 
-        with contained("the first tick"):
+        with log_and_continue("the first tick"):
             start(services())
 
 

@@ -7,12 +7,17 @@ from importlib import import_module
 
 from billiard.util import get_pdeathsig
 
-from agent.core.log import contained
+from agent.core.log import log_and_continue
 from agent.core.settings import Settings
 
 _GOOGLE_RESOURCES = ("calendar.events", "gmail.users.messages", "gmail.users.drafts", "gmail.users.labels")
 _BOTH = (
-    *("agent.google.calendar", "agent.google.gmail", "agent.agenda.timers", "agent.mail.outbox"),
+    *(
+        "agent.calendars.google.calendar",
+        "agent.channels.gmail.mailbox",
+        "agent.agenda.timers",
+        "agent.messaging.outbox",
+    ),
     *("agent.knowledge.records", "agent.knowledge.vault", "encodings.idna", "filelock", "netrc"),
 )
 _CELERY = (
@@ -45,7 +50,7 @@ def for_pipeline(settings: Settings) -> None:
 def for_clones(settings: Settings) -> None:
     """Not the MCP library, which is large and which most homes never use."""
     _load(settings, "agent.clones.work", "agent.knowledge.memory", "agent.knowledge.skills")
-    with contained("warming the model's client"):
+    with log_and_continue("warming the model's client"):
         from agent.clones.model import trusted_roots
         from agent.clones.prompting import compile_prompts
 

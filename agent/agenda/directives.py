@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agent.core.clock import parse_duration
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.settings import Tier
-from agent.core.text import normalised, one_line
+from agent.text.strings import normalised, one_line
 
 ALWAYS = timedelta(days=3650)
 MAX_VALUE = 4_000
@@ -71,12 +71,12 @@ def read_directives(text: str) -> tuple[Directives, str]:
             break
         value = _read(key, written)
         if values.setdefault(key.replace(" ", "_"), value) != value:
-            raise Mistake(f"`{key}:` is given twice with different values; keep one")
+            raise InputError(f"`{key}:` is given twice with different values; keep one")
     directives = Directives(**values)
     if directives.watch and not directives.verify:
-        raise Mistake(f"`watch:` needs a page to watch; add a line such as {_READERS['verify'][1]}")
+        raise InputError(f"`watch:` needs a page to watch; add a line such as {_READERS['verify'][1]}")
     if directives.only_if and directives.run:
-        raise Mistake("`only if:` needs a model and `run:` uses none; use `verify:` with `run:`")
+        raise InputError("`only if:` needs a model and `run:` uses none; use `verify:` with `run:`")
     return directives, body
 
 
@@ -96,12 +96,12 @@ def _split(line: str) -> tuple[str, str]:
 def _read(key: str, written: str) -> object:
     reader, form = _READERS[key]
     if len(written) > MAX_VALUE:
-        raise Mistake(f"`{key}:` is longer than {MAX_VALUE:,} characters; write it as {form}")
+        raise InputError(f"`{key}:` is longer than {MAX_VALUE:,} characters; write it as {form}")
     try:
         return reader(written)
-    except (ValueError, KeyError, Mistake):
+    except (ValueError, KeyError, InputError):
         shown = one_line(re.sub(r"//[^/\s]*@", "//…@", f"{key}: {written}"), 80)  # An address can hold a password.
-        raise Mistake(f"cannot read `{shown}`; write it as {form}") from None
+        raise InputError(f"cannot read `{shown}`; write it as {form}") from None
 
 
 def _refuse_misspelling(key: str, written: str) -> None:
@@ -109,9 +109,9 @@ def _refuse_misspelling(key: str, written: str) -> None:
     for meant in get_close_matches(key, ("model", "late", "verify", "only if", "watch", "notify"), n=1, cutoff=0.8):
         try:
             _read(meant, written)
-        except Mistake:
+        except InputError:
             return
-        raise Mistake(f"`{key}:` is not a directive; did you mean `{meant}:`?")
+        raise InputError(f"`{key}:` is not a directive; did you mean `{meant}:`?")
 
 
 def _plain(written: str) -> str:

@@ -19,7 +19,7 @@ from urllib3 import BaseHTTPResponse
 from urllib3.connection import HTTPConnection
 from urllib3.util import Url
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 Resolver = Callable[..., Sequence[tuple[Any, ...]]]
 Address = IPv4Address | IPv6Address
@@ -42,7 +42,7 @@ def get(url: Url, private_hosts: Sequence[str], resolve: Resolver, deadline: flo
     addresses = _addresses(host, port, resolve, deadline)
     for address in addresses:
         if not is_public(address) and not _is_named(host, address, port, private_hosts):
-            raise Mistake(
+            raise InputError(
                 f"`verify:` leads to the private address {address}; "
                 "to allow it, add the host to verify.private_hosts in morrow.toml"
             )

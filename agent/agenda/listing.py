@@ -1,9 +1,9 @@
 """Show an event without showing outside text."""
 
-from agent.agenda.markers import birth_of, own_stamp
+from agent.agenda.markers import own_stamp, provenance_of
 from agent.core.calendar import Event
 from agent.core.settings import Settings
-from agent.core.text import one_line
+from agent.text.strings import one_line
 
 
 def is_outside(event: Event, settings: Settings, *, appointment: bool = False) -> bool:
@@ -11,8 +11,8 @@ def is_outside(event: Event, settings: Settings, *, appointment: bool = False) -
     owners = settings.owner.emails
     if appointment:  # what Google builds from a mail names the owner as creator, but not as organizer
         return not (event.creator in owners and (event.organized_here or event.organizer in owners))
-    birth = birth_of(event)
-    return not event.organized_here or (birth.grant.exposed if birth else event.creator not in owners)
+    provenance = provenance_of(event)
+    return not event.organized_here or (provenance.grant.exposed if provenance else event.creator not in owners)
 
 
 def event_line(event: Event, settings: Settings, *, appointment: bool = False, whole: bool = False) -> str:

@@ -7,10 +7,10 @@ from pydantic import BaseModel, ValidationError
 from agent.core.calendar import Event
 from agent.core.grant import Grant
 from agent.core.mailbox import Thread
-from agent.core.run import Outcome, key_of, task_id
-from agent.core.text import shorten
+from agent.core.run import Outcome, stable_key, task_id
+from agent.text.strings import shorten
 
-BIRTH = "morrow_grant"
+PROVENANCE = "morrow_grant"
 THREAD = "morrow_thread"
 KIND = "morrow_kind"  # "timer" on every once-only task, to list them by
 PLAN = "morrow_plan"  # the date that the planner wrote it for
@@ -21,7 +21,7 @@ _LONGEST_VALUE = 1024  # Google cuts a longer one without a word
 M = TypeVar("M", bound=BaseModel)
 
 
-class Birth(BaseModel, frozen=True):
+class Provenance(BaseModel, frozen=True):
     """Who made an event, and with what grant."""
 
     event: str
@@ -41,12 +41,12 @@ class Stamp(BaseModel, frozen=True):
 
 def edition_of(event: Event) -> str:
     """Changes with the title, description or start, and with nothing else."""
-    return key_of(event.title, event.description, event.start)
+    return stable_key(event.title, event.description, event.start)
 
 
-def birth_properties(birth: Birth, thread: Thread | None = None) -> dict[str, str]:
-    properties = {BIRTH: birth.model_dump_json(exclude_defaults=True)}
-    if birth.trigger in ("timer", "follow-up"):
+def provenance_properties(provenance: Provenance, thread: Thread | None = None) -> dict[str, str]:
+    properties = {PROVENANCE: provenance.model_dump_json(exclude_defaults=True)}
+    if provenance.trigger in ("timer", "follow-up"):
         properties[KIND] = "timer"
     if thread:
         brief = thread.model_copy(update={"references": (), "subject": shorten(thread.subject, 400)})
@@ -55,13 +55,13 @@ def birth_properties(birth: Birth, thread: Thread | None = None) -> dict[str, st
     return properties
 
 
-def birth_of(event: Event) -> Birth | None:
-    birth = _read(event, BIRTH, Birth)
-    return birth if birth and birth.event in (event.id, event.series_id) else None
+def provenance_of(event: Event) -> Provenance | None:
+    provenance = _read(event, PROVENANCE, Provenance)
+    return provenance if provenance and provenance.event in (event.id, event.series_id) else None
 
 
 def thread_of(event: Event) -> Thread | None:
-    return _read(event, THREAD, Thread) if birth_of(event) else None
+    return _read(event, THREAD, Thread) if provenance_of(event) else None
 
 
 def stamp_of(event: Event) -> Stamp | None:

@@ -15,12 +15,12 @@ from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
 
-from agent.agenda.characters import fold, strip_unseen
 from agent.agenda.directives import Check
 from agent.agenda.fetch import Resolver, get
-from agent.agenda.markup import Visible, read_html
-from agent.core.errors import Mistake
-from agent.core.text import one_line
+from agent.core.errors import InputError
+from agent.text.characters import fold, strip_unseen
+from agent.text.html import Visible, read_html
+from agent.text.strings import one_line
 
 MAX_SECONDS = 20.0
 MAX_BYTES = 5_000_000  # After decompression.
@@ -55,7 +55,7 @@ class _Untestable(Exception):
 
 
 def look(check: Check, private_hosts: Sequence[str], resolve: Resolver = socket.getaddrinfo) -> Look:
-    """Raises Mistake if the address, or one that it redirects to, is private and not in `private_hosts`."""
+    """Raises InputError if the address, or one that it redirects to, is private and not in `private_hosts`."""
     deadline = time.monotonic() + MAX_SECONDS
     try:
         return _judge(check, _follow(check.url, private_hosts, resolve, deadline))
@@ -130,7 +130,7 @@ def _read(response: BaseHTTPResponse) -> tuple[str, str]:
 def _visible(kind: str, text: str, base: str) -> Visible:
     try:
         return read_html(text, base) if "html" in kind else Visible(text, text)
-    except Mistake as reason:
+    except InputError as reason:
         raise _Untestable(f"cannot be read: {reason}") from None
 
 

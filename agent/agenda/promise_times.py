@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from agent.core.clock import at, parse_moment
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 _DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
 _COUNTING = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
@@ -66,7 +66,7 @@ _PARTS = (
 def find_time(said: str, now: datetime, zone: ZoneInfo) -> tuple[datetime | None, date | None]:
     """A future moment in UTC, or else a day, or neither. A part of a day is a moment: morning is 09:00."""
     if stamp := _ISO.search(said):
-        with suppress(Mistake):
+        with suppress(InputError):
             moment = parse_moment(stamp[0].upper().replace(" UTC", "Z"), zone)
             return (moment if moment > now else None), None
     today = now.astimezone(zone).date()

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from agent.agenda import promise_rules as rules
 from agent.agenda.promise_times import find_time, read_number
 from agent.agenda.sentences import Sentence, split_sentences
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 MAX_TEXT = 200_000
 _TIME_WITHIN = 1_000  # How far into a promise its time is looked for.
@@ -93,7 +93,7 @@ def covers(words: str, event_text: str) -> bool:
 
 def _search(text: str, *, described: bool) -> Iterator[_Found]:
     if len(text) > MAX_TEXT:
-        raise Mistake(f"the text has {len(text):,} characters and the limit is {MAX_TEXT:,}")
+        raise InputError(f"the text has {len(text):,} characters and the limit is {MAX_TEXT:,}")
     sentences = split_sentences(text)
     index = 0
     while index < len(sentences):

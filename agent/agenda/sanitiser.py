@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from agent.agenda.characters import fold, spell_out_tags, strip_unseen
-from agent.agenda.markup import read_html, unwrap_links
-from agent.core.errors import Mistake
-from agent.core.text import one_line
+from agent.core.errors import InputError
+from agent.text.characters import fold, spell_out_tags, strip_unseen
+from agent.text.html import read_html, unwrap_links
+from agent.text.strings import one_line
 
 MAX_DESCRIPTION = 32_000  # Google Calendar keeps about 8,192 characters.
 MAX_TITLE = 1_024
@@ -47,7 +47,7 @@ class Sanitised:
 
 def sanitise(description: str) -> Sanitised:
     if len(description) > MAX_DESCRIPTION:
-        raise Mistake(
+        raise InputError(
             f"the description has {len(description):,} characters and the limit is {MAX_DESCRIPTION:,}; "
             "put the long part in a vault note"
         )

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from agent.core.calendar import Event
 from agent.core.clock import day_span
-from agent.core.run import key_of
+from agent.core.run import stable_key
 from agent.core.settings import Settings
 
 
@@ -24,7 +24,7 @@ def slots_of(day: date, settings: Settings) -> dict[str, datetime]:
 
 
 def slot_event_id(day: date, slot: str) -> str:
-    return key_of("plan", day, slot)
+    return stable_key("plan", day, slot)
 
 
 def occupant(start: datetime, end: datetime, events: Iterable[Event]) -> Event | None:

@@ -6,13 +6,13 @@ from typing import Literal
 from pydantic import BaseModel
 
 from agent.agenda.directives import read_directives
-from agent.agenda.markers import Birth, birth_properties
+from agent.agenda.markers import Provenance, provenance_properties
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.task import directed
 from agent.agenda.writer import EventWriter, check_wording
 from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock
-from agent.core.errors import Mistake, Rejected
+from agent.core.errors import InputError, Rejected
 from agent.core.mailbox import Thread
 from agent.core.run import task_id
 from agent.core.settings import Settings
@@ -22,7 +22,7 @@ MAX_GENERATIONS = 5
 LENGTH = timedelta(minutes=5)
 
 
-class TooManyGenerations(Mistake):
+class TooManyGenerations(InputError):
     pass
 
 
@@ -59,33 +59,35 @@ class Timers:
         self._settings = settings
         self._clock = clock
 
-    def set(self, birth: Birth, title: str, start: datetime, description: str, thread: Thread | None = None) -> Timer:
+    def set(
+        self, provenance: Provenance, title: str, start: datetime, description: str, thread: Thread | None = None
+    ) -> Timer:
         """Armed on return, unless the owner has already deleted it. Asking again with the same id is safe."""
-        timer = self.table.get(birth.event)
+        timer = self.table.get(provenance.event)
         if timer is None or timer.state == "vanished":
-            self.check(birth, title, start, description)
+            self.check(provenance, title, start, description)
             timer = Timer(
-                key=birth.event,
+                key=provenance.event,
                 title=title,
                 start=start.replace(microsecond=0),  # as the calendar keeps it
                 created=self._clock(),
                 description=description,
-                properties=birth_properties(birth, thread),
-                exposed=birth.grant.exposed,
+                properties=provenance_properties(provenance, thread),
+                exposed=provenance.grant.exposed,
             )
             self.table.put(timer)
         return self.arm(timer) if timer.state == "arming" else timer
 
-    def check(self, birth: Birth, title: str, start: datetime, description: str) -> None:
+    def check(self, provenance: Provenance, title: str, start: datetime, description: str) -> None:
         check_wording(title, description)
-        directed(birth.grant, read_directives(sanitise(description).text)[0], self._settings)
+        directed(provenance.grant, read_directives(sanitise(description).text)[0], self._settings)
         if start <= self._clock():
             zone = self._settings.zone
             now = self._clock().astimezone(zone)
-            raise Mistake(
+            raise InputError(
                 f"{start.astimezone(zone):%Y-%m-%d %H:%M:%S} is in the past; it is now {now:%Y-%m-%d %H:%M:%S}."
             )
-        if birth.grant.generation > MAX_GENERATIONS:
+        if provenance.grant.generation > MAX_GENERATIONS:
             raise TooManyGenerations(
                 self._settings.say(
                     f"This is already timer {MAX_GENERATIONS} in a row, which is the limit. "

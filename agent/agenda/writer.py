@@ -6,10 +6,10 @@ from datetime import datetime
 
 from agent.agenda.markers import MARK, STAMP, Stamp, stamp_of
 from agent.core.calendar import Calendar, Event
-from agent.core.errors import Duplicate, Mistake, Outage
-from agent.core.run import Outcome, Run, key_of
+from agent.core.errors import Duplicate, InputError, Outage
+from agent.core.run import Outcome, Run, stable_key
 from agent.core.state import StateFile
-from agent.core.text import one_line
+from agent.text.strings import one_line
 
 LONGEST_TITLE = 500
 LONGEST_DESCRIPTION = 8000  # Google keeps about 8,192 characters
@@ -19,9 +19,11 @@ _COLOURS: dict[Outcome, str] = {"done": "10", "failed": "11", "missed": "6", "sk
 
 def check_wording(title: str, description: str) -> None:
     if not title.strip():
-        raise Mistake("The title is empty.")
+        raise InputError("The title is empty.")
     if len(title) > LONGEST_TITLE or len(description) > LONGEST_DESCRIPTION:
-        raise Mistake(f"A title holds {LONGEST_TITLE} characters at most, and a description {LONGEST_DESCRIPTION:,}.")
+        raise InputError(
+            f"A title holds {LONGEST_TITLE} characters at most, and a description {LONGEST_DESCRIPTION:,}."
+        )
 
 
 class EventWriter:
@@ -63,11 +65,11 @@ class EventWriter:
     def stamp(self, event: Event, run: Run, outcome: Outcome) -> None:
         """Raises Stale if the owner is editing it, so that a location they have just typed survives."""
         earlier = stamp_of(event)
-        ours = not event.location or (earlier is not None and earlier.line == key_of(event.location))
+        ours = not event.location or (earlier is not None and earlier.line == stable_key(event.location))
         detail = run.error or run.result
         line = one_line(f"{outcome}: {detail}" if detail else outcome, 300)
         stamp = Stamp(
-            root=run.root, run=run.id, outcome=outcome, edition=run.edition, line=key_of(line) if ours else ""
+            root=run.root, run=run.id, outcome=outcome, edition=run.edition, line=stable_key(line) if ours else ""
         )
         if stamp == earlier and (event.location == line or not ours):
             return

@@ -3,7 +3,7 @@
 import typer
 
 from agent.cli.output import show
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 app = typer.Typer()
 group = typer.Typer(help="Try the alert routes.", no_args_is_help=True)
@@ -20,7 +20,7 @@ def test() -> None:
 
     settings = load_settings()
     if not settings.alerts.urls:
-        raise Mistake("alerts.urls is empty. Add an Apprise URL, such as ntfys://ntfy.sh/your-topic.")
+        raise InputError("alerts.urls is empty. Add an Apprise URL, such as ntfys://ntfy.sh/your-topic.")
     title = settings.say("Morrow: a test", "Morrow：测试")
     body = settings.say("Alerts reach you this way. Nothing is wrong.", "警报会通过此渠道送达。目前一切正常。")
     message = Message(key="test", title=title, body=body, created=system_clock(), good_news=True)
@@ -28,7 +28,7 @@ def test() -> None:
     for number, url in enumerate(settings.alerts.urls, 1):  # by number, since a URL is a secret
         try:
             verdicts.append("delivered" if notify(url, message) else "NOT delivered: check its address and token")
-        except Mistake as mistake:
-            verdicts.append(str(mistake))
+        except InputError as error:
+            verdicts.append(str(error))
         show(f"Route {number}: {verdicts[-1]}")
     raise typer.Exit(set(verdicts) != {"delivered"})

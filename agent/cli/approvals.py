@@ -10,7 +10,7 @@ from agent.cli.output import AsJson, show, show_json
 from agent.cli.reaching import with_ledger
 
 if TYPE_CHECKING:
-    from agent.mail.approvals import Approval
+    from agent.messaging.approvals import Approval
 
 app = typer.Typer()
 group = typer.Typer()
@@ -59,26 +59,26 @@ def _decide(code: str, state: Literal["approved", "rejected"]) -> None:
     with with_ledger() as services:
         show(f"{state.capitalize()}: {services.approvals.decide(code, state).summary}")
         if state == "approved":
-            services.send("post", "")
+            services.enqueue("post", "")
             when = "now" if is_alive(services, "tick") else "when Morrow is running again"
             show(f"It is carried out {when}, unless its task has been deleted or changed.")
 
 
 def _action(approval: Approval) -> dict[str, object]:
-    from agent.core.letter import Letter
+    from agent.core.outgoing import OutgoingMessage
 
     action = approval.action
-    if isinstance(action, Letter):
+    if isinstance(action, OutgoingMessage):
         return {"kind": "mail", "to": action.to, "subject": action.subject, "body": action.body}
     return {"kind": "note", "path": action.path, "append": action.append, "body": action.text}
 
 
 def _shown(approval: Approval) -> list[str]:
     """Behind a bar, so that a body cannot pass for the next approval."""
-    from agent.core.letter import Letter
+    from agent.core.outgoing import OutgoingMessage
 
     action = approval.action
-    if isinstance(action, Letter):
+    if isinstance(action, OutgoingMessage):
         text = f"To: {', '.join(action.to)}\nSubject: {action.subject}\n\n{action.body}"
     else:
         text = f"{'Add to' if action.append else 'Write'}: {action.path}\n\n{action.text}"

@@ -39,14 +39,14 @@ def restore(
     """
     from agent.cli.setup import dialogue
     from agent.cli.setup.restoring import bring_back
-    from agent.core.errors import Mistake
+    from agent.core.errors import InputError
     from agent.core.home import find_home
 
     def confirm(question: str) -> None:
         if yes:
             return
         if file == "-" or not dialogue.has_terminal():
-            raise Mistake(f"{question} Nothing was changed. Add --yes to go ahead.")
+            raise InputError(f"{question} Nothing was changed. Add --yes to go ahead.")
         typer.confirm(f"{question} Go ahead?", abort=True)
 
     with dialogue.as_mistake():

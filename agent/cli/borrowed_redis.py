@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -37,7 +37,7 @@ def borrowed(settings: Settings) -> Iterator[None]:
             folder.mkdir(mode=0o700, exist_ok=True)
             users = stack.enter_context((folder / "users").open("a"))
         except OSError as error:
-            raise Mistake(f"{error.filename} cannot be used: {error.strerror}") from None
+            raise InputError(f"{error.filename} cannot be used: {error.strerror}") from None
         try:
             with _turn(folder):
                 fcntl.flock(users, fcntl.LOCK_SH)
@@ -50,7 +50,7 @@ def borrowed(settings: Settings) -> Iterator[None]:
                 users.close()
                 if _is_free(folder / "users") and _is_free(folder / "lock"):
                     # The last one out ends it, whichever command started it: claiming does that.
-                    with suppress(Mistake), PrivateRedis(settings).claimed():
+                    with suppress(InputError), PrivateRedis(settings).claimed():
                         pass
                     if server:
                         server.poll()

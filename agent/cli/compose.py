@@ -22,7 +22,7 @@ def await_init(
     import os
     import time
 
-    from agent.core.errors import Mistake
+    from agent.core.errors import InputError
 
     if check or not command:
         raise typer.Exit(0 if _is_set_up() else 1)
@@ -34,7 +34,7 @@ def await_init(
     try:
         os.execvp(command[0], command)
     except OSError as error:
-        raise Mistake(f"{command[0]} cannot be started: {error.strerror}") from None
+        raise InputError(f"{command[0]} cannot be started: {error.strerror}") from None
 
 
 def _is_set_up() -> bool:
@@ -46,15 +46,15 @@ def _is_set_up() -> bool:
 
 
 def _obstacle() -> str:
-    from agent.core.errors import Mistake
+    from agent.core.errors import InputError
     from agent.core.home import load_settings
 
     try:
         if not _is_set_up():
             return _ADVICE
         load_settings()
-    except Mistake as mistake:
-        return f"{mistake}\nMorrow starts as soon as that is mended."
+    except InputError as error:
+        return f"{error}\nMorrow starts as soon as that is mended."
     return ""
 
 
@@ -67,14 +67,14 @@ def flower(
     import os
     import sys
 
-    from agent.core.errors import Mistake
+    from agent.core.errors import InputError
     from agent.core.home import load_settings, read_environment
 
     home = load_settings().home
     login = read_environment(home).get("FLOWER_BASIC_AUTH", "")
     # Flower reads a comma as the start of another login.
     if not all(all(each.strip().partition(":")) for each in login.split(",")):
-        raise Mistake(
+        raise InputError(
             f"Flower needs a login. Run `morrow init`, or put FLOWER_BASIC_AUTH=name:password in {home / '.env'}."
         )
     options = [f"--address={address}", f"--port={port}", f"--max-tasks={_MAX_TASKS}"]

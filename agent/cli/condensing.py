@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.cli.reaching import with_ledger
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
     from agent.clones.condense import Reading
     from agent.clones.model import Reply
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 LARGEST_FILE = 50 * 2**20
 
@@ -41,7 +41,7 @@ async def _ask(services: Services, request: dict[str, Any], max_tokens: int) -> 
     from agent.runs.interrupts import Ended, Waiting
 
     if not services.settings.api_key:  # this shell's lack, which must not hold off the workers
-        raise Mistake("ANTHROPIC_API_KEY is not set, so a long file cannot be condensed. Read it with --lines.")
+        raise InputError("ANTHROPIC_API_KEY is not set, so a long file cannot be condensed. Read it with --lines.")
     name, leases = f"read-file:{secrets.token_hex(8)}", services.leases
     lease = services.store.transact(lambda transaction: leases.grant(transaction, name, holder=name))
     try:
@@ -49,8 +49,8 @@ async def _ask(services: Services, request: dict[str, Any], max_tokens: int) -> 
             async with connect_model(services, lease, None) as model:
                 return await model.ask(request, max_tokens)
     except (Ended, Waiting) as stop:
-        raise Mistake(f"The file was not condensed ({stop.reason}). Read it with --lines.") from None
+        raise InputError(f"The file was not condensed ({stop.reason}). Read it with --lines.") from None
     except BadRequest as refusal:
-        raise Mistake(str(refusal)) from None
+        raise InputError(str(refusal)) from None
     finally:
         services.store.transact(lambda transaction: leases.give_back(transaction, lease))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 
 def open_services() -> Services:
     from agent.core.home import load_settings
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
     return Services(load_settings(), _send)
 

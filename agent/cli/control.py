@@ -39,7 +39,7 @@ def resume() -> None:
     from agent.pipeline import control
 
     services = open_services()
-    was_paused = services.is_paused()
+    was_paused = services.pause.is_on()
     with waking_only_the_living(services) as running:
         control.resume(services)
     note = "" if running else " Morrow is not running; `morrow up` starts it."

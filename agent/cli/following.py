@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.cli.output import remark, visible
-from agent.core.errors import Mistake, Outage
-from agent.core.text import unescaped
+from agent.core.errors import InputError, Outage
+from agent.text.strings import unescape_markdown
 
 if TYPE_CHECKING:
     from agent.core.run import Run
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 Timeout = Annotated[
     float | None,
@@ -36,7 +36,7 @@ _RETRIES_OF_PATIENCE = 2
 _REDIS_RESTART_SECONDS = 10
 
 
-class StillOwed(Mistake):
+class StillOwed(InputError):
     pass
 
 
@@ -105,11 +105,11 @@ def whole_answer(services: Services, run: Run) -> str:
     note, answer = services.records.root / run.answer_note, run.result
     if answer.endswith("…") and note.is_file():
         answer = read_text(note, 10 * RECORD_LIMIT).partition("\n\n")[2].rstrip("\n")
-    return unescaped(answer) if run.day else answer
+    return unescape_markdown(answer) if run.day else answer
 
 
 def answer_of(services: Services, run: Run, timeout: float | None) -> str:
-    """Raises Mistake unless the run ends done."""
+    """Raises InputError unless the run ends done."""
     try:
         run = follow(services, run, timeout)
     except StillOwed as owed:
@@ -118,7 +118,7 @@ def answer_of(services: Services, run: Run, timeout: float | None) -> str:
         remark(f"It stays owed, and `morrow why {run.id}` tells how it goes on.")
         raise
     if run.outcome != "done":
-        raise Mistake(f"{run.id} ended {run.outcome}. {visible(run.error)}")
+        raise InputError(f"{run.id} ended {run.outcome}. {visible(run.error)}")
     return whole_answer(services, run)
 
 
@@ -136,7 +136,7 @@ def interruptible() -> Iterator[None]:
 def _reread(services: Services, run: Run) -> Run:
     current = services.ledger.get(run.id)
     if current is None:
-        raise Mistake(f"Redis has lost {run.id}.")
+        raise InputError(f"Redis has lost {run.id}.")
     return current
 
 
@@ -157,13 +157,13 @@ def _progress(services: Services, run: Run) -> str:
 def _begin(services: Services, run: Run) -> threading.Thread:
     """The lease makes this safe beside a worker that turns up after all."""
     from agent.clones.work import run_clone
-    from agent.core.log import contained
+    from agent.core.log import log_and_continue
     from agent.core.run import CLONE_LANES
     from agent.pipeline.commands import run_command
     from agent.pipeline.tick import step
 
     def work() -> None:
-        with contained("the attempt", run=run.id):
+        with log_and_continue("the attempt", run=run.id):
             (run_clone if run.lane in CLONE_LANES else run_command)(services, run.id)
             if _reread(services, run).outcome:
                 step(services, "post" if run.message_id else "settle")

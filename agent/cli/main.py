@@ -6,7 +6,7 @@ from importlib import import_module
 
 import typer
 
-from agent.core.errors import Mistake, Outage, Rejected
+from agent.core.errors import InputError, Outage, Rejected
 
 # In the order that --help shows them.
 _MODULES = (
@@ -28,7 +28,7 @@ def main() -> None:
     gc.set_threshold(20_000)  # importing makes many objects and next to no garbage
     try:
         app(prog_name="morrow")
-    except (Mistake, Outage, Rejected) as error:
+    except (InputError, Outage, Rejected) as error:
         sys.exit(f"morrow: {error}")
     finally:
         gc.freeze()  # or the interpreter walks them all once more on its way out

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.cli.output import AsJson, show, show_json, table
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
     from agent.knowledge.memory import Entry
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 app = typer.Typer()
 group = typer.Typer(help="Search, list, add and forget memories.", no_args_is_help=True)
@@ -55,7 +55,7 @@ def add(
 
     services, words = open_services(), " ".join(text)
     if looks_like_todo(words) and not force:
-        raise Mistake("That reads like a to-do, and nothing acts on a memory. Use `morrow timer add`, or --force.")
+        raise InputError("That reads like a to-do, and nothing acts on a memory. Use `morrow timer add`, or --force.")
     entry = services.memory.add(services.redact(words), source="command line", now=services.clock(), replaces=replaces)
     if as_json:
         return show_json(vars(entry), services.settings.zone)
@@ -70,12 +70,12 @@ def forget(id: Annotated[int, typer.Argument(help="The id that `list` and `searc
     memory = open_services().memory
     entry = memory.get(id)
     if entry is None or not memory.forget(id):
-        raise Mistake(f"There is no memory {id}.")
+        raise InputError(f"There is no memory {id}.")
     show(f"Forgot {id}: {entry.text}")
 
 
 def _show(services: Services, entries: list[Entry], as_json: bool) -> None:
-    from agent.core.text import one_line
+    from agent.text.strings import one_line
 
     zone = services.settings.zone
     if as_json:

@@ -9,11 +9,11 @@ import typer
 from agent.cli.following import StillOwed, Timeout, answer_of, follow, interruptible, whole_answer
 from agent.cli.output import remark, show, visible
 from agent.cli.reaching import with_ledger
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
     from agent.core.run import Run
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 app = typer.Typer()
 
@@ -57,14 +57,14 @@ def ask(
 
 def _preview(services: Services, run: Run, timeout: float | None) -> str:
     try:
-        services.send("wake", "")
+        services.enqueue("wake", "")
         ended = follow(services, run, timeout)
     except StillOwed as owed:
-        raise Mistake(f"{owed} The dry run is dropped.") from None
+        raise InputError(f"{owed} The dry run is dropped.") from None
     finally:
         _drop(services, run.id)
     if ended.outcome != "done":
-        raise Mistake(f"The dry run ended {ended.outcome}. {visible(ended.error)}")
+        raise InputError(f"The dry run ended {ended.outcome}. {visible(ended.error)}")
     return f"{whole_answer(services, ended)}\n\nThis was a dry run: nothing was written to the calendar."
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 
 if TYPE_CHECKING:
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 
 @contextmanager
@@ -38,20 +38,20 @@ def with_ledger() -> Iterator[Services]:
             if outage.service != "Redis":
                 raise
             advice = "Start it, or check redis.url" if settings.redis.url else "Try again in a moment"
-            raise Mistake(f"{outage}. The ledger is kept there. {advice}; `morrow doctor` tells more.") from None
+            raise InputError(f"{outage}. The ledger is kept there. {advice}; `morrow doctor` tells more.") from None
 
 
 @contextmanager
 def waking_only_the_living(services: Services) -> Iterator[bool]:
     """Yields whether the loop is running. If it is not, a wake-up would only cost the time to load Celery."""
+    from agent.core.wakeups import leave_to_the_tick
     from agent.runs.explain import is_alive
-    from agent.runs.services import leave_to_the_tick
 
-    send, running = services.send, False
+    send, running = services.enqueue, False
     with suppress(Outage):
         running = is_alive(services, "tick")
-    services.send = send if running else leave_to_the_tick
+    services.enqueue = send if running else leave_to_the_tick
     try:
         yield running
     finally:
-        services.send = send
+        services.enqueue = send

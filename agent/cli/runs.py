@@ -10,13 +10,13 @@ import typer
 from agent.cli.following import Timeout, answer_of, interruptible
 from agent.cli.output import AsJson, remark, show, show_json, table
 from agent.cli.reaching import with_ledger
-from agent.core.errors import Mistake, Outage, Rejected
-from agent.core.text import one_line, unescaped
+from agent.core.errors import InputError, Outage, Rejected
+from agent.text.strings import one_line, unescape_markdown
 
 if TYPE_CHECKING:
     from agent.core.run import Run
-    from agent.runs.finding import Candidate
-    from agent.runs.services import Services
+    from agent.runs.lookup import Candidate
+    from agent.wiring import Services
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def runs(
 ) -> None:
     """List what is owed, then what has ended, newest first."""
     from agent.runs.explain import local
-    from agent.runs.finding import every_run
+    from agent.runs.lookup import every_run
 
     with with_ledger() as services:
         found = [run for run in every_run(services) if outcome in (None, run.outcome or "owed")]
@@ -55,7 +55,7 @@ def runs(
             one_line(run.title, 40),
             f"${run.cost:.4f}",
             run.id,
-            one_line(run.error or run.waiting or (unescaped(run.result) if run.day else run.result), 60),
+            one_line(run.error or run.waiting or (unescape_markdown(run.result) if run.day else run.result), 60),
         )
         for run in shown
     ]
@@ -136,7 +136,7 @@ def _fields(run: Run) -> dict[str, object]:
 
 
 def _candidates(services: Services, words: str, events: bool = False) -> list[Candidate]:
-    from agent.runs.finding import Candidate, event_candidates, matching, run_candidates
+    from agent.runs.lookup import Candidate, event_candidates, matching, run_candidates
 
     if run := services.ledger.get(words.strip()):
         return [Candidate(run.id, run.title, run.due, run)]
@@ -144,23 +144,23 @@ def _candidates(services: Services, words: str, events: bool = False) -> list[Ca
     if events:
         try:
             known, searched = known + event_candidates(services, known), "run or event"
-        except (Outage, Rejected, Mistake) as error:
+        except (Outage, Rejected, InputError) as error:
             remark(f"Only the ledger was searched, because the calendar cannot be read. {error}")
     if found := matching(words, known):
         return found
-    raise Mistake(f"No {searched} matches {one_line(words, 80)!r}. `morrow runs` lists the runs.")
+    raise InputError(f"No {searched} matches {one_line(words, 80)!r}. `morrow runs` lists the runs.")
 
 
 def _choose(services: Services, found: Sequence[Candidate]) -> Candidate:
-    from agent.runs.finding import likeliest
+    from agent.runs.lookup import likeliest
 
     if chosen := likeliest(found, services.clock()):
         return chosen
     raise _ambiguous(services, found)
 
 
-def _ambiguous(services: Services, found: Sequence[Candidate]) -> Mistake:
-    return Mistake(f"{len(found)} match. Name one by its id:\n{_listed(services, found)}")
+def _ambiguous(services: Services, found: Sequence[Candidate]) -> InputError:
+    return InputError(f"{len(found)} match. Name one by its id:\n{_listed(services, found)}")
 
 
 def _listed(services: Services, found: Sequence[Candidate]) -> str:

@@ -9,10 +9,10 @@ import typer
 
 from agent.cli.output import AsJson, show, show_json, table
 from agent.cli.reaching import with_ledger
-from agent.core.text import one_line
+from agent.text.strings import one_line
 
 if TYPE_CHECKING:
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 app = typer.Typer()
 

@@ -9,12 +9,12 @@ import typer
 from agent.cli.output import AsJson, remark, show, show_json, table
 from agent.cli.reaching import with_ledger
 from agent.cli.when import FORMS, parse_when
-from agent.core.errors import Mistake, Outage
-from agent.core.text import one_line
+from agent.core.errors import InputError, Outage
+from agent.text.strings import one_line
 
 if TYPE_CHECKING:
     from agent.agenda.timers import Timer
-    from agent.runs.services import Services
+    from agent.wiring import Services
 
 app = typer.Typer()
 group = typer.Typer(help="Set, list and cancel once-only tasks.", no_args_is_help=True)
@@ -35,26 +35,26 @@ def add(
     """Set a timer. It fires once, and its answer is mailed to you."""
     import secrets
 
-    from agent.agenda.markers import Birth
+    from agent.agenda.markers import Provenance
     from agent.core.grant import OWNER
     from agent.pipeline.ask import as_description
+    from agent.runs.conditions import try_condition
     from agent.runs.explain import local
-    from agent.runs.last_look import try_condition
 
     conditions = [f"{name}: {text}" for name, text in (("verify", verify), ("only if", only_if)) if text]
     description = as_description("\n".join([*conditions, description]))
-    birth = Birth(event=secrets.token_hex(16), trigger="timer", grant=OWNER.handed_down(), notify=True)
+    provenance = Provenance(event=secrets.token_hex(16), trigger="timer", grant=OWNER.handed_down(), notify=True)
     with with_ledger() as services:
         start = parse_when(at, services.clock(), services.settings.zone)
-        services.timers.check(birth, title, start, description)
+        services.timers.check(provenance, title, start, description)
         finding = try_condition(description, services.settings)
         try:
-            timer = services.timers.set(birth, title, start, description)
+            timer = services.timers.set(provenance, title, start, description)
         except Outage as outage:
-            if services.timers.table.get(birth.event) is None:
+            if services.timers.table.get(provenance.event) is None:
                 raise
-            raise Mistake(
-                f"{outage}. Timer {birth.event} is recorded but not armed yet. Morrow arms it as soon as the "
+            raise InputError(
+                f"{outage}. Timer {provenance.event} is recorded but not armed yet. Morrow arms it as soon as the "
                 "calendar answers, so do not add it again."
             ) from None
     if as_json:
@@ -84,7 +84,7 @@ def list_timers(as_json: AsJson = False) -> None:
 def cancel(timer: Annotated[str, typer.Argument(help="Its id, the start of its id, or its whole title.")]) -> None:
     """Cancel a timer, and delete its event."""
     from agent.pipeline.reconcile import cancel_timer
-    from agent.runs.finding import folded
+    from agent.runs.lookup import folded
 
     wanted = folded(timer)
     with with_ledger() as services:
@@ -95,7 +95,7 @@ def cancel(timer: Annotated[str, typer.Argument(help="Its id, the start of its i
         ]
         if len(found) != 1:
             count = f"{len(found)} timers match" if found else "No timer matches"
-            raise Mistake(f"{count} {one_line(timer, 80)!r}. `morrow timer list` shows their ids.")
+            raise InputError(f"{count} {one_line(timer, 80)!r}. `morrow timer list` shows their ids.")
         services.writer.cancel(found[0].key)
         cancel_timer(services, found[0])
     show(f"Cancelled “{one_line(found[0].title)}”.")

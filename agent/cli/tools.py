@@ -10,11 +10,11 @@ import typer
 
 from agent.cli.output import show_json
 from agent.cli.reaching import with_ledger
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
-    from agent.mail.parse import Mail
-    from agent.runs.services import Services
+    from agent.channels.mail.parse import Mail
+    from agent.wiring import Services
 
 app = typer.Typer()
 group = typer.Typer(
@@ -49,7 +49,7 @@ def gmail_mark_read(ids: Annotated[list[str], typer.Argument(help="Gmail's messa
     from agent.cli.context import open_services
 
     if len(ids) > MAILS_A_CALL:
-        raise Mistake(f"One call marks {MAILS_A_CALL} mails at most.")
+        raise InputError(f"One call marks {MAILS_A_CALL} mails at most.")
     mailbox = open_services().mailbox
     found = [each for each in dict.fromkeys(ids) if each.strip() and mailbox.fetch(each)]
     if found:
@@ -72,16 +72,16 @@ def calendar_get_event(
     services = open_services()
     event = services.calendar.get(event_id, calendar_id=calendar) if event_id.strip() else None
     if event is None:
-        raise Mistake(f"The calendar has no event {event_id[:100]!r}.")
+        raise InputError(f"The calendar has no event {event_id[:100]!r}.")
     facts = vars(event) | {"properties": dict(event.properties)}
     try:
         facts |= vars(sanitise(event.description))
         if calendar or event.deleted or event.all_day:
-            raise Mistake("Only a timed event that is on Morrow's calendar runs.")
+            raise InputError("Only a timed event that is on Morrow's calendar runs.")
         read_task(event, services.settings, services.own_address)
         refusal = ""
-    except Mistake as mistake:
-        refusal = str(mistake)
+    except InputError as error:
+        refusal = str(error)
     show_json(facts | {"may_run": not refusal, "refusal": refusal}, services.settings.zone)
 
 
@@ -95,17 +95,17 @@ def sanitize_description(
     from agent.core.files import read_text
 
     if file and text is not None:
-        raise Mistake("Give the description or --file, not both.")
+        raise InputError("Give the description or --file, not both.")
     if file:
         text = read_text(file, LARGEST_DESCRIPTION_FILE)
     elif text is None or text == "-":
         piped = sys.stdin.buffer.read(LARGEST_DESCRIPTION_FILE + 1)
         if len(piped) > LARGEST_DESCRIPTION_FILE:
-            raise Mistake(f"A description holds {MAX_DESCRIPTION:,} characters at most.")
+            raise InputError(f"A description holds {MAX_DESCRIPTION:,} characters at most.")
         try:
             text = piped.decode("utf-8-sig")
         except UnicodeDecodeError:
-            raise Mistake("Standard input is not UTF-8 text.") from None
+            raise InputError("Standard input is not UTF-8 text.") from None
     show_json(vars(sanitise(text)))
 
 
@@ -115,7 +115,7 @@ def read_mail(files: Annotated[list[Path], typer.Argument(readable=False, help="
 
     A line has `error` when the mail is broken or past a limit. Exits 1 if a file could not be opened.
     """
-    from agent.mail.parse import MAX_BYTES, parse_headers, parse_mail
+    from agent.channels.mail.parse import MAX_BYTES, parse_headers, parse_mail
 
     unopened = False
     for file in files:
@@ -126,8 +126,8 @@ def read_mail(files: Annotated[list[Path], typer.Argument(readable=False, help="
             mail = parse_mail(content)
         except OSError as error:
             mail, fault, unopened = parse_headers(b""), {"error": f"It cannot be read: {error.strerror}"}, True
-        except Mistake as mistake:
-            mail, fault = parse_headers(content), {"error": str(mistake)}
+        except InputError as error:
+            mail, fault = parse_headers(content), {"error": str(error)}
         show_json({"file": str(file)} | _metadata(mail) | {"text": mail.text, "new_text": mail.new_text} | fault)
     raise typer.Exit(1 if unopened else 0)
 
@@ -146,7 +146,7 @@ def read_file(
 
 
 def _metadata(mail: Mail) -> dict[str, object]:
-    from agent.mail.filter import is_automatic
+    from agent.channels.mail.filter import is_automatic
 
     files = [{"name": each.name, "type": each.content_type, "size": len(each.content)} for each in mail.attachments]
     fields = {name: getattr(mail, name) for name in ("subject", "sender", "sender_name", "to", "message_id")}
@@ -155,8 +155,8 @@ def _metadata(mail: Mail) -> dict[str, object]:
 
 def _judged(services: Services, message_id: str) -> dict[str, object] | None:
     from agent.core.mailbox import HANDLED
-    from agent.core.text import one_line
     from agent.pipeline.inbox_sense import read_and_judge
+    from agent.text.strings import one_line
 
     raw = services.mailbox.fetch(message_id)
     if raw is None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 app = typer.Typer()
 
@@ -33,12 +33,12 @@ def watchdog(
     from agent.watch.watchdog import Watchdog, poll
 
     if not all(each.startswith(("http://", "https://")) for each in (url, heartbeat or url)):
-        raise Mistake("--url and --heartbeat start with http:// or https://, as in http://10.0.0.2:8765/health.")
+        raise InputError("--url and --heartbeat start with http:// or https://, as in http://10.0.0.2:8765/health.")
     for number, route in enumerate(alert, 1):
         try:
             open_route(route)
-        except Mistake as mistake:
-            raise Mistake(f"--alert number {number} is {mistake}.") from None
+        except InputError as error:
+            raise InputError(f"--alert number {number} is {error}.") from None
     start_logging()
     stop = threading.Event()
     for ending in (signal.SIGTERM, signal.SIGINT):

@@ -6,7 +6,7 @@ import re
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
@@ -27,8 +27,8 @@ def parse_when(text: str, now: datetime, zone: ZoneInfo) -> datetime:
     else:
         try:
             moment = now + parse_duration(text.strip().removeprefix("in ").removeprefix("+"))
-        except Mistake:
-            raise Mistake(f"{text[:40]!r} is not {FORMS}.") from None
+        except InputError:
+            raise InputError(f"{text[:40]!r} is not {FORMS}.") from None
     if moment <= now:
-        raise Mistake(f"{text[:40]!r} is in the past; it is now {now.astimezone(zone):%Y-%m-%d %H:%M:%S}.")
+        raise InputError(f"{text[:40]!r} is in the past; it is now {now.astimezone(zone):%Y-%m-%d %H:%M:%S}.")
     return (moment + timedelta(microseconds=999_999)).replace(microsecond=0)

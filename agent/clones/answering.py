@@ -2,12 +2,12 @@
 
 from agent.agenda.promises import find_promise, without_promises
 from agent.clones.clone import ROOT, Clone, SendBack
-from agent.core.errors import Mistake, Rejected
+from agent.core.errors import InputError, Rejected
 from agent.core.mailbox import Thread
-from agent.core.run import key_of
-from agent.core.text import as_markdown, fenced, shorten
+from agent.core.run import stable_key
 from agent.runs.follow_up import follow_up, follow_up_id, is_covered
 from agent.runs.sending import LONGEST_BODY, REPLY, TO_OWNER, count_mail, mail_key, send, within_daily_cap
+from agent.text.strings import code_block, escape_markdown, shorten
 
 
 def send_from(clone: Clone, to: tuple[str, ...], subject: str, body: str, thread: Thread | None = None) -> str:
@@ -15,7 +15,7 @@ def send_from(clone: Clone, to: tuple[str, ...], subject: str, body: str, thread
     try:
         body = _with_promise_kept(clone, key, body)
     except SendBack as reason:
-        raise Mistake(str(reason)) from None
+        raise InputError(str(reason)) from None
     count_mail(clone.attempt, key, to, body)
     return send(clone.attempt, key, to, subject, body, thread)
 
@@ -26,9 +26,9 @@ def reply_from(clone: Clone, body: str) -> str:
     to = (run.thread.sender if run.thread else clone.settings.owner.emails[0],)
     subject = run.thread.subject if run.thread else run.title
     if run.message_id and clone.brief.path != ROOT:
-        raise Mistake("Not sent: the clone that gave you this job answers the owner. Tell it in your last words.")
+        raise InputError("Not sent: the clone that gave you this job answers the owner. Tell it in your last words.")
     if run.message_id and _has_sent(clone, REPLY) and mail_key(run, to, subject, body) not in clone.attempt.effects():
-        raise Mistake("Not sent: this mail has had its answer. Only if you have news since, use send_mail.")
+        raise InputError("Not sent: this mail has had its answer. Only if you have news since, use send_mail.")
     return send_from(clone, to, subject, body, run.thread)
 
 
@@ -49,10 +49,10 @@ def _has_sent(clone: Clone, *kinds: str) -> bool:
 
 def _mail_last_words(clone: Clone, words: str) -> None:
     run, settings = clone.attempt.run, clone.settings
-    key = key_of(run.keys, "last words", run.edition)
+    key = stable_key(run.keys, "last words", run.edition)
     body = _with_promise_kept(clone, key, shorten(words, LONGEST_BODY) or settings.say("Done.", "已完成。"))
     if not within_daily_cap(clone.services, key):
-        text = f"**mail.daily_cap**: {as_markdown(run.title)}\n\n{fenced(shorten(body, 4000))}"
+        text = f"**mail.daily_cap**: {escape_markdown(run.title)}\n\n{code_block(shorten(body, 4000))}"
         return clone.services.notices.tell(key, text, exposed=run.grant.exposed)
     to = run.thread.sender if run.thread else settings.owner.emails[0]
     send(clone.attempt, key, (to,), run.title, body, run.thread)
@@ -76,7 +76,7 @@ def _with_promise_kept(clone: Clone, key: str, body: str) -> str:
             f"scheduled a follow-up: {shorten(promise.words, 200)}",
             lambda: follow_up(services, attempt.run, attempt.task, promise).key,
         )
-    except (Mistake, Rejected):
+    except (InputError, Rejected):
         note = clone.settings.say(
             "(The later work could not be put on the calendar, so it is not promised.)",
             "（后面的工作未能加入日历，因此不作承诺。）",

@@ -3,21 +3,21 @@
 from functools import partial
 
 from agent.agenda.task import Task
+from agent.channels.mail.parse import Mail, parse_mail
+from agent.channels.mail.words import codes_named
 from agent.clones.answering import answer_mail, answer_task
 from agent.clones.clone import ROOT, Brief
 from agent.clones.prompting import render
 from agent.clones.toolsets.outsider import propose_reply, tell_owner
 from agent.clones.toolsets.spawn import system_prompt
-from agent.core.errors import Mistake
-from agent.core.log import contained
+from agent.core.errors import InputError
+from agent.core.log import log_and_continue
 from agent.core.mailbox import HANDLED
-from agent.core.text import shorten
-from agent.mail.parse import Mail, parse_mail
-from agent.mail.words import codes_named
-from agent.runs.aim import finished_earlier
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import AlreadySettled, Ended
-from agent.runs.services import Services
+from agent.runs.reread import finished_earlier
+from agent.text.strings import shorten
+from agent.wiring import Services
 
 _LONGEST_MAIL = 30_000
 _LONGEST_OUTSIDE_TEXT = 8000
@@ -30,8 +30,8 @@ def task_brief(attempt: Attempt, task: Task) -> Brief:
     def opening() -> str:
         try:
             skill = services.skills.read(task.directives.skill) if task.directives.skill else ""
-        except Mistake as mistake:
-            raise Ended("refused", f"skill: {mistake}") from None
+        except InputError as error:
+            raise Ended("refused", f"skill: {error}") from None
         context = _context(attempt, toolsets, f"{task.title}\n{task.body}")
         return render("task", services, task=task, skill=skill, page=_page(attempt), **context)
 
@@ -106,7 +106,7 @@ def fetch_mail(attempt: Attempt) -> Mail:
 def memories_about(services: Services, query: str) -> list[str]:
     """Only those that cannot expose the run. A broken memory costs the run its memories, no more."""
     found = []
-    with contained("recalling"):
+    with log_and_continue("recalling"):
         found = services.memory.search(query[:5000], _MEMORIES, exposed=False)
     return [f"{entry.text} ({entry.created:%Y-%m-%d}, id {entry.id})" for entry in found]
 

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 from agent.core.run import Run
 from agent.runs.interrupts import Ended, Waiting
-from agent.runs.services import Services
 from agent.store.leases import Lease
 from agent.store.spend import Hold, Shortfall
+from agent.wiring import Services
 
 _PLANNERS_SHARE = Decimal("0.5")  # dollars kept back for the evening's plan; a third of a smaller cap
 _OVERRUNS_A_RUN = 3  # however dear one call was, later runs still get this many

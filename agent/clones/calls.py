@@ -7,12 +7,12 @@ import inspect
 import json
 from typing import TYPE_CHECKING, Any
 
+from agent.channels.mail.attachments import Image
 from agent.clones.conversation import Json
 from agent.clones.links import check_urls, without_made_up
-from agent.core.errors import Mistake, Outage, Rejected
+from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
-from agent.core.run import key_of
-from agent.mail.attachments import Image
+from agent.core.run import stable_key
 from agent.runs.interrupts import Interrupt
 from agent.store.leases import LeaseLost
 
@@ -45,7 +45,7 @@ async def answer_calls(clone: Clone, calls: list[Json]) -> None:
 
 
 def signature(call: Json) -> str:
-    return key_of(call["name"], json.dumps(call["input"], sort_keys=True))
+    return stable_key(call["name"], json.dumps(call["input"], sort_keys=True))
 
 
 async def _result(clone: Clone, call: Json) -> tuple[str | list[Json], bool]:
@@ -54,7 +54,7 @@ async def _result(clone: Clone, call: Json) -> tuple[str | list[Json], bool]:
         result = await _run(clone, call)
     except (Interrupt, Outage, LeaseLost):
         raise
-    except (Mistake, Rejected) as error:
+    except (InputError, Rejected) as error:
         return _paged(clone, str(error) or "Refused."), True
     except Exception as error:
         log.warning("a tool failed", run=clone.attempt.run.id, error=describe(error))
@@ -68,7 +68,7 @@ async def _result(clone: Clone, call: Json) -> tuple[str | list[Json], bool]:
 async def _run(clone: Clone, call: Json) -> Any:
     tool = clone.tools.get(call["name"])
     if tool is None or tool.call is None:
-        raise Mistake(f"You have no such tool. Yours are: {', '.join(sorted(clone.tools))}.")
+        raise InputError(f"You have no such tool. Yours are: {', '.join(sorted(clone.tools))}.")
     if call["name"] not in _WORDS_FOR_PEOPLE:
         check_urls(clone, call["input"])
     result = tool.call(clone, call["input"])
@@ -79,17 +79,17 @@ def _paged(clone: Clone, text: str) -> str:
     text = without_made_up(clone, clone.services.redact(text)).encode(errors="replace").decode()
     if len(text) <= PAGE + 500:
         return text
-    name, attempt = key_of(text)[:8], clone.attempt
+    name, attempt = stable_key(text)[:8], clone.attempt
     dropped = f"\n[The whole result has {len(text):,} characters; the rest was not kept.]"
     kept = text if len(text) <= _LONGEST_RESULT else text[: _LONGEST_RESULT - len(dropped)] + dropped
-    attempt.patiently(lambda: clone.services.progress.save_checkpoint(attempt.lease, f"result:{name}", kept))
+    attempt.with_retries(lambda: clone.services.progress.save_checkpoint(attempt.lease, f"result:{name}", kept))
     return page_of(kept, name, 1)
 
 
 def page_of(text: str, name: str, page: int) -> str:
     pages = -(-len(text) // PAGE)
     if not 1 <= page <= pages:
-        raise Mistake(f"That result has pages 1 to {pages}.")
+        raise InputError(f"That result has pages 1 to {pages}.")
     note = f"[Cut: page {page} of {pages}. For the next, read_more(result={name!r}, page={page + 1}).]"
     return f"{text[(page - 1) * PAGE : page * PAGE]}\n{note if page < pages else '[Last page.]'}"
 

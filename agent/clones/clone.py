@@ -94,7 +94,9 @@ class Clone:
     def save(self) -> None:
         if not self.brief.is_judge:
             content, attempt = self.conversation.model_dump_json(), self.attempt
-            attempt.patiently(lambda: self.services.progress.save_checkpoint(attempt.lease, self.brief.path, content))
+            attempt.with_retries(
+                lambda: self.services.progress.save_checkpoint(attempt.lease, self.brief.path, content)
+            )
 
     def fail(self, reason: str) -> None:
         self.conversation.ending = Ending(done=False, text=reason)
@@ -115,7 +117,7 @@ class Clone:
         conversation, limit = self.conversation, self.settings.clones.max_turns
         if conversation.turns >= limit:
             return self.fail(f"It reached the limit of {limit} turns (clones.max_turns).")
-        self.attempt.heed_pause()
+        self.attempt.check_not_paused()
         try:
             reply = await self.ask(conversation.request(), self.brief.max_tokens)
         except BadRequest as error:

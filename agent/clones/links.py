@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
     from agent.clones.clone import Clone
@@ -20,20 +20,20 @@ _ONLY_SHOWN = "This run has read outside text, so it may use only URLs that it w
 def check_urls(clone: Clone, arguments: object) -> None:
     """For any tool that might open one, now or through a child, a timer or a note that is read back."""
     if _not_shown(clone, arguments):
-        raise Mistake(_ONLY_SHOWN)
+        raise InputError(_ONLY_SHOWN)
 
 
 def check_target(clone: Clone, url: str) -> None:
     """For an address as it will be opened: brackets end one in prose but not in a request, and HTML can spell one."""
     if clone.attempt.run.grant.exposed and not any(url in text for text in _strings(_shown(clone))):
-        raise Mistake(_ONLY_SHOWN)
+        raise InputError(_ONLY_SHOWN)
 
 
 def note_made_up(clone: Clone, written: object, source: object = ()) -> None:
     """Remember the URLs in a model's words that neither the conversation nor `source` showed it."""
     if urls := _not_shown(clone, written) - _urls(source):
         attempt, known = clone.attempt, "\n".join(sorted(urls | _made_up(clone)))
-        attempt.patiently(lambda: clone.services.progress.save_checkpoint(attempt.lease, _MADE_UP, known))
+        attempt.with_retries(lambda: clone.services.progress.save_checkpoint(attempt.lease, _MADE_UP, known))
 
 
 def without_made_up(clone: Clone, result: str) -> str:
@@ -46,7 +46,9 @@ def without_made_up(clone: Clone, result: str) -> str:
 
 def _made_up(clone: Clone) -> set[str]:
     attempt = clone.attempt
-    return set((attempt.patiently(lambda: clone.services.progress.checkpoint(attempt.run.id, _MADE_UP)) or "").split())
+    return set(
+        (attempt.with_retries(lambda: clone.services.progress.checkpoint(attempt.run.id, _MADE_UP)) or "").split()
+    )
 
 
 def _not_shown(clone: Clone, value: object) -> set[str]:

@@ -57,7 +57,7 @@ class McpTool:
 
 @asynccontextmanager
 async def connect(servers: Mapping[str, McpServer]) -> AsyncIterator[list[McpTool]]:
-    """Start the servers side by side and yield their tools, sorted by name. Raises Mistake when one will not start."""
+    """Start the servers side by side and yield their tools by name. Raises InputError when one will not start."""
     connections = [Connection(name, server) for name, server in servers.items()]
     try:
         listed = [(connection, tool) for connection in connections for tool in await connection.tools()]

@@ -24,7 +24,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.types import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, CallToolResult, TextContent, Tool
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.settings import McpServer
 
 MOST_TOOLS = 200
@@ -55,7 +55,7 @@ class Connection:
     async def tools(self) -> list[Tool]:
         await self._settled.wait()
         if self._client is None:
-            raise Mistake(f"The MCP server {self.name} cannot be used: {self._problem}.")
+            raise InputError(f"The MCP server {self.name} cannot be used: {self._problem}.")
         return self._tools
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:
@@ -113,7 +113,7 @@ class Connection:
         """In Morrow's words alone: the server's or the SDK's may quote a URL, an argument or a header."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, Mistake):
+        if isinstance(error, InputError):
             return str(error)
         if self._refusal:
             return f"it answered HTTP {self._refusal}; check its url and headers"
@@ -156,7 +156,7 @@ def _command(server: McpServer) -> list[str]:
             words = shlex.split(words[0])
     words = [os.path.expanduser(word) for word in words]
     if not (words and shutil.which(words[0], path=path)):
-        raise Mistake("the program that its command names is not installed, not on PATH or not executable")
+        raise InputError("the program that its command names is not installed, not on PATH or not executable")
     return words
 
 
@@ -167,10 +167,10 @@ async def _list_tools(client: Client) -> list[Tool]:
         page = await client.list_tools(cursor=cursor)
         tools |= {tool.name: tool for tool in page.tools}
         if len(tools) > MOST_TOOLS:
-            raise Mistake(f"it offers more than the limit of {MOST_TOOLS} tools")
+            raise InputError(f"it offers more than the limit of {MOST_TOOLS} tools")
         if not (cursor := page.next_cursor):
             return list(tools.values())
-    raise Mistake(f"its list of tools runs past the limit of {MOST_PAGES} pages")
+    raise InputError(f"its list of tools runs past the limit of {MOST_PAGES} pages")
 
 
 def _quieten_sdk() -> None:

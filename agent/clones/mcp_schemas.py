@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError  # type: ignore[import-untyped]
 
-from agent.core.text import shorten
+from agent.text.strings import shorten
 
 LONGEST_DESCRIPTION = 4000
 LARGEST_SCHEMA = 32_000

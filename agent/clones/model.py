@@ -18,9 +18,9 @@ from agent.clones.conversation import Json
 from agent.clones.prices import cost_of, tokens_in, worst_case
 from agent.core.errors import Outage
 from agent.core.run import Run
-from agent.core.text import one_line
-from agent.runs.services import Services
 from agent.store.leases import Lease
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 _FEWEST_TOKENS = 4096  # thinking counts, so with fewer an answer is likely to be cut off
 _CALLS_AT_ONCE = 4

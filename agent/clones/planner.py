@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, SkipValidation, ValidationError
 
 from agent.agenda.directives import read_directives
-from agent.agenda.markers import PLAN, Birth, birth_of, birth_properties
+from agent.agenda.markers import PLAN, Provenance, provenance_of, provenance_properties
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.slots import occupant, slot_event_id, slots_of
 from agent.agenda.task import directed
@@ -18,16 +18,16 @@ from agent.clones.tool import faults, tool
 from agent.clones.toolsets.general import read_more
 from agent.core.calendar import Event
 from agent.core.clock import day_span, parse_time_of_day
-from agent.core.errors import Mistake, Rejected
+from agent.core.errors import InputError, Rejected
 from agent.core.grant import PLANNER
-from agent.core.log import contained
-from agent.core.run import key_of
-from agent.core.text import as_markdown, one_line
+from agent.core.log import log_and_continue
+from agent.core.run import stable_key
 from agent.knowledge.layout import DAYS
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import Ended
 from agent.runs.plans import planned_events
 from agent.store.progress import Effect
+from agent.text.strings import escape_markdown, one_line
 
 _MAX_TOKENS = 32_000  # 228 tasks in one call, and the thinking before it
 _TASKS_A_CALL = 1500
@@ -45,7 +45,7 @@ def plan_tasks(clone: Clone, tasks: list[SkipValidation[Slot]]) -> str:
     """Put tasks on the day. start is HH:MM on a free slot; minutes defaults to one slot. Good tasks are kept and the
     others are named. Call it as often as you need."""
     if len(tasks) > _TASKS_A_CALL:
-        raise Mistake(f"One call takes {_TASKS_A_CALL} tasks at most.")
+        raise InputError(f"One call takes {_TASKS_A_CALL} tasks at most.")
     day = _Day(clone)
     problems, refusal = [], None
     for number, given in enumerate(tasks, 1):
@@ -53,7 +53,7 @@ def plan_tasks(clone: Clone, tasks: list[SkipValidation[Slot]]) -> str:
             day.fill(slot := Slot.model_validate(given))
         except ValidationError as error:
             problems.append(f"task {number}: {faults(error)}")
-        except (Mistake, Rejected) as error:
+        except (InputError, Rejected) as error:
             problems.append(f"{one_line(slot.start, 20)}: {error}")
             refusal = error if isinstance(error, Rejected) else refusal
     if refusal and not _written_by(clone.attempt):  # no rewording mends that, and it must not pass for a quiet day
@@ -85,7 +85,7 @@ class _Day:
         settings, title = self._clone.settings, one_line(slot.title, 1000)
         name = f"{parse_time_of_day(slot.start):%H:%M}"
         if name not in self._slots:
-            raise Mistake(f"not a slot. They start every {settings.plan.slot_minutes} minutes inside the window.")
+            raise InputError(f"not a slot. They start every {settings.plan.slot_minutes} minutes inside the window.")
         check_wording(title, slot.description)
         directed(PLANNER, read_directives(sanitise(slot.description).text)[0], settings)
         event_id, minutes = slot_event_id(self._day, name), slot.minutes or settings.plan.slot_minutes
@@ -102,23 +102,23 @@ class _Day:
     def _check_free(self, event_id: str, title: str, start: datetime, end: datetime) -> None:
         event = self._events.get(event_id)
         if start <= self._clone.services.clock():
-            raise Mistake("already past.")
+            raise InputError("already past.")
         if occupant(start, end, self._events.values()):
-            raise Mistake("taken by another task.")
+            raise InputError("taken by another task.")
         if event or event_id in self._written:
-            raise Mistake("the owner deleted or moved what was planned here. Leave it.")
+            raise InputError("the owner deleted or moved what was planned here. Leave it.")
         if title.casefold() in self._earlier_titles:
-            raise Mistake("this task was already planned for the day. Leave it.")
+            raise InputError("this task was already planned for the day. Leave it.")
 
     def _write(self, event_id: str, title: str, description: str, span: tuple[datetime, datetime]) -> Event:
         self._attempt.before_effect()
-        birth = Birth(event=event_id, trigger="planned", grant=PLANNER, parent=self._attempt.run.id)
-        properties = birth_properties(birth) | {PLAN: str(self._day)}
+        provenance = Provenance(event=event_id, trigger="planned", grant=PLANNER, parent=self._attempt.run.id)
+        properties = provenance_properties(provenance) | {PLAN: str(self._day)}
         event = self._events[event_id] = self._clone.services.writer.create(
             event_id, title, description, span, properties
         )
         if event.deleted:
-            raise Mistake("the owner deleted what was planned here. Leave it.")
+            raise InputError("the owner deleted what was planned here. Leave it.")
         return event
 
     def _pretend(self, name: str, minutes: int, title: str) -> None:
@@ -133,8 +133,8 @@ def _written_by(attempt: Attempt) -> dict[str, Effect]:
 
 
 def _parent(event: Event) -> str:
-    birth = birth_of(event)
-    return birth.parent if birth else ""
+    provenance = provenance_of(event)
+    return provenance.parent if provenance else ""
 
 
 async def plan(tree: Tree, day: date) -> Ending:
@@ -169,14 +169,14 @@ async def plan(tree: Tree, day: date) -> Ending:
         )
         return Ending(done=False, text=reason)
     summary = _summary(attempt, {effect.result: effect.summary for effect in mine.values()}, ending)
-    with contained("writing the day's note", run=attempt.run.id):
+    with log_and_continue("writing the day's note", run=attempt.run.id):
         note = f"## {attempt.run.title}\n\n{services.redact(summary.text)}\n"
-        services.vault.append(f"{DAYS}{day}.md", note, key=key_of(attempt.run.id, "reasons"), exposed=False)
+        services.vault.append(f"{DAYS}{day}.md", note, key=stable_key(attempt.run.id, "reasons"), exposed=False)
     return summary
 
 
 def _summary(attempt: Attempt, titles: dict[str, str], ending: Ending) -> Ending:
     count = len(titles)
     heading = attempt.settings.say(f"{count} task{'s' * (count != 1)} planned.", f"计划了 {count} 项任务。")
-    lines = "\n".join(f"- {name} {as_markdown(title)}" for name, title in sorted(titles.items()))
+    lines = "\n".join(f"- {name} {escape_markdown(title)}" for name, title in sorted(titles.items()))
     return Ending(done=True, text="\n\n".join(part for part in (heading, ending.text, lines) if part))

@@ -12,10 +12,10 @@ from agent.clones.prompting import render
 from agent.core.clock import day_span
 from agent.core.errors import Rejected
 from agent.core.run import Run
-from agent.core.text import as_markdown, one_line
 from agent.knowledge.layout import GOALS
 from agent.runs.plans import planned_events
-from agent.runs.services import Services
+from agent.text.strings import escape_markdown, one_line
+from agent.wiring import Services
 
 _LINES_A_LIST = 300
 _FURTHEST_BACK = timedelta(days=7)
@@ -78,7 +78,7 @@ def _tell_about(services: Services, has_goals: bool, problems: list[str]) -> Non
         )
         services.notices.tell("no-goals", text, quiet_for=week)
     for problem in problems:
-        services.notices.tell(f"planner:{problem}", as_markdown(problem), quiet_for=week)
+        services.notices.tell(f"planner:{problem}", escape_markdown(problem), quiet_for=week)
 
 
 def _run_line(run: Run) -> str:

@@ -5,7 +5,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from agent.runs.services import Services
+from agent.wiring import Services
 
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
 

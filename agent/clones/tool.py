@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ConfigDict, ValidationError, create_model
 
 from agent.clones.conversation import Json
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 if TYPE_CHECKING:
     from agent.clones.clone import Clone
@@ -37,7 +37,7 @@ def tool(function: Callable[..., Any]) -> Tool:
         try:
             checked = arguments.model_validate(given)
         except ValidationError as error:
-            raise Mistake(f"Wrong arguments. {faults(error)}") from None
+            raise InputError(f"Wrong arguments. {faults(error)}") from None
         return function(clone, **dict(checked))
 
     full = arguments.model_json_schema()

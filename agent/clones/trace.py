@@ -3,10 +3,10 @@
 import json
 
 from agent.clones.conversation import Conversation, Json, blocks_of
-from agent.core.log import contained
-from agent.core.text import as_markdown, fenced, shorten
+from agent.core.log import log_and_continue
 from agent.knowledge.records import trace_name
 from agent.runs.attempt import Attempt
+from agent.text.strings import code_block, escape_markdown, shorten
 
 _LONGEST_BLOCK = 20_000
 
@@ -18,7 +18,7 @@ def write_trace(attempt: Attempt, path: str, conversation: Conversation) -> None
     parent = path.rpartition(".")[0]
     children = [child for spawned in conversation.children.values() for child in spawned]
     facts = {
-        "run": as_markdown(run.id),
+        "run": escape_markdown(run.id),
         "model": conversation.model,
         "outcome": "unfinished" if ending is None else "done" if ending.done else "failed",
         "tokens": f"{conversation.tokens_in} in, {conversation.tokens_out} out",
@@ -32,8 +32,8 @@ def write_trace(attempt: Attempt, path: str, conversation: Conversation) -> None
         speaker = "Query" if index == 0 else "Said" if message["role"] == "assistant" else "Told"
         parts += filter(None, (_shown(block, speaker) for block in blocks_of(message)))
     if ending and not ending.done:
-        parts.append(f"## Failed\n\n{fenced(ending.text)}")
-    with contained("writing a trace", run=run.id):
+        parts.append(f"## Failed\n\n{code_block(ending.text)}")
+    with log_and_continue("writing a trace", run=run.id):
         attempt.services.records.write_trace(
             run.id, run.opened, path, attempt.services.redact("\n\n".join(parts) + "\n")
         )
@@ -48,7 +48,10 @@ def _shown(block: Json, speaker: str) -> str:
     if kind == "text":
         heading, body = speaker, block["text"]
     elif kind.endswith("tool_use"):
-        heading, body = f"Call: {as_markdown(block['name'])}", json.dumps(block["input"], ensure_ascii=False, indent=1)
+        heading, body = (
+            f"Call: {escape_markdown(block['name'])}",
+            json.dumps(block["input"], ensure_ascii=False, indent=1),
+        )
     elif kind == "tool_result":
         heading = "Error" if block.get("is_error") else "Result"
         body = block["content"] if isinstance(block["content"], str) else "(an image)"
@@ -56,4 +59,4 @@ def _shown(block: Json, speaker: str) -> str:
         heading, body = "Result", json.dumps(block.get("content"), ensure_ascii=False)
     else:
         return ""
-    return f"## {heading}\n\n{fenced(shorten(body, _LONGEST_BLOCK))}"
+    return f"## {heading}\n\n{code_block(shorten(body, _LONGEST_BLOCK))}"

@@ -10,13 +10,13 @@ from agent.clones.clone import Brief, Tree
 from agent.clones.conversation import Ending
 from agent.clones.planner import plan
 from agent.clones.tree import grow, start
-from agent.core.run import key_of
-from agent.core.text import as_markdown, one_line
+from agent.core.run import stable_key
 from agent.runs.attempt import Attempt
-from agent.runs.conduct import conduct
+from agent.runs.execute import execute_run
 from agent.runs.interrupts import Ended, Waiting
 from agent.runs.sending import within_thread_cap
-from agent.runs.services import Services
+from agent.text.strings import escape_markdown, one_line
+from agent.wiring import Services
 
 _ALONE = r"(?= *(?:[^\w\s/-]|-(?!\w)|\n|$))"
 # Not the "No" of "No way to tell", the "Yes" of "Yes and no" or the 是 of 是否.
@@ -28,7 +28,7 @@ _VERDICT = re.compile(
 
 
 def run_clone(services: Services, run_id: str) -> None:
-    conduct(services, run_id, lambda attempt: asyncio.run(_within_time(attempt)))
+    execute_run(services, run_id, lambda attempt: asyncio.run(_within_time(attempt)))
 
 
 async def _within_time(attempt: Attempt) -> str:
@@ -75,11 +75,11 @@ async def _judge(tree: Tree, task: Task) -> None:
     evidence, say = one_line(ending.text, 300), attempt.settings.say
     if verdict:
         raise Ended("skipped", f"only if: {condition} — {evidence}")
-    title, asked = as_markdown(attempt.run.title), as_markdown(condition)
+    title, asked = escape_markdown(attempt.run.title), escape_markdown(condition)
     question = say(
         f"“{title}” was skipped because there is no way to judge “{asked}”. Does it hold? If so, take the line out "
-        f"and drag the task forward. {as_markdown(evidence)}",
-        f"无法判断“{asked}”，因此跳过了“{title}”。条件成立吗？如成立，请删去该行并把任务拖到之后的时间。{as_markdown(evidence)}",
+        f"and drag the task forward. {escape_markdown(evidence)}",
+        f"无法判断“{asked}”，因此跳过了“{title}”。条件成立吗？如成立，请删去该行并把任务拖到之后的时间。{escape_markdown(evidence)}",
     )
-    attempt.services.notices.tell(key_of(attempt.run.id, "unjudged"), question, exposed=attempt.run.grant.exposed)
+    attempt.services.notices.tell(stable_key(attempt.run.id, "unjudged"), question, exposed=attempt.run.grant.exposed)
     raise Ended("skipped", f"only if: {condition} — there is no way to judge it. {evidence}", quiet=True)

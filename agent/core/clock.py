@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 Clock = Callable[[], datetime]
 
@@ -29,17 +29,17 @@ def parse_duration(text: str) -> timedelta:
     spelled = text.strip().lower()
     parts = _AMOUNT.findall(spelled[:64])
     if not parts or _AMOUNT.sub("", spelled[:65]) or any(unit not in _UNITS for _, unit in parts):
-        raise Mistake(f"{text[:40]!r} is not a length of time; write it as 45s, 30m, 2h or 3d")
+        raise InputError(f"{text[:40]!r} is not a length of time; write it as 45s, 30m, 2h or 3d")
     seconds = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
     if seconds > _LONGEST.total_seconds():
-        raise Mistake(f"{text[:40]!r} is longer than ten years")
+        raise InputError(f"{text[:40]!r} is longer than ten years")
     return timedelta(seconds=seconds)
 
 
 def parse_time_of_day(text: str) -> time:
     match = re.fullmatch(r"\s*(\d{1,2})[:：](\d\d)(?::(\d\d))?\s*", text)
     if not match or int(match[1]) > 23 or int(match[2]) > 59 or int(match[3] or 0) > 59:
-        raise Mistake(f"{text[:40]!r} is not a time of day; write it as 09:00 or 20:45")
+        raise InputError(f"{text[:40]!r} is not a time of day; write it as 09:00 or 20:45")
     return time(int(match[1]), int(match[2]), int(match[3] or 0))
 
 
@@ -47,7 +47,7 @@ def parse_day(text: str) -> date:
     try:
         return date.fromisoformat(text.strip())
     except ValueError:
-        raise Mistake(f"{text[:40]!r} is not a date; write it as 2027-01-05") from None
+        raise InputError(f"{text[:40]!r} is not a date; write it as 2027-01-05") from None
 
 
 def parse_moment(text: str, zone: ZoneInfo) -> datetime:
@@ -56,13 +56,13 @@ def parse_moment(text: str, zone: ZoneInfo) -> datetime:
     try:
         moment = datetime.fromisoformat(re.sub(r"(?<=[T ])(?=\d:)", "0", spelled))
     except ValueError:
-        raise Mistake(f"{text[:40]!r} is not a date and time; write it as 2027-01-05T09:00") from None
+        raise InputError(f"{text[:40]!r} is not a date and time; write it as 2027-01-05T09:00") from None
     if not 1970 <= moment.year <= 2200:
-        raise Mistake(f"{text[:40]!r} is not between the years 1970 and 2200")
+        raise InputError(f"{text[:40]!r} is not between the years 1970 and 2200")
     if moment.tzinfo is not None:
         return moment.astimezone(UTC)
     if is_skipped(moment.date(), moment.time(), zone):
-        raise Mistake(f"{moment:%Y-%m-%d %H:%M} does not exist in {zone.key}: the clock change skips it")
+        raise InputError(f"{moment:%Y-%m-%d %H:%M} does not exist in {zone.key}: the clock change skips it")
     return at(moment.date(), moment.time(), zone)
 
 

@@ -1,8 +1,17 @@
 """Whose fault it is decides what happens next, so each kind has its own exception."""
 
+from agent.text.catalog import Reason, verbatim
 
-class Mistake(Exception):
-    """Input that a person, or a model, can correct. The message names the cause and is shown with no traceback."""
+
+class InputError(Exception):
+    """Input that a person, or a model, can correct. The message names the cause and is shown with no traceback.
+
+    `str()` gives English. What the owner reads in their own language is raised with a Reason.
+    """
+
+    def __init__(self, cause: str | Reason) -> None:
+        self.reason = verbatim(cause) if isinstance(cause, str) else cause
+        super().__init__(self.reason.words("en"))
 
 
 class Outage(Exception):

@@ -4,19 +4,19 @@ import os
 import tempfile
 from pathlib import Path
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 
 def read_text(path: Path, limit: int) -> str:
     """UTF-8, with or without a byte-order mark, with any line ending."""
     try:
         if path.stat().st_size > limit:
-            raise Mistake(f"{path} is larger than the limit of {limit:,} bytes")
+            raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise Mistake(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
     except OSError as error:
-        raise Mistake(f"{path} cannot be read: {error.strerror}") from None
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
 
 
 def write_text(path: Path, text: str, mode: int = 0o600) -> None:

@@ -13,7 +13,7 @@ from dotenv.parser import parse_stream
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text
 from agent.core.settings import Settings
 
@@ -44,12 +44,12 @@ def read_saved_variables(home: Path) -> dict[str, str]:
         text = line.original.string
         number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
         if "\0" in text:
-            raise Mistake(f"{file} is not UTF-8 text; save it again as UTF-8")
+            raise InputError(f"{file} is not UTF-8 text; save it again as UTF-8")
         if line.error or (line.key and line.value is None):
-            raise Mistake(f"{file}, line {number}: write NAME=value, and close any quotes.")
+            raise InputError(f"{file}, line {number}: write NAME=value, and close any quotes.")
         if line.key and line.value:
             if line.value[0] in _CURLY:
-                raise Mistake(f"{file}, line {number}: take away the curly quotes, or use straight ones.")
+                raise InputError(f"{file}, line {number}: take away the curly quotes, or use straight ones.")
             saved[line.key if line.key.startswith("MORROW_MCP__") else line.key.upper()] = line.value
     return saved
 
@@ -65,7 +65,7 @@ def read_written(file: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except RecursionError:
-        raise Mistake(f"{file} is nested too deeply.") from None
+        raise InputError(f"{file} is nested too deeply.") from None
     except ValueError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = (text.split("\n")[int(at[1]) - 1] if at else text.rstrip().rpartition("\n")[2])[:1000]
@@ -73,17 +73,17 @@ def read_written(file: Path) -> dict[str, Any]:
             advice = "A section or a key may appear only once."
         else:
             advice = next((advice for pattern, advice in _SLIPS if re.search(pattern, line)), "")
-        raise Mistake(f"{file} is not valid TOML: {error}. {advice}".strip()) from None
+        raise InputError(f"{file} is not valid TOML: {error}. {advice}".strip()) from None
 
 
 def load_settings(home: Path | None = None) -> Settings:
     home = home or find_home()
     file = home / "morrow.toml"
     if os.path.exists(home) and not os.access(home, os.X_OK):
-        raise Mistake(f"{home} is not a folder that you may open. Run Morrow as its owner, or set MORROW_HOME.")
+        raise InputError(f"{home} is not a folder that you may open. Run Morrow as its owner, or set MORROW_HOME.")
     environment = read_environment(home)
     if not file.exists() and "MORROW_OWNER__EMAILS" not in environment:
-        raise Mistake(f"There is no {file}. Run `morrow init`, or set MORROW_HOME to your home.")
+        raise InputError(f"There is no {file}. Run `morrow init`, or set MORROW_HOME to your home.")
     return settings_from(home, read_written(file) if file.exists() else {}, environment)
 
 
@@ -96,20 +96,20 @@ def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[s
 
         values = _merged(values, _spelled(nested(name, value), name))
     if derived := [key for key in _DERIVED if key in values]:
-        raise Mistake(f"{file}: {derived[0]} is not a setting. Use MORROW_HOME and ANTHROPIC_API_KEY.")
+        raise InputError(f"{file}: {derived[0]} is not a setting. Use MORROW_HOME and ANTHROPIC_API_KEY.")
     try:
         return Settings(**values | {"home": home, "api_key": environment.get("ANTHROPIC_API_KEY", "")})
     except ValidationError as error:
-        raise Mistake("\n".join(_explain(each, file, overrides) for each in error.errors()[:20])) from None
+        raise InputError("\n".join(_explain(each, file, overrides) for each in error.errors()[:20])) from None
 
 
 def _spelled(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
     """Keys in lower case, but for those that an MCP server reads."""
     if len(path) > _DEEPEST:
-        raise Mistake(f"{place} is nested too deeply.")
+        raise InputError(f"{place} is nested too deeply.")
     if isinstance(value, str) and re.search(r"(?<![A-Za-z])[A-Z]:[\b\t\f]|^[A-Za-z]:[\n\r]", value):
         # "C:\temp" is valid TOML, and holds a tab.
-        raise Mistake(f"{place}: {'.'.join(path)}: put a Windows path in single quotes: 'C:\\notes'.")
+        raise InputError(f"{place}: {'.'.join(path)}: put a Windows path in single quotes: 'C:\\notes'.")
     if isinstance(value, list):
         return [_spelled(item, place, (*path, str(index))) for index, item in enumerate(value)]
     if not isinstance(value, Mapping):
@@ -119,7 +119,7 @@ def _spelled(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
     for given, inner in value.items():
         key = given if keeps_case else given.lower()
         if key in spelled:
-            raise Mistake(f"{place}: {'.'.join((*path, key))} is there twice, in different letter case.")
+            raise InputError(f"{place}: {'.'.join((*path, key))} is there twice, in different letter case.")
         spelled[key] = _spelled(inner, place, (*path, key))
     return spelled
 

@@ -58,7 +58,7 @@ def describe(error: BaseException) -> str:
 
 
 @contextmanager
-def contained(what: str, **ids: str) -> Iterator[None]:
+def log_and_continue(what: str, **ids: str) -> Iterator[None]:
     """One bad event, mail or step never stops the others."""
     try:
         yield

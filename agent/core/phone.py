@@ -33,7 +33,7 @@ class Report(BaseModel, frozen=True):
     battery: Battery | None = None
 
 
-class Spell(BaseModel, frozen=True):
+class FocusPeriod(BaseModel, frozen=True):
     """A stretch of time in which the phone kept saying the same thing."""
 
     name: str
@@ -44,16 +44,16 @@ class Spell(BaseModel, frozen=True):
         return now - self.last < span
 
 
-def _continued(spell: Spell | None, name: str, now: datetime, span: timedelta) -> Spell:
+def _continued(spell: FocusPeriod | None, name: str, now: datetime, span: timedelta) -> FocusPeriod:
     since = spell.since if spell and spell.name == name and spell.lasts(now, span) else now
-    return Spell(name=name, since=since, last=now)
+    return FocusPeriod(name=name, since=since, last=now)
 
 
 class Situation(BaseModel, frozen=True):
     number: int = 0  # how many reports led here
     at: AwareDatetime | None = None
-    focus: Spell | None = None
-    pedalling: Spell | None = None
+    focus: FocusPeriod | None = None
+    pedalling: FocusPeriod | None = None
     position: Position | None = None
     battery: Battery | None = None
 
@@ -74,5 +74,5 @@ class Situation(BaseModel, frozen=True):
         )
 
 
-def began(before: Spell | None, after: Spell | None) -> bool:
+def began(before: FocusPeriod | None, after: FocusPeriod | None) -> bool:
     return after is not None and (before is None or (before.name, before.since) != (after.name, after.since))

@@ -95,7 +95,7 @@ def task_id(event_id: str, start: datetime) -> str:
     return f"task:{event_id}:{start.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def key_of(*parts: object) -> str:
+def stable_key(*parts: object) -> str:
     """A stable key, in the alphabet that Google allows for an event's id."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:32]
 

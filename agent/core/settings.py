@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from datetime import time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,20 +13,20 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from agent.core.clock import parse_duration, parse_time_of_day
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
+from agent.text.catalog import Language, Reason, translate
 
 TOOLSETS = ("calendar", "clones", "files", "mail", "memory", "phone", "skills", "vault", "web")
 ADDRESS = re.compile(r"[a-z0-9.!#$%&'*+/=?^_`{|}~-]{1,64}@[a-z0-9-]+(\.[a-z0-9-]+)*")
 Tier = Literal["light", "deep"]
-Language = Literal["en", "zh"]
 
 
 def _reading(parse: Any) -> BeforeValidator:
     def read(value: object) -> object:
         try:
             return value if isinstance(value, time | timedelta | tuple) else parse(str(value))
-        except Mistake as mistake:
-            raise ValueError(str(mistake)) from None
+        except InputError as error:
+            raise ValueError(str(error)) from None
 
     return BeforeValidator(read)
 
@@ -76,10 +76,10 @@ def _language(value: object) -> str:
 def _window(text: str) -> tuple[time, time]:
     first, dash, last = re.sub("[–—~～]", "-", text).partition("-")
     if not dash:
-        raise Mistake('write the window as "02:00-20:59"')
+        raise InputError('write the window as "02:00-20:59"')
     window = parse_time_of_day(first), parse_time_of_day(last)
     if window[0] >= window[1]:
-        raise Mistake("the window must end after it starts, as in 02:00-20:59")
+        raise InputError("the window must end after it starts, as in 02:00-20:59")
     return window
 
 
@@ -307,6 +307,14 @@ class Settings(Section):
         if len(bytes(folder / "socket")) > 100:  # too long for a socket's address, so `morrow up` makes a short link
             folder = Path(f"/tmp/morrow-{hashlib.sha256(bytes(folder)).hexdigest()[:24]}")
         return f"unix://{quote(str(folder))}/socket"
+
+    def date_at(self, moment: datetime) -> date:
+        """The owner's date at that moment."""
+        return moment.astimezone(self.zone).date()
+
+    def translate(self, message: str | Reason, /, **values: object) -> str:
+        """A catalogue code, or a stored reason, in the owner's language."""
+        return translate(self.owner.language, message, **values)
 
     def say(self, english: str, chinese: str) -> str:
         return chinese if self.owner.language == "zh" else english

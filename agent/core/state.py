@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 
 FORMAT = 1
@@ -33,12 +33,12 @@ class StateFile:
         try:
             state = State.model_validate_json(read_text(self.path, 65536))
         except ValidationError:
-            raise Mistake(
+            raise InputError(
                 f"{self.path} is damaged and has been left as it is. Restore it from a backup, or move it away: "
                 "Morrow then starts from the present, unpaused, and repeats nothing."
             ) from None
         if state.format > FORMAT:
-            raise Mistake(f"{self.path} was written by a newer Morrow (format {state.format}). Upgrade Morrow.")
+            raise InputError(f"{self.path} was written by a newer Morrow (format {state.format}). Upgrade Morrow.")
         return state
 
     def change(self, **changes: object) -> State:

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.google.session import GoogleSession
 from agent.google.tokens import LARGEST_FILE, Issued, ask_for_token
@@ -43,7 +43,7 @@ _WHAT_TO_PASTE = (
 
 
 class SignIn:
-    """After a Mistake, `url` still works and `finish` can be called again."""
+    """After a InputError, `url` still works and `finish` can be called again."""
 
     def __init__(self, client_secrets: Path, token_url: str | None = None) -> None:
         self._client, consent_url = _read_client(client_secrets)
@@ -65,13 +65,13 @@ class SignIn:
         self.url = f"{consent_url}?{urlencode(query)}"
 
     def finish(self, pasted_redirect_url: str, token_file: Path) -> None:
-        """Raises Mistake, or Outage when Google cannot be reached. Either leaves an earlier sign-in as it was."""
+        """Raises InputError, or Outage when Google cannot be reached. Either leaves an earlier sign-in as it was."""
         issued = self._exchange(self._code(pasted_redirect_url))
         granted = issued.scope.split() or list(SCOPES)  # OAuth leaves it out when all were granted
         if missing := [name for scope, name in _PERMISSIONS.items() if scope not in granted]:
-            raise Mistake(f"Morrow was not allowed to use {' or '.join(missing)}. Sign in again and tick every box.")
+            raise InputError(f"Morrow was not allowed to use {' or '.join(missing)}. Sign in again and tick every box.")
         if not issued.refresh_token:
-            raise Mistake(
+            raise InputError(
                 "Google gave no lasting sign-in. Remove the app at https://myaccount.google.com/connections "
                 "and sign in again."
             )
@@ -87,25 +87,25 @@ class SignIn:
         try:
             write_text(token_file, json.dumps(saved, indent=2) + "\n", mode=0o600)
         except OSError as error:
-            raise Mistake(f"{token_file} cannot be written: {error.strerror}") from None
+            raise InputError(f"{token_file} cannot be written: {error.strerror}") from None
 
     def _code(self, pasted: str) -> str:
         if len(pasted) > LONGEST_PASTE:
-            raise Mistake(f"That is longer than {LONGEST_PASTE:,} characters. {_WHAT_TO_PASTE}")
+            raise InputError(f"That is longer than {LONGEST_PASTE:,} characters. {_WHAT_TO_PASTE}")
         # A terminal wraps a long address, and some put a backslash before each ? & and =.
         address = "".join(pasted.split()).replace("\\", "").strip(_WRAPPING)
         query = dict(parse_qsl(address.partition("#")[0].split("?", 1)[-1]))
         if "client_id" in query or address.startswith("https://accounts.google."):
-            raise Mistake(f"That is the address of Google's consent page. {_WHAT_TO_PASTE}")
+            raise InputError(f"That is the address of Google's consent page. {_WHAT_TO_PASTE}")
         if "error" in query:
-            raise Mistake(
+            raise InputError(
                 "Access was denied. Sign in again and choose Continue. If Google blocks the app, publish it "
                 "under Google Auth Platform > Audience in the Google Cloud console."
             )
         if "code" not in query or "state" not in query:
-            raise Mistake(f"That is not the whole address. {_WHAT_TO_PASTE}")
+            raise InputError(f"That is not the whole address. {_WHAT_TO_PASTE}")
         if query["state"] != self._state:
-            raise Mistake("That address belongs to another sign-in. Open the newest link and paste where it leads.")
+            raise InputError("That address belongs to another sign-in. Open the newest link and paste where it leads.")
         return query["code"]
 
     def _exchange(self, code: str) -> Issued:
@@ -117,9 +117,11 @@ class SignIn:
         }
         issued = ask_for_token(Transport(_TIMEOUT_SECONDS), self._token_url, self._client | form)
         if issued.error.endswith("_client"):
-            raise Mistake(f"Google does not accept this OAuth client; it may have been deleted. {_GET_A_CLIENT}")
+            raise InputError(f"Google does not accept this OAuth client; it may have been deleted. {_GET_A_CLIENT}")
         if issued.error:
-            raise Mistake("Google refused the code: it works once, for a few minutes. Open the link and sign in again.")
+            raise InputError(
+                "Google refused the code: it works once, for a few minutes. Open the link and sign in again."
+            )
         return issued
 
 
@@ -133,9 +135,9 @@ def _read_client(file: Path) -> tuple[dict[str, Any], str]:
     try:
         content = json.loads(read_text(file, LARGEST_FILE))
         if "web" in content:
-            raise Mistake(f"{file} is for a Web application client, and Morrow needs a Desktop one. {_GET_A_CLIENT}")
+            raise InputError(f"{file} is for a Web application client, and Morrow needs a Desktop one. {_GET_A_CLIENT}")
         if content.get("type") == "service_account":
-            raise Mistake(f"{file} is a service account's key, not an OAuth client. {_GET_A_CLIENT}")
+            raise InputError(f"{file} is a service account's key, not an OAuth client. {_GET_A_CLIENT}")
         client = content.get("installed", content)  # an earlier google-token.json names its client too
         identity = {key: client[key].strip() for key in ("client_id", "client_secret")}
         consent_url = client.get("auth_uri", _CONSENT_URL)
@@ -143,4 +145,4 @@ def _read_client(file: Path) -> tuple[dict[str, Any], str]:
             raise ValueError("the consent page must be on HTTPS or loopback")
         return identity, consent_url
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Mistake(f"{file} is not an OAuth client's file with its secret. {_GET_A_CLIENT}") from None
+        raise InputError(f"{file} is not an OAuth client's file with its secret. {_GET_A_CLIENT}") from None

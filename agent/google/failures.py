@@ -15,7 +15,7 @@ _THROTTLED = {"rateLimitExceeded", "userRateLimitExceeded", "concurrentLimitExce
 _LOCKED = {"quotaExceeded", "dailyLimitExceeded"}
 
 
-class Hiccup(Outage):
+class TransientError(Outage):
     """An outage that may be over in a moment."""
 
 
@@ -35,7 +35,7 @@ def failure(service: str, status: int, content: bytes, retry_after: float) -> Ex
     if reason in _LOCKED:
         return Outage(service, f"{detail}: a usage limit that lasts hours", max(retry_after, QUOTA_LOCK_SECONDS))
     if reason in _THROTTLED or status in (408, 429) or not 400 <= status < 500:
-        return Hiccup(service, detail, retry_after)
+        return TransientError(service, detail, retry_after)
     if reason is None and status in (403, 404, 407):  # a proxy's 404 must not pass for "the owner deleted it"
         return Outage(service, f"{detail} from something other than Google's API")
     kind = {404: Gone, 409: Duplicate, 410: Gone, 412: Stale}.get(status, Rejected)

@@ -14,7 +14,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from agent.core.errors import Outage
 from agent.core.settings import Settings
-from agent.google.failures import Hiccup, failure
+from agent.google.failures import TransientError, failure
 from agent.google.tokens import Tokens
 from agent.google.transport import Answer, Transport
 
@@ -61,7 +61,7 @@ class GoogleSession:
 
     def call(self, request: HttpRequest, shape: type[S], *, repeatable: bool) -> S:
         retrying = Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, Hiccup) and not error.retry_after),
+            retry=retry_if_exception(lambda error: isinstance(error, TransientError) and not error.retry_after),
             stop=stop_after_attempt(TRIES if repeatable else 1),
             wait=wait_exponential(RETRY_WAIT_SECONDS),
             reraise=True,
@@ -90,7 +90,7 @@ class GoogleSession:
         try:
             return shape.model_validate({} if may_be_empty and not answer.content else json.loads(answer.content))
         except (ValueError, RecursionError):
-            raise Hiccup(_service(request), "the answer is cut short or is not Google's") from None
+            raise TransientError(_service(request), "the answer is cut short or is not Google's") from None
 
     def _send(self, request: HttpRequest, token: str) -> Answer:
         headers = {**request.headers, "authorization": f"Bearer {token}"}

@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake, SignedOut
+from agent.core.errors import InputError, SignedOut
 from agent.core.files import read_text
-from agent.google.failures import Hiccup
+from agent.google.failures import TransientError
 from agent.google.transport import Transport
 
 SERVICE = "Google sign-in"
@@ -61,7 +61,7 @@ def ask_for_token(transport: Transport, url: str, form: Mapping[str, str]) -> Is
         issued = Issued.model_validate_json(answer.content)
         if (answer.status == 200 and issued.access_token) or (answer.status in (400, 401, 403) and issued.error):
             return issued
-    raise Hiccup(SERVICE, f"HTTP {answer.status} with no token", answer.retry_after)
+    raise TransientError(SERVICE, f"HTTP {answer.status} with no token", answer.retry_after)
 
 
 class Tokens:
@@ -104,8 +104,8 @@ class Tokens:
     def _read(self) -> SavedSignIn:
         try:
             return SavedSignIn.model_validate(json.loads(read_text(self._file, LARGEST_FILE)))
-        except Mistake as mistake:
-            raise SignedOut(SERVICE, f"{mistake}. Run `morrow auth`.") from None
+        except InputError as error:
+            raise SignedOut(SERVICE, f"{error}. Run `morrow auth`.") from None
         except (ValueError, RecursionError):
             raise SignedOut(SERVICE, f"{self._file} is damaged or holds no sign-in. Run `morrow auth`.") from None
 

@@ -11,7 +11,7 @@ import urllib3
 
 from agent.core.clock import system_clock
 from agent.core.errors import Outage
-from agent.google.failures import Hiccup, seconds_to_wait
+from agent.google.failures import TransientError, seconds_to_wait
 
 LARGEST_ANSWER = 96 * 1024 * 1024  # the largest mail that Gmail receives, in base64
 SLOWEST_BYTES_A_SECOND = 100_000  # a large answer earns time beyond the timeout; a trickle does not
@@ -50,7 +50,7 @@ class Transport:
         except (requests.Timeout, urllib3.exceptions.ReadTimeoutError):
             raise Outage(service, f"no answer within {self._timeout:g} seconds") from None
         except (OSError, urllib3.exceptions.HTTPError) as error:
-            raise Hiccup(service, f"the connection failed ({type(error).__name__})") from None
+            raise TransientError(service, f"the connection failed ({type(error).__name__})") from None
         wait = seconds_to_wait(response.headers.get("Retry-After", ""), system_clock())
         return Answer(response.status_code, bytes(content), wait)
 

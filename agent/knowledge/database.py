@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 
 FORMAT = 1
 BUSY_SECONDS = 30
@@ -35,16 +35,16 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _DAMAGE:
-            raise Mistake(
+            raise InputError(
                 f"{path} is damaged and was left as it is; restore it from a backup, or move it away to start afresh"
             ) from None
         if code == sqlite3.SQLITE_BUSY:
             raise Outage("memory", f"{path} is locked by another process") from None
         if isinstance(error, sqlite3.OperationalError):
-            raise Mistake(f"{path} cannot be used: {error}") from None
+            raise InputError(f"{path} cannot be used: {error}") from None
         raise
     except OSError as error:
-        raise Mistake(f"{path} cannot be used: {error.strerror}") from None
+        raise InputError(f"{path} cannot be used: {error.strerror}") from None
 
 
 def _check_format(database: sqlite3.Connection, path: Path) -> None:
@@ -54,7 +54,7 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
             if _format(database) == 0:  # Another process may have won the lock first.
                 _create(database, path)
     if (found := _format(database)) > FORMAT:
-        raise Mistake(f"{path} has format {found}, and this Morrow reads up to format {FORMAT}; upgrade Morrow")
+        raise InputError(f"{path} has format {found}, and this Morrow reads up to format {FORMAT}; upgrade Morrow")
 
 
 def _format(database: sqlite3.Connection) -> int:
@@ -63,7 +63,7 @@ def _format(database: sqlite3.Connection) -> int:
 
 def _create(database: sqlite3.Connection, path: Path) -> None:
     if database.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise Mistake(f"{path} is another program's database and was left as it is; move it away")
+        raise InputError(f"{path} is another program's database and was left as it is; move it away")
     path.chmod(0o600)
     for statement in _SCHEMA:
         database.execute(statement)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.log import log
 
 if TYPE_CHECKING:
@@ -29,9 +29,9 @@ def fetch_model(name: str) -> Path:
             for file in FILES:
                 hf_hub_download(name, file)
         except ImportError:
-            raise Mistake(_NO_EXTRA) from None
+            raise InputError(_NO_EXTRA) from None
         except Exception as error:  # The hub's errors and its HTTP client's share no base class.
-            raise Mistake(f"{name} could not be downloaded: {error}") from None
+            raise InputError(f"{name} could not be downloaded: {error}") from None
     load_model(name)
     return _folder(name)
 
@@ -44,16 +44,16 @@ def load_model(name: str) -> "Encoder":
 
         return Encoder(_folder(name))
     except ImportError:
-        raise Mistake(_NO_EXTRA) from None
+        raise InputError(_NO_EXTRA) from None
     except (OSError, ValueError, LookupError, RuntimeError, TypeError) as error:
-        raise Mistake(f"{name} is not a BERT sentence model with the files {', '.join(FILES)}: {error}") from None
+        raise InputError(f"{name} is not a BERT sentence model with the files {', '.join(FILES)}: {error}") from None
 
 
 def model_or_none(name: str) -> "Encoder | None":
     try:
         return load_model(name) if name else None
-    except Mistake as mistake:
-        _warn_once(str(mistake))
+    except InputError as error:
+        _warn_once(str(error))
         return None
 
 
@@ -66,16 +66,16 @@ def _folder(name: str) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     if name.startswith(("/", ".", "~")):
-        raise Mistake(f"The embedder's folder {name} does not exist")
+        raise InputError(f"The embedder's folder {name} does not exist")
     from huggingface_hub import try_to_load_from_cache
 
     if isinstance(weights := try_to_load_from_cache(name, "model.safetensors"), str):
         return Path(weights).parent
-    raise Mistake(f"{name} is not downloaded; run: python -m agent.knowledge.embedder {name}")
+    raise InputError(f"{name} is not downloaded; run: python -m agent.knowledge.embedder {name}")
 
 
 if __name__ == "__main__":
     try:
         print(f"The model is ready in {fetch_model(sys.argv[1] if sys.argv[1:] else DEFAULT_MODEL)}")
-    except Mistake as mistake:
-        sys.exit(str(mistake))
+    except InputError as error:
+        sys.exit(str(error))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 
 PATH_LIMIT = 500
 NAME_BYTES = 240
@@ -31,15 +31,15 @@ def inside(root: Path, path: str) -> str:
     shown = repr(path[:80])
     parts = [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]
     if not parts or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", path.strip()):
-        raise Mistake(f"{shown} is not the name of a file")
+        raise InputError(f"{shown} is not the name of a file")
     if len(path) > PATH_LIMIT or len(parts) > DEPTH_LIMIT or any(len(part.encode()) > NAME_BYTES for part in parts):
-        raise Mistake(f"{shown} is too long for the name of a file")
+        raise InputError(f"{shown} is too long for the name of a file")
     base, target = real(root), real(root.joinpath(*parts))
     if re.match(r"[/\\]|~/|[A-Za-z]:[/\\]", path.strip()) or ".." in parts or base not in target.parents:
-        raise Mistake(f"{shown} leads outside the folder {root.name}; give a path inside it, with no leading /")
+        raise InputError(f"{shown} leads outside the folder {root.name}; give a path inside it, with no leading /")
     relative = target.relative_to(base)
     if any(part.startswith(".") for part in (*parts, *relative.parts)):
-        raise Mistake(f"{shown} is hidden, and hidden files and folders are off limits")
+        raise InputError(f"{shown} is hidden, and hidden files and folders are off limits")
     return relative.as_posix()
 
 

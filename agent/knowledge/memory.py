@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agent.core.errors import Mistake
-from agent.core.text import one_line
+from agent.core.errors import InputError
 from agent.knowledge.database import opened
 from agent.knowledge.embedder import model_or_none
 from agent.knowledge.words import indexed, keywords
+from agent.text.strings import one_line
 
 TEXT_LIMIT = 2000
 RESULT_LIMIT = 1_000_000
@@ -53,16 +53,16 @@ class Memory:
         """A key that was used before changes nothing, and gives the same id even if that entry is forgotten."""
         text, source = _storable(text).strip(), one_line(_storable(source), 500)
         if not text:
-            raise Mistake("A memory needs some text")
+            raise InputError("A memory needs some text")
         if len(text) > TEXT_LIMIT:
-            raise Mistake(f"A memory holds at most {TEXT_LIMIT:,} characters; keep longer text in a note")
+            raise InputError(f"A memory holds at most {TEXT_LIMIT:,} characters; keep longer text in a note")
         now = now.astimezone(UTC)
         with opened(self.path) as database:
             database.execute("BEGIN IMMEDIATE")
             if used := database.execute("SELECT entry FROM keys WHERE key = ?", (key,)).fetchone():
                 return _get(database, used[0]) or Entry(used[0], text, now, source, exposed)
             if replaces is not None and _get(database, replaces) is None:
-                raise Mistake(f"There is no memory {replaces} to replace")
+                raise InputError(f"There is no memory {replaces} to replace")
             entry = _insert(database, text, now, source, exposed)
             if replaces is not None and replaces != entry.id:
                 _delete(database, replaces)

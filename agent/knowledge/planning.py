@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from itertools import islice
 from pathlib import Path
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.folders import real, walk
 from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, STANDING_ORDERS, TEXT_SUFFIXES
 from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
@@ -53,8 +53,8 @@ def gather(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes
     for path in (*goals, *_named(root, *_OTHERS), *reviews):
         try:
             text, exposed = read(path)
-        except Mistake as mistake:
-            problems.append(str(mistake))
+        except InputError as error:
+            problems.append(str(error))
             continue
         text = without_comments(text).strip()
         if exposed and path in reviews:  # No approval guards a review, so its name may be outside text too.
@@ -75,7 +75,7 @@ def _latest_reviews(root: Path, read: Callable[[str], tuple[str, bool]]) -> list
     """The latest. If that is withheld, the latest that is not as well, so that an exposed run cannot hide the rest."""
 
     def is_shown(path: str) -> bool:
-        with suppress(Mistake):
+        with suppress(InputError):
             return not read(path)[1]
         return False
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import write_text
-from agent.core.text import as_markdown
 from agent.knowledge.folders import digest, locked
 from agent.knowledge.layout import RECORDS
 from agent.knowledge.markup import inert
+from agent.text.strings import escape_markdown
 
 LOG, ANSWERS, TRACES = f"{RECORDS}log", f"{RECORDS}answers", f"{RECORDS}traces"
 COLUMNS = ("timestamp", "task_summary", "trigger_type", "duration_ms", "result", "error", "sensor")
@@ -43,7 +43,7 @@ class Row:
 def trace_name(clone: str) -> str:
     """The name of a clone's trace, without ".md". The traces of one run share a folder."""
     if not _CLONE.fullmatch(clone):
-        raise Mistake(f"{clone[:40]!r} is not a clone's path, such as 0 or 0.1")
+        raise InputError(f"{clone[:40]!r} is not a clone's path, such as 0 or 0.1")
     return _TRACE_PREFIX + clone
 
 
@@ -56,7 +56,7 @@ class Records:
 
     def write_answer(self, run_id: str, title: str, text: str, when: datetime) -> str:
         path = f"{ANSWERS}/{self._day(when)}/{_safe_name(run_id)}.md"
-        write_text(self.root / path, inert(f"# {as_markdown(title)}\n\n{_bounded(text)}\n"))
+        write_text(self.root / path, inert(f"# {escape_markdown(title)}\n\n{_bounded(text)}\n"))
         return path
 
     def write_row(self, row: Row) -> None:
@@ -129,7 +129,7 @@ def _bounded(text: str) -> str:
 
 
 def _cell(text: str) -> str:
-    return as_markdown(text).replace("%%", r"\%\%")  # Obsidian hides what follows %%.
+    return escape_markdown(text).replace("%%", r"\%\%")  # Obsidian hides what follows %%.
 
 
 def _tag(run_id: str) -> str:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text
-from agent.core.text import one_line
 from agent.knowledge.folders import inside, walk
 from agent.knowledge.markup import split_front_matter
+from agent.text.strings import one_line
 
 SHIPPED = Path(__file__).with_name("shipped_skills")
 MAIN_FILE = "SKILL.md"
@@ -47,7 +47,7 @@ class Skills:
         folder = self._folders().get(name.strip().casefold())
         if folder is None:
             names = ", ".join(skill.name for skill in self.offered())
-            raise Mistake(f"There is no skill {name[:64]!r}; the skills are {names}")
+            raise InputError(f"There is no skill {name[:64]!r}; the skills are {names}")
         if file.strip().casefold() not in ("", MAIN_FILE.casefold()):
             return _read(folder, file)
         body = _load(folder)[1]
@@ -68,8 +68,8 @@ class Skills:
                 break
             try:
                 skills.append(_load(folder)[0])
-            except Mistake as mistake:
-                problems.append(str(mistake))
+            except InputError as error:
+                problems.append(str(error))
         return sorted(skills, key=lambda skill: skill.name), problems
 
 
@@ -80,33 +80,33 @@ def _is_main(path: str) -> bool:
 def _read(folder: Path, file: str) -> str:
     path = folder / inside(folder, file)
     if not os.path.isfile(path):
-        raise Mistake(f"The skill {folder.name} has no file {file}")
+        raise InputError(f"The skill {folder.name} has no file {file}")
     return read_text(path, FILE_LIMIT)
 
 
 def _load(folder: Path) -> tuple[Skill, str]:
     if not _NAME.fullmatch(folder.name):
-        raise Mistake(f"{folder}: a skill's name is up to 64 letters, digits and hyphens")
+        raise InputError(f"{folder}: a skill's name is up to 64 letters, digits and hyphens")
     main = min((file.name for file in folder.glob("*") if _is_main(file.name)), default=MAIN_FILE)
     front_matter, body = split_front_matter(_read(folder, main))
     description = _properties(front_matter, folder / main).get("description")
     if not isinstance(description, str) or not description.strip():
-        raise Mistake(f"{folder / main} needs a `description:` line that says when to use the skill")
+        raise InputError(f"{folder / main} needs a `description:` line that says when to use the skill")
     return Skill(folder.name, one_line(description, DESCRIPTION_LIMIT)), body.strip()
 
 
 def _properties(front_matter: str, file: Path) -> dict[str, object]:
     if len(front_matter) > FRONT_MATTER_LIMIT:
-        raise Mistake(f"{file} has more than {FRONT_MATTER_LIMIT:,} characters of front matter")
+        raise InputError(f"{file} has more than {FRONT_MATTER_LIMIT:,} characters of front matter")
     try:
         properties = yaml.load(front_matter, yaml.BaseLoader)  # Builds only strings, lists and dicts.
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 2}" if error.problem_mark else ""
         colon = "mapping values" in (error.problem or "")
         cause = "a value that holds a colon needs quotes around it" if colon else f"not valid YAML: {error.problem}"
-        raise Mistake(f"{file}{line}: {cause}") from None
+        raise InputError(f"{file}{line}: {cause}") from None
     except (yaml.YAMLError, RecursionError):
-        raise Mistake(f"{file}: the front matter is not valid YAML") from None
+        raise InputError(f"{file}: the front matter is not valid YAML") from None
     if not isinstance(properties, dict):
-        raise Mistake(f"{file} must begin with `name:` and `description:` between two lines of ---")
+        raise InputError(f"{file} must begin with `name:` and `description:` between two lines of ---")
     return properties

@@ -2,8 +2,8 @@
 
 import re
 
-from agent.core.text import one_line
 from agent.knowledge.words import folded
+from agent.text.strings import one_line
 
 _DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _LABEL = re.compile(r"^(?:[-*] )?(?:\[ \]|(?:to[- ]?do|reminder|task|action item|待办(?:事项)?|提醒|任务) ?:|todo\b)")

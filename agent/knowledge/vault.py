@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.knowledge import planning
 from agent.knowledge.folders import PRIVATE, digest, inside, locked, real, walk
@@ -48,7 +48,7 @@ class Vault:
         path = path.strip()
         inside(self.root, path)
         if path.endswith(("/", "\\")):
-            raise Mistake(f"{path} is a folder; name a note in it")
+            raise InputError(f"{path} is a folder; name a note in it")
         return inside(self.root, path if _SUFFIX.search(path) else f"{path}.md")
 
     def steers_planner(self, path: str) -> bool:
@@ -57,7 +57,7 @@ class Vault:
     def read(self, path: str) -> Note:
         path = self.resolve(path)
         if not os.path.isfile(self.root / path):
-            raise Mistake(f"There is no note {path}")
+            raise InputError(f"There is no note {path}")
         text = read_text(self.root / path, NOTE_LIMIT)
         return Note(path, text, digest(text), self._is_record(path) or is_marked(text))
 
@@ -73,11 +73,11 @@ class Vault:
             if old and old.version == digest(text):
                 return old
             if old and version is None:
-                raise Mistake(f"{path} already exists; read it, every line, before replacing it, or append to it")
+                raise InputError(f"{path} already exists; read it, every line, before replacing it, or append to it")
             if old and version != old.version:
-                raise Mistake(f"{path} has changed since it was read; read it again")
+                raise InputError(f"{path} has changed since it was read; read it again")
             if not old and version:
-                raise Mistake(f"{path} was deleted or moved since it was read")
+                raise InputError(f"{path} was deleted or moved since it was read")
             bom, _, newline = _as_saved(file)
             _save(file, bom + text.replace("\n", newline), like=file)
             return self.read(path)
@@ -110,7 +110,7 @@ class Vault:
         wanted = Query(query)
         hits = []
         for path in wanted.best(self._texts(), min(limit, HIT_LIMIT)) if wanted else []:
-            with suppress(Mistake):  # Gone since it was ranked.
+            with suppress(InputError):  # Gone since it was ranked.
                 note = self.read(path)
                 hits.append(Hit(note.path, *wanted.excerpt(note.text), note.exposed))
         return hits
@@ -139,7 +139,7 @@ class Vault:
             file = self.root / path
             # What a link inside the vault points to is found under its own name.
             if path.lower().endswith(TEXT_SUFFIXES) and os.path.isfile(file) and not file.is_symlink():
-                with suppress(Mistake):
+                with suppress(InputError):
                     yield path, read_text(file, NOTE_LIMIT)
 
     def _is_record(self, path: str) -> bool:
@@ -148,13 +148,13 @@ class Vault:
     def _writable(self, path: str, text: str, exposed: bool) -> str:
         path = self.resolve(path)
         if self._is_record(path):
-            raise Mistake(f"{RECORDS} holds Morrow's own records, which cannot be edited; write under {NOTES}")
+            raise InputError(f"{RECORDS} holds Morrow's own records, which cannot be edited; write under {NOTES}")
         if not path.lower().endswith(TEXT_SUFFIXES):
-            raise Mistake(f"{path} is not a note; end its name with one of {', '.join(TEXT_SUFFIXES)}")
+            raise InputError(f"{path} is not a note; end its name with one of {', '.join(TEXT_SUFFIXES)}")
         if exposed and not path.lower().endswith(".md"):
-            raise Mistake(f"{path} cannot be marked as holding outside text; write a .md note instead")
+            raise InputError(f"{path} cannot be marked as holding outside text; write a .md note instead")
         if len(text) > NOTE_LIMIT or "\0" in text:
-            raise Mistake(f"A note is text of at most {NOTE_LIMIT:,} bytes")
+            raise InputError(f"A note is text of at most {NOTE_LIMIT:,} bytes")
         return path
 
     @contextmanager
@@ -163,7 +163,7 @@ class Vault:
             with locked(self.root, "notes"):
                 yield
         except OSError as error:
-            raise Mistake(f"{path} cannot be written: {error.strerror}") from None
+            raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
 
 def _as_saved(file: Path) -> tuple[str, str, str]:
@@ -174,5 +174,5 @@ def _as_saved(file: Path) -> tuple[str, str, str]:
 
 def _save(file: Path, text: str, like: Path) -> None:
     if len(text.encode(errors="replace")) > NOTE_LIMIT:
-        raise Mistake(f"{like.name} would pass the limit of {NOTE_LIMIT:,} bytes; start another note")
+        raise InputError(f"{like.name} would pass the limit of {NOTE_LIMIT:,} bytes; start another note")
     write_text(file, text, like.stat().st_mode & 0o777 if like.exists() else 0o600)

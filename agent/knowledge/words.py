@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agent.core.text import normalised
+from agent.text.strings import normalised
 
 QUERY_LIMIT = 20_000  # Characters of a query that count: a long mail.
 

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from agent.agenda.listing import is_outside
-from agent.agenda.markers import birth_of, edition_of
+from agent.agenda.markers import edition_of, provenance_of
 from agent.agenda.sanitiser import clean_title
 from agent.core.calendar import Event
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.grant import LEAST
-from agent.core.log import contained, describe, log
+from agent.core.log import describe, log, log_and_continue
 from agent.core.run import Run, task_id
-from agent.core.text import as_markdown
-from agent.runs.aim import aim, following, too_late
 from agent.runs.interrupts import Ended
-from agent.runs.services import Services
+from agent.runs.reread import following, reread_task, too_late
+from agent.text.strings import escape_markdown
+from agent.wiring import Services
 
 LONGEST_LOOK_BACK = timedelta(days=7)
 _MARGIN = timedelta(seconds=1)  # both ends of a listing are exclusive
@@ -31,7 +31,7 @@ def sense_calendar(services: Services) -> None:
         services.flags.set(_SEEN_UNTIL, now.isoformat())
     _review_owed(services, {event.id: event for event in events})
     if not complete:  # with no run for it, nothing else would turn health red
-        raise Mistake("A due event could not be opened. The log names it.")
+        raise InputError("A due event could not be opened. The log names it.")
 
 
 def earliest(services: Services) -> datetime:
@@ -56,8 +56,8 @@ def open_due(services: Services, events: Sequence[Event], seen: datetime) -> boo
 
 
 def _timer_series(event: Event) -> str:
-    birth = birth_of(event) if event.series_id else None
-    return event.series_id if birth and birth.trigger != "planned" else ""
+    provenance = provenance_of(event) if event.series_id else None
+    return event.series_id if provenance and provenance.trigger != "planned" else ""
 
 
 def _open(services: Services, event: Event, start: datetime, root: str, last: Run | None, seen: datetime) -> None:
@@ -65,13 +65,13 @@ def _open(services: Services, event: Event, start: datetime, root: str, last: Ru
         return
     if event.series_id and _is_repeat(services, event, start, root):
         return
-    birth = birth_of(event)
+    provenance = provenance_of(event)
     run = Run(
         id=f"{root}:next" if last else root,
         root=root,
         keys=root,
         title=clean_title(event.title[:1000]),
-        trigger=birth.trigger if birth else "calendar",
+        trigger=provenance.trigger if provenance else "calendar",
         lane="task",
         grant=LEAST,
         due=start,
@@ -103,7 +103,7 @@ def _is_repeat(services: Services, instance: Event, start: datetime, root: str) 
     series = services.calendar.get(instance.series_id)
     if series and series.start == instance.original_start:
         return False
-    title = as_markdown(instance.title)
+    title = escape_markdown(instance.title)
     text = services.settings.say(
         f"“{title}” is a timer and fires once, so its repeats do not run. To repeat it, make a new recurring event.",
         f"“{title}”是只执行一次的定时任务，其重复不会运行。如需重复，请新建重复日程。",
@@ -122,25 +122,25 @@ def _reopens(last: Run, event: Event, seen: datetime) -> bool:
 def _judged(services: Services, run: Run, event: Event | None) -> dict[str, object]:
     now = services.clock()
     try:
-        changes = following(run, aim(services, run, event), now)
+        changes = following(run, reread_task(services, run, event), now)
     except Ended as ended:
         return ended.changes(now)
     current = run.but(**changes)
     # While paused nothing is missed yet: on resuming, the missed tasks share one mail.
-    if current.is_too_late(now) and (current.lane == "command" or not services.is_paused()):
+    if current.is_too_late(now) and (current.lane == "command" or not services.pause.is_on()):
         return changes | too_late(current, services.settings).changes(now)
     return changes
 
 
 def _review_owed(services: Services, listed: dict[str, Event]) -> None:
     """End waiting runs that are too late or no longer wanted. That takes no slot and no model."""
-    now, paused = services.clock(), services.is_paused()
+    now, paused = services.clock(), services.pause.is_on()
     for run in services.ledger.owed("task"):
         event = listed.get(run.event_id)
         late = run.is_too_late(now) and not paused
         if not (late or (event and run.opened < now - services.settings.tick / 2)):
             continue
-        with contained("reviewing a run", run=run.id):
+        with log_and_continue("reviewing a run", run=run.id):
             try:
                 changes = _judged(services, run, event or services.calendar.get(run.event_id))
             except Exception as error:

@@ -3,13 +3,13 @@
 from datetime import date, datetime, time, timedelta
 
 from agent.core.clock import at
-from agent.core.log import contained, describe, log
+from agent.core.log import describe, log, log_and_continue
 from agent.core.run import Run
 from agent.pipeline.evening import send_evening_mail
-from agent.runs.aim import finished_earlier, too_late
 from agent.runs.interrupts import AlreadySettled
 from agent.runs.plans import count_planned, ensure_owed, plan_run, planned_events
-from agent.runs.services import Services
+from agent.runs.reread import finished_earlier, too_late
+from agent.wiring import Services
 
 _RETRIES_TO_HOLD_OFF = 30  # half an hour
 _TRIES_AN_EVENING = 4
@@ -22,13 +22,13 @@ def sense_chain(services: Services) -> None:
     for run in owed:
         if run.is_too_late(now):
             services.ledger.change_unleased(run, **too_late(run, settings).changes(now))
-    if not settings.plan.enabled or services.is_paused():
+    if not settings.plan.enabled or services.pause.is_on():
         return
     local = now.astimezone(settings.zone).time()
     first, last = settings.plan.window
     being_planned = any(run.day == today and run.trigger != "preview" for run in owed)
     if first <= time(local.hour, local.minute) <= last and not being_planned:
-        with contained("the chain check"):
+        with log_and_continue("the chain check"):
             _check(services, today, now)
     if now >= at(today, settings.plan.at, settings.zone):
         _see_to_plan(services, today + _DAY, now)

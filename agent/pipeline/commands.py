@@ -11,18 +11,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from agent.core.errors import Mistake
-from agent.core.run import key_of
+from agent.core.errors import InputError
+from agent.core.run import stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
-from agent.core.text import fenced
 from agent.pipeline.control import obey
 from agent.runs.attempt import Attempt
-from agent.runs.conduct import conduct
+from agent.runs.execute import execute_run
 from agent.runs.interrupts import Ended
 from agent.runs.sending import send, within_daily_cap
-from agent.runs.services import Services
 from agent.store.progress import Effect
+from agent.text.strings import code_block
+from agent.wiring import Services
 
 _KEPT_OUTPUT = 4000  # characters
 _TAIL_BYTES = 8 * _KEPT_OUTPUT
@@ -30,7 +30,7 @@ _OUTPUT_ON_DISK = 10_000_000
 
 
 def run_command(services: Services, run_id: str) -> None:
-    conduct(services, run_id, _work, ("command", "control"))
+    execute_run(services, run_id, _work, ("command", "control"))
 
 
 def _work(attempt: Attempt) -> str:
@@ -42,7 +42,7 @@ def _execute(attempt: Attempt) -> str:
     assert task is not None
     name = task.directives.run
     # `morrow retry` is the owner asking for it again; an edit while it runs is not.
-    key = key_of(run.id if run.retried else run.root, "command", name)
+    key = stable_key(run.id if run.retried else run.root, "command", name)
     effect = attempt.effects().get(key)
     if effect is None:
         attempt.before_effect()
@@ -63,9 +63,9 @@ def _execute(attempt: Attempt) -> str:
     if effect.kind == "failed command":
         raise Ended("failed", f"{effect.summary}. {effect.result[-500:]}".strip())
     answer = effect.result or settings.say(f"{name} succeeded.", f"{name} 已成功。")
-    mail = key_of(run.id, "output")
+    mail = stable_key(run.id, "output")
     if task.notify and (effect.result or task.directives.notify) and within_daily_cap(attempt.services, mail):
-        send(attempt, mail, (settings.owner.emails[0],), run.title, fenced(answer), None)
+        send(attempt, mail, (settings.owner.emails[0],), run.title, code_block(answer), None)
     return answer
 
 
@@ -88,7 +88,7 @@ def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
             )
         except OSError as error:
             reason = settings.say("The command could not be started: ", "命令无法启动：")
-            raise Mistake(f"{reason}{error.strerror}") from None
+            raise InputError(f"{reason}{error.strerror}") from None
         with _guarded(process):
             code, tail = _wait(process, output, seconds)
     if code is None:

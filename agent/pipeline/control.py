@@ -2,30 +2,30 @@
 
 from datetime import datetime
 
-from agent.core.errors import Mistake
-from agent.core.run import key_of
-from agent.core.text import as_markdown
+from agent.core.errors import InputError
+from agent.core.run import stable_key
 from agent.runs.attempt import Attempt
 from agent.runs.sending import within_thread_cap
-from agent.runs.services import Services
+from agent.text.strings import escape_markdown
+from agent.wiring import Services
 
 
 def pause(services: Services, until: datetime | None = None) -> None:
-    services.state.change(paused=True, paused_until=until)
+    services.pause.start(until)
 
 
 def resume(services: Services) -> None:
-    services.state.change(paused=False, paused_until=None)
-    services.send("tick", "")
+    services.pause.end()
+    services.enqueue("tick", "")
 
 
 def obey(attempt: Attempt) -> str:
-    services, run, key = attempt.services, attempt.run, key_of(attempt.run.keys, "control")
+    services, run, key = attempt.services, attempt.run, stable_key(attempt.run.keys, "control")
     word, _, code = run.title.partition(" ")
     answer = attempt.once(key, "control", run.title, lambda: _act(services, word, code, run.root))
     if run.thread and within_thread_cap(services, run, run.thread):
         exposed = run.grant.exposed or word not in ("pause", "resume")  # the others' answers hold titles
-        services.mail_owner(key, run.thread.subject, answer, run.thread, exposed)
+        services.notifier.send(key, run.thread.subject, answer, run.thread, exposed)
     return answer
 
 
@@ -43,7 +43,7 @@ def _act(services: Services, word: str, code: str, run_id: str) -> str:
         return status_text(services)
     try:
         approval = services.approvals.decide(code, "approved" if word == "approve" else "rejected", by=run_id)
-    except Mistake as mistake:
-        return str(mistake)
+    except InputError as error:
+        return str(error)
     verdict = say("Approved: ", "已批准：") if word == "approve" else say("Rejected: ", "已拒绝：")
-    return verdict + as_markdown(approval.summary)
+    return verdict + escape_markdown(approval.summary)

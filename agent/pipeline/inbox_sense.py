@@ -2,23 +2,23 @@
 
 from datetime import timedelta
 
-from agent.core.errors import Mistake, Outage
+from agent.channels.mail.filter import Verdict, judge
+from agent.channels.mail.notice_link import hinted_event
+from agent.channels.mail.parse import Mail, parse_headers, parse_mail
+from agent.channels.mail.words import codes_named, read_control
+from agent.core.errors import InputError, Outage
 from agent.core.grant import OUTSIDER, OWNER
-from agent.core.log import contained, describe, log
+from agent.core.log import describe, log, log_and_continue
 from agent.core.mailbox import ACTING, HANDLED, RawMail, Thread
-from agent.core.run import Run, key_of
-from agent.core.text import as_markdown, fenced, one_line, shorten
-from agent.mail.filter import Verdict, judge
-from agent.mail.notice_link import hinted_event
-from agent.mail.parse import Mail, parse_headers, parse_mail
-from agent.mail.threads import THE_OWNER, History, Turn, add_turn
-from agent.mail.words import codes_named, read_control
+from agent.core.run import Run, stable_key
+from agent.messaging.threads import THE_OWNER, History, Turn, add_turn
+from agent.pipeline.batches import process_each
 from agent.pipeline.calendar_sense import open_due
-from agent.pipeline.rounds import each_of
-from agent.runs.aim import finished_earlier, lost_track
 from agent.runs.interrupts import AlreadySettled, Ended
+from agent.runs.reread import finished_earlier, lost_track
 from agent.runs.sending import within_daily_cap
-from agent.runs.services import Services
+from agent.text.strings import code_block, escape_markdown, one_line, shorten
+from agent.wiring import Services
 
 FETCHES_A_TICK = 50  # inside Gmail's quota
 PASSED_ON_A_DAY = 20  # as mails of their own; more go in the digest, so that nobody can use up the day's mail
@@ -31,7 +31,7 @@ _OVERLAP = timedelta(days=7)
 def sense_inbox(services: Services) -> None:
     now = services.clock()
     waiting = unopened_mail(services)
-    each_of(waiting[:FETCHES_A_TICK], lambda message_id: _open(services, message_id), "opening a mail")
+    process_each(waiting[:FETCHES_A_TICK], lambda message_id: _open(services, message_id), "opening a mail")
     if len(waiting) <= FETCHES_A_TICK:
         services.flags.set(_CLEARED, now.isoformat())
 
@@ -61,8 +61,8 @@ def read_and_judge(services: Services, raw: RawMail) -> tuple[Mail, Verdict, str
     """The mail, whose it is, and why its body cannot be read if it cannot."""
     try:
         mail, fault = parse_mail(raw.content), ""
-    except Mistake as mistake:
-        mail, fault = parse_headers(raw.content), str(mistake)
+    except InputError as error:
+        mail, fault = parse_headers(raw.content), str(error)
     return mail, judge(mail, raw.labels, services.own_address(), services.settings), fault
 
 
@@ -153,7 +153,7 @@ def _from_others(services: Services, run: Run, raw: RawMail, mail: Mail, verdict
         _explain_once(services, mail, verdict)
         raise Ended("refused", f"It names the owner as its sender, but {verdict.reason}", quiet=True)
     if verdict.kind == "calendar":
-        with contained("taking a calendar hint"):  # the calendar sense finds the event in any case
+        with log_and_continue("taking a calendar hint"):  # the calendar sense finds the event in any case
             _take_hint(services, mail)
         raise Ended("skipped", "A calendar notification is only a hint to re-read its event.", quiet=True)
     if history and _is_reply_to_morrow(history, mail, verdict, services):
@@ -181,12 +181,12 @@ def _is_reply_to_morrow(history: History, mail: Mail, verdict: Verdict, services
 
 
 def _pass_on(services: Services, run: Run, raw: RawMail, mail: Mail) -> None:
-    say, key = services.settings.say, key_of(run.id, "pass on")
-    sender, subject = as_markdown(mail.sender or "?"), as_markdown(mail.subject)
+    say, key = services.settings.say, stable_key(run.id, "pass on")
+    sender, subject = escape_markdown(mail.sender or "?"), escape_markdown(mail.subject)
     opening = say(f"{sender} answered in the thread “{subject}”:", f"{sender} 回复了“{subject}”：")
-    body = f"{opening}\n\n{fenced(shorten(mail.new_text, 10_000))}"
+    body = f"{opening}\n\n{code_block(shorten(mail.new_text, 10_000))}"
     if services.flags.admit(f"passed on:{services.today()}", key, PASSED_ON_A_DAY) and within_daily_cap(services, key):
-        services.mail_owner(key, say("Answer: ", "收到回复：") + run.title, body, exposed=True)
+        services.notifier.send(key, say("Answer: ", "收到回复：") + run.title, body, exposed=True)
     else:
         services.notices.tell(key, body, exposed=True)
     _note_turn(services, raw, mail.sender, mail.new_text, exposed=True)
@@ -198,7 +198,7 @@ def _note_turn(services: Services, raw: RawMail, who: str, text: str, exposed: b
 
 
 def _explain_once(services: Services, mail: Mail, verdict: Verdict) -> None:
-    sender, reason = as_markdown(mail.sender), as_markdown(verdict.reason)
+    sender, reason = escape_markdown(mail.sender), escape_markdown(verdict.reason)
     text = services.settings.say(
         f"A mail that claims to be from {sender} was not obeyed: {reason}",
         f"一封自称来自 {sender} 的邮件未被执行：{reason}",

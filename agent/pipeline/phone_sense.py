@@ -4,11 +4,11 @@ from datetime import timedelta
 from typing import Protocol
 
 from agent.core.phone import FRESH, Situation
-from agent.core.run import key_of
+from agent.core.run import stable_key
 from agent.core.settings import Settings
 from agent.pipeline.triggers import ride
-from agent.runs.services import Services
 from agent.store.phone import Phone
+from agent.wiring import Services
 
 
 class Trigger(Protocol):
@@ -39,6 +39,6 @@ def sense_phone(services: Services) -> None:
 
 def _fire(services: Services, trigger: Trigger, then: Situation, latest: Situation) -> None:
     # The cooldown names the mail that it is for, so a sense that died in between still sends that one.
-    key, cooldown = key_of(trigger.NAME, then.at, then.number), f"cooldown:{trigger.NAME}"
+    key, cooldown = stable_key(trigger.NAME, then.at, then.number), f"cooldown:{trigger.NAME}"
     if services.flags.set_once(cooldown, key, trigger.COOLDOWN) or services.flags.value(cooldown) == key:
-        services.mail_owner(key, *trigger.write(services, then, latest))
+        services.notifier.send(key, *trigger.write(services, then, latest))

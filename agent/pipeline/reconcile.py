@@ -2,17 +2,17 @@
 
 from datetime import datetime, timedelta
 
-from agent.agenda.markers import KIND, birth_of, own_stamp
+from agent.agenda.markers import KIND, own_stamp, provenance_of
 from agent.agenda.timers import Timer
 from agent.core.calendar import Event
 from agent.core.errors import Rejected
 from agent.core.grant import LEAST
-from agent.core.log import contained, log
+from agent.core.log import log, log_and_continue
 from agent.core.run import Outcome, Run
+from agent.pipeline.batches import process_each
 from agent.pipeline.calendar_sense import LONGEST_LOOK_BACK, earliest, open_due
-from agent.pipeline.rounds import each_of
 from agent.runs.interrupts import Ended
-from agent.runs.services import Services
+from agent.wiring import Services
 
 TICKS_BETWEEN_AUDITS = 60
 AUDITED = "audited"
@@ -26,7 +26,7 @@ def audit(services: Services) -> None:
     reconcile(services)
     if open_due(services, _changed_lately(services, now), now):
         services.flags.set(_CHANGES_SEEN, (now - _CLOCK_SKEW).isoformat(), LONGEST_LOOK_BACK)
-    with contained("pruning traces"):
+    with log_and_continue("pruning traces"):
         services.records.prune_traces(now, services.settings.clones.trace_days)
     services.flags.set(AUDITED, keep=TICKS_BETWEEN_AUDITS * services.settings.tick)
 
@@ -51,7 +51,7 @@ def reconcile(services: Services) -> list[tuple[str, str]]:
         if difference := _compare(services, timer, listed.get(timer.key) or services.calendar.get(timer.key)):
             differences.append((timer.key, difference))
 
-    each_of(timers, compare, "reconciling a timer")
+    process_each(timers, compare, "reconciling a timer")
     differences += [(event.id, "unknown to the ledger: adopted") for event in found if _adopt(services, event)]
     for timer_id, difference in differences:
         log.info("timer differs", timer=timer_id, difference=difference)
@@ -64,7 +64,7 @@ def reconcile_overdue(services: Services) -> None:
     timers = [timer for timer in services.timers.table.open() if timer.state == "arming" or timer.start < now]
     for timer, run in zip(timers, services.ledger.many([timer.run_id for timer in timers]), strict=True):
         if run is None or run.outcome == "cancelled":
-            with contained("reconciling a timer", timer=timer.key):
+            with log_and_continue("reconciling a timer", timer=timer.key):
                 if difference := _compare(services, timer, services.calendar.get(timer.key)):
                     log.info("timer differs", timer=timer.key, difference=difference)
 
@@ -138,13 +138,13 @@ def _finish_arming(services: Services, timer: Timer, now: datetime) -> str:
 
 
 def _adopt(services: Services, event: Event) -> bool:
-    birth = birth_of(event)
-    if not birth or not event.start or event.all_day or event.series_id or own_stamp(event):
+    provenance = provenance_of(event)
+    if not provenance or not event.start or event.all_day or event.series_id or own_stamp(event):
         return False
     known = services.timers.table.get(event.id)
     if event.start <= services.clock() or (known and known.is_open):
         return False
-    services.timers.adopt(event, event.start, birth.grant.exposed)
+    services.timers.adopt(event, event.start, provenance.grant.exposed)
     return True
 
 

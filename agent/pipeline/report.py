@@ -2,13 +2,13 @@
 
 from itertools import accumulate
 
-from agent.core.letter import Letter
-from agent.core.run import Run, key_of
+from agent.core.outgoing import OutgoingMessage
+from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
-from agent.core.text import as_markdown, shorten
 from agent.runs.sending import within_daily_cap, within_thread_cap
-from agent.runs.services import Services
 from agent.store.connection import Transaction
+from agent.text.strings import escape_markdown, shorten
+from agent.wiring import Services
 
 _LONGEST_DIGEST = 150_000  # characters, inside what a mail may hold; the rest follows in the next
 _QUIET_TICKS = 1.5  # news that comes together goes out together
@@ -21,19 +21,19 @@ def report(services: Services, run: Run) -> None:
         return
     if run.outcome == "skipped" and run.trigger not in ("timer", "follow-up"):
         return
-    key, text = key_of(run.id, "outcome"), outcome_line(run, services.settings)
-    if services.letters.get(key):
+    key, text = stable_key(run.id, "outcome"), outcome_line(run, services.settings)
+    if services.outgoing.get(key):
         return
     exposed = run.grant.exposed
     thread = run.thread if run.grant.origin == "owner" and run.outcome != "missed" else None
     if thread and within_thread_cap(services, run, thread) and within_daily_cap(services, key):
-        services.mail_owner(key, thread.subject, text, thread, exposed)
+        services.notifier.send(key, thread.subject, text, thread, exposed)
     else:
         services.notices.tell(key, text, exposed=exposed or run.outside_title)
 
 
 def outcome_line(run: Run, settings: Settings) -> str:
-    title, why = as_markdown(run.title), as_markdown(run.error)
+    title, why = escape_markdown(run.title), escape_markdown(run.error)
     when = f"{run.due.astimezone(settings.zone):%Y-%m-%d %H:%M}"
     return settings.say(
         f"“{title}” ({when}): {run.outcome}. {why}", f"“{title}”（{when}）：{_CHINESE.get(run.outcome or '')}。{why}"
@@ -51,8 +51,8 @@ def send_digest(services: Services) -> None:
     sizes = accumulate(len(notice.text) + 2 for notice in notices)
     count = max(1, sum(size <= _LONGEST_DIGEST for size in sizes))
     notices = notices[:count]
-    letter = Letter(
-        key=key_of("digest", *((notice.key, notice.created) for notice in notices)),
+    letter = OutgoingMessage(
+        key=stable_key("digest", *((notice.key, notice.created) for notice in notices)),
         to=(settings.owner.emails[0],),
         subject=settings.say(f"Morrow: {count} thing{'s' * (count > 1)} to know", f"Morrow：有 {count} 件事需要你知道"),
         body=shorten(services.redact("\n\n".join(notice.text for notice in notices)), _LONGEST_DIGEST),
@@ -63,7 +63,7 @@ def send_digest(services: Services) -> None:
     def decide(transaction: Transaction) -> None:
         current = [services.notices.lines.get(notice.key, transaction) for notice in notices]
         if current == notices:
-            services.letters.add(letter, transaction)
+            services.outgoing.add(letter, transaction)
             for notice in notices:
                 services.notices.lines.put(notice.model_copy(update={"is_open": False, "text": ""}), transaction)
 

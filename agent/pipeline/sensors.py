@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from agent.agenda.promises import MAX_TEXT, Promise, covers, find_next_step, find_promise
 from agent.agenda.task import Task
-from agent.core.errors import Mistake, Outage, Rejected
+from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
 from agent.core.run import Run
-from agent.core.text import as_markdown
 from agent.knowledge.records import Row
 from agent.runs.follow_up import follow_up, follow_up_id, is_covered
-from agent.runs.services import Services
+from agent.text.strings import escape_markdown
+from agent.wiring import Services
 
 
 def follow_up_sensor(services: Services, run: Run, task: Task | None) -> str:
@@ -53,8 +53,8 @@ def _promise(services: Services, run: Run, task: Task | None) -> Promise | None:
 def _keep(services: Services, run: Run, task: Task | None, promise: Promise) -> str:
     try:
         follow_up(services, run, task, promise)
-    except (Mistake, Rejected) as refusal:
-        title, words, why = (as_markdown(text) for text in (run.title, promise.words, str(refusal)))
+    except (InputError, Rejected) as refusal:
+        title, words, why = (escape_markdown(text) for text in (run.title, promise.words, str(refusal)))
         text = services.settings.say(
             f"“{title}” promised “{words}”, which could not be scheduled: {why}",
             f"“{title}”承诺了“{words}”，但未能加入日历：{why}",

@@ -5,17 +5,17 @@ from contextlib import suppress
 from agent.agenda.markers import edition_of
 from agent.agenda.task import Task, read_task
 from agent.core.calendar import Event
-from agent.core.errors import Mistake, Rejected, Stale
-from agent.core.log import contained, log
+from agent.core.errors import InputError, Rejected, Stale
+from agent.core.log import log, log_and_continue
 from agent.core.mailbox import ACTING, HANDLED
 from agent.core.run import Run
-from agent.core.text import shorten
 from agent.knowledge.records import Row
+from agent.pipeline.batches import process_each
 from agent.pipeline.calendar_sense import open_due
 from agent.pipeline.report import report
-from agent.pipeline.rounds import each_of
 from agent.pipeline.sensors import follow_up_sensor, log_sensor
-from agent.runs.services import Services
+from agent.text.strings import shorten
+from agent.wiring import Services
 
 _KEPT_RESULT = 1000  # the vault has the whole answer
 
@@ -23,18 +23,18 @@ _KEPT_RESULT = 1000  # the vault has the whole answer
 def settle_tasks(services: Services) -> None:
     runs = [run for run in services.ledger.unsettled() if not run.message_id]
     # All the bad news first: stamps are paced, and it must share one digest however many there are.
-    each_of(runs, lambda run: report(services, run), "reporting")
-    each_of(runs, lambda run: _settle_task(services, run), "settling")
+    process_each(runs, lambda run: report(services, run), "reporting")
+    process_each(runs, lambda run: _settle_task(services, run), "settling")
 
 
 def settle_mail(services: Services) -> None:
     """Apart from the tasks, so that a slow Gmail holds up no stamp, and labelled in one batch."""
     ready: list[tuple[Run, Row]] = []
     runs = [run for run in services.ledger.unsettled() if run.message_id]
-    each_of(runs, lambda run: ready.append((run, _account(services, run, None))), "settling")
+    process_each(runs, lambda run: ready.append((run, _account(services, run, None))), "settling")
     if ready:
         services.mailbox.label([run.message_id for run, _ in ready], add=[HANDLED], remove=["UNREAD", ACTING])
-    each_of(ready, lambda pair: _close(services, *pair), "settling")
+    process_each(ready, lambda pair: _close(services, *pair), "settling")
 
 
 def _settle_task(services: Services, run: Run) -> None:
@@ -66,7 +66,7 @@ def _settle_task(services: Services, run: Run) -> None:
 
 def _task(services: Services, run: Run, event: Event | None) -> Task | None:
     if event and run.outcome == "done" and edition_of(event) == run.edition:
-        with suppress(Mistake):
+        with suppress(InputError):
             return read_task(event, services.settings, services.own_address)
     return None
 
@@ -75,12 +75,12 @@ def _account(services: Services, run: Run, task: Task | None) -> Row:
     report(services, run)
     when, answer = run.ended or run.due, ""
     sensor = run.sensor or follow_up_sensor(services, run, task)
-    with contained("writing the answer", run=run.id):
+    with log_and_continue("writing the answer", run=run.id):
         answer = services.records.write_answer(run.id, run.title, run.result, when) if run.result else ""
     row = Row(run.id, when, run.title, run.trigger, run.duration_ms, run.outcome or "", run.error, sensor, answer)
     if not run.sensor:
         services.ledger.note(run.id, sensor=sensor)
-        with contained("writing the log", run=run.id):
+        with log_and_continue("writing the log", run=run.id):
             services.records.write_row(row)
     return row
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from agent.core.errors import Mistake, Outage, Rejected, SignedOut
-from agent.core.log import contained, describe, log
+from agent.core.errors import InputError, Outage, Rejected, SignedOut
+from agent.core.log import describe, log, log_and_continue
 from agent.pipeline.calendar_sense import sense_calendar
 from agent.pipeline.chain import sense_chain
 from agent.pipeline.inbox_sense import sense_inbox
@@ -13,7 +13,7 @@ from agent.pipeline.post import has_post, post
 from agent.pipeline.reconcile import AUDITED, audit, reconcile_overdue
 from agent.pipeline.settle import settle_tasks
 from agent.pipeline.wake import wake
-from agent.runs.services import Services
+from agent.wiring import Services
 
 STEP_LIMIT = timedelta(minutes=5)
 _SIGNED_OUT_TICKS = 5
@@ -38,20 +38,20 @@ def start(services: Services) -> None:
     """When a pipeline worker comes up."""
     services.state.installed(services.clock())
     services.flags.clear(AUDITED)
-    services.send("tick", "")
+    services.enqueue("tick", "")
 
 
 def tick(services: Services) -> None:
     _recognise_ledger(services)
     for name in SENSES:
         if name != "phone" or services.settings.phone.token:
-            services.send(name, "")
-    services.send("pulse", "")
+            services.enqueue(name, "")
+    services.enqueue("pulse", "")
     services.vitals.succeeded("tick")
     if not services.flags.get(AUDITED):
-        services.send("audit", "")
+        services.enqueue("audit", "")
     if has_post(services):
-        services.send("post", "")
+        services.enqueue("post", "")
     _pass_on(services)
 
 
@@ -68,7 +68,7 @@ def step(services: Services, name: str) -> None:
     if name in SENSES or name == "audit":
         _pass_on(services)
     elif succeeded and services.flags.get(again):  # more came in meanwhile
-        services.send(name, "")
+        services.enqueue(name, "")
 
 
 def _try(services: Services, name: str) -> bool:
@@ -76,7 +76,7 @@ def _try(services: Services, name: str) -> bool:
     try:
         STEPS[name](services)
     except Exception as error:
-        reason = str(error) if isinstance(error, Rejected | Mistake) else describe(error)
+        reason = str(error) if isinstance(error, Rejected | InputError) else describe(error)
         log.warning("step failed", step=name, error=reason)
         vitals.failed(name, reason)
         if isinstance(error, SignedOut):
@@ -92,10 +92,10 @@ def _try(services: Services, name: str) -> bool:
 
 
 def _pass_on(services: Services) -> None:
-    with contained("waking"):
+    with log_and_continue("waking"):
         wake(services)
     for name in {"post" if run.message_id else "settle" for run in services.ledger.unsettled()}:
-        services.send(name, "")
+        services.enqueue(name, "")
 
 
 def _recognise_ledger(services: Services) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from agent.core.run import CLONE_LANES, Run, has_room
-from agent.runs.services import Services
 from agent.store.leases import Lease
+from agent.wiring import Services
 
 
 def wake(services: Services) -> None:
@@ -15,10 +15,10 @@ def wake(services: Services) -> None:
     owed = services.ledger.next_up(2 * services.slots, lambda run: _is_ready(run, now))
     if not owed:
         return
-    if services.is_paused() or services.vitals.holding_off("model"):
+    if services.pause.is_on() or services.vitals.holding_off("model"):
         owed = [run for run in owed if run.lane not in CLONE_LANES]
     for run in admitted(owed, services.leases.live().values(), services.slots, now):
-        services.send("clone" if run.lane in CLONE_LANES else "command", run.id)
+        services.enqueue("clone" if run.lane in CLONE_LANES else "command", run.id)
 
 
 def admitted(owed: Iterable[Run], leases: Collection[Lease], slots: int, now: datetime) -> list[Run]:

@@ -11,8 +11,8 @@ from urllib3.util import parse_url
 
 from agent.agenda.fetch import get
 from agent.core.errors import Outage
-from agent.core.log import contained
-from agent.runs.services import Services
+from agent.core.log import log_and_continue
+from agent.wiring import Services
 
 ASK_EVERY = timedelta(minutes=5)
 PATIENCE_SECONDS = 5
@@ -50,7 +50,7 @@ class _Answer(BaseModel):
 def weather_at(services: Services, point: tuple[float, float]) -> Weather | None:
     flags, url = services.flags, services.settings.weather.url
     where = urlencode({"latitude": round(point[0], 2), "longitude": round(point[1], 2)})  # to about a kilometre
-    with contained("asking for the weather"):
+    with log_and_continue("asking for the weather"):
         if url and flags.set_once("weather:asked", keep=ASK_EVERY):
             flags.set(f"weather:{where}", _ask(url, where).model_dump_json(by_alias=True), ASK_EVERY)
         if known := flags.value(f"weather:{where}"):

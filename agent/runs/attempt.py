@@ -10,11 +10,11 @@ from agent.agenda.task import Task
 from agent.core.errors import Outage
 from agent.core.mailbox import ACTING
 from agent.core.run import Run
-from agent.runs.aim import aim
 from agent.runs.interrupts import Waiting
-from agent.runs.services import Services
+from agent.runs.reread import reread_task
 from agent.store.leases import Lease
 from agent.store.progress import Effect
+from agent.wiring import Services
 
 T = TypeVar("T")
 _LEASES_OF_PATIENCE = 10
@@ -30,7 +30,7 @@ class Attempt:
         self.page = ""  # the text that `verify:` has just seen
         self._marked = False
 
-    def patiently(self, write: Callable[[], T]) -> T:
+    def with_retries(self, write: Callable[[], T]) -> T:
         """Wait out a restart of Redis, so that it costs neither an attempt nor a reply that was paid for."""
         patience = stop_after_delay(_LEASES_OF_PATIENCE * self.settings.lease)
         backoff = wait_exponential(multiplier=0.05, max=1)
@@ -38,13 +38,13 @@ class Attempt:
 
     def save(self, **changes: object) -> None:
         if self.run.but(**changes) != self.run:
-            self.run = self.patiently(lambda: self.services.ledger.save(self.lease, release=False, **changes))
+            self.run = self.with_retries(lambda: self.services.ledger.save(self.lease, release=False, **changes))
 
     def expose(self) -> None:
         self.save(grant=self.run.grant.after_outside_text())
 
-    def heed_pause(self) -> None:
-        if self.run.lane not in ("command", "control") and self.services.is_paused():
+    def check_not_paused(self) -> None:
+        if self.run.lane not in ("command", "control") and self.services.pause.is_on():
             raise Waiting("paused")
 
     def effects(self) -> dict[str, Effect]:
@@ -52,7 +52,7 @@ class Attempt:
 
     def record(self, key: str, effect: Effect) -> None:
         noted = effect.model_copy(update={"exposed": effect.exposed or self.run.grant.exposed, "run": self.run.id})
-        self.patiently(lambda: self.services.progress.save_effect(self.lease, self.run.keys, key, noted))
+        self.with_retries(lambda: self.services.progress.save_effect(self.lease, self.run.keys, key, noted))
 
     def once(self, key: str, kind: str, summary: str, do: Callable[[], str]) -> str:
         """Cause an effect whose key makes it safe to repeat after a crash."""
@@ -67,8 +67,8 @@ class Attempt:
     def before_effect(self) -> None:
         """The last look: raises unless the run is still wanted, as it was read, and still ours."""
         services, run = self.services, self.run
-        self.heed_pause()
-        event = aim(services, run, services.calendar.get(run.event_id)).event if run.event_id else None
+        self.check_not_paused()
+        event = reread_task(services, run, services.calendar.get(run.event_id)).event if run.event_id else None
         if event and edition_of(event) != run.edition:
             raise Waiting("the event was edited")
         services.leases.renew(self.lease)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from agent.agenda.markers import birth_of, own_stamp
+from agent.agenda.markers import own_stamp, provenance_of
 from agent.agenda.task import read_task
 from agent.core.calendar import Event
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.run import CLONE_LANES, MAX_ATTEMPTS, Outcome, Run, Trigger, has_room
-from agent.core.text import one_line, unescaped
 from agent.runs.retry import obstacle
-from agent.runs.services import Services
+from agent.text.strings import one_line, unescape_markdown
+from agent.wiring import Services
 
 _EFFECTS_SHOWN = 20
 _QUIET_TICKS = 2.5  # with no sign of life for this long, a worker counts as down
@@ -91,7 +91,7 @@ def explain_run(services: Services, run: Run) -> list[str]:
         if run.late_at and run.event_id and not run.started:
             lines.append(f"If it has not started by {local(services, run.late_at)}, it is missed.")
     if run.result:
-        lines.append(f"Result: {unescaped(run.result) if run.day else run.result}")
+        lines.append(f"Result: {unescape_markdown(run.result) if run.day else run.result}")
     if run.answer_note:
         lines.append(f"The whole answer is in {services.records.root / run.answer_note}")
     lines += _effects(services, run)
@@ -121,14 +121,14 @@ def _effects(services: Services, run: Run) -> list[str]:
 def explain_event(services: Services, event: Event, start: datetime, earliest: datetime) -> list[str]:
     """For an event with no run. `earliest` is as far back as the calendar sense looks."""
     when, installed = local(services, start), services.state.read().installed
-    stamp, birth = own_stamp(event), birth_of(event)
+    stamp, provenance = own_stamp(event), provenance_of(event)
     if stamp:
         return [f"Its stamp says that it ended {stamp.outcome}. The ledger no longer has the run."]
     if event.deleted:
         return [f"It does not run: the event, set for {when}, was deleted."]
     if event.all_day:
         return ["It does not run: it is an all-day event. Give it a start time to make it a task."]
-    if event.series_id and birth and birth.trigger != "planned":
+    if event.series_id and provenance and provenance.trigger != "planned":
         series = services.calendar.get(event.series_id)
         if series and series.start != event.original_start:
             return ["It does not run: it repeats a timer, and a timer fires only once."]
@@ -151,6 +151,6 @@ def explain_event(services: Services, event: Event, start: datetime, earliest: d
 def _prospects(services: Services, event: Event) -> list[str]:
     try:
         read_task(event, services.settings, services.own_address)
-    except Mistake as mistake:
-        return [f"As it stands, it will be refused. {mistake}"]
-    return ["Morrow is paused, and starts no clone until the pause ends."] * services.is_paused()
+    except InputError as error:
+        return [f"As it stands, it will be refused. {error}"]
+    return ["Morrow is paused, and starts no clone until the pause ends."] * services.pause.is_on()

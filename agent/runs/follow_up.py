@@ -2,17 +2,17 @@
 
 from datetime import datetime, time, timedelta
 
-from agent.agenda.markers import Birth, birth_of
+from agent.agenda.markers import Provenance, provenance_of
 from agent.agenda.promises import Promise, covers
 from agent.agenda.slots import occupant, slots_of
 from agent.agenda.task import Task
 from agent.agenda.timers import LENGTH, Timer
 from agent.core.calendar import Event
 from agent.core.clock import at
-from agent.core.errors import Mistake
-from agent.core.run import Run, key_of
-from agent.core.text import one_line, shorten
-from agent.runs.services import Services
+from agent.core.errors import InputError
+from agent.core.run import Run, stable_key
+from agent.text.strings import one_line, shorten
+from agent.wiring import Services
 
 FOLLOW_UPS_A_DAY = 20
 _HORIZON = timedelta(days=14)
@@ -20,7 +20,7 @@ _MORNING = time(9)
 
 
 def follow_up_id(run: Run) -> str:
-    return key_of(run.keys, "follow-up")
+    return stable_key(run.keys, "follow-up")
 
 
 def is_covered(services: Services, run: Run, promise: Promise) -> bool:
@@ -37,15 +37,17 @@ def is_covered(services: Services, run: Run, promise: Promise) -> bool:
 
 def _will_run(services: Services, event: Event) -> bool:
     """An invitation or an all-day note may hold the very words, and keeps no promise."""
-    ours = event.organized_here and (event.creator in services.settings.owner.emails or birth_of(event) is not None)
+    ours = event.organized_here and (
+        event.creator in services.settings.owner.emails or provenance_of(event) is not None
+    )
     return ours and not event.all_day and event.start is not None and event.start > services.clock()
 
 
 def follow_up(services: Services, run: Run, task: Task | None, promise: Promise) -> Timer:
-    """Raises Mistake past a limit, and Rejected when the calendar refuses."""
+    """Raises InputError past a limit, and Rejected when the calendar refuses."""
     say, event_id = services.settings.say, follow_up_id(run)
     if not services.flags.admit(f"follow-ups:{services.today()}", event_id, FOLLOW_UPS_A_DAY):
-        raise Mistake(
+        raise InputError(
             say(
                 f"Today's cap of {FOLLOW_UPS_A_DAY} follow-ups is reached.",
                 f"今天的跟进任务已达 {FOLLOW_UPS_A_DAY} 个的上限。",
@@ -60,7 +62,7 @@ def follow_up(services: Services, run: Run, task: Task | None, promise: Promise)
         )
         if part
     )
-    birth = Birth(
+    provenance = Provenance(
         event=event_id,
         trigger="follow-up",
         grant=run.grant.without_commands().handed_down(),
@@ -68,7 +70,7 @@ def follow_up(services: Services, run: Run, task: Task | None, promise: Promise)
         notify=task.notify if task else True,
     )
     title = say("Follow-up: ", "跟进：") + one_line(promise.words, 120)
-    return services.timers.set(birth, title, _start(services, promise), description, run.thread)
+    return services.timers.set(provenance, title, _start(services, promise), description, run.thread)
 
 
 def _start(services: Services, promise: Promise) -> datetime:

@@ -2,13 +2,13 @@
 
 from datetime import date, timedelta
 
-from agent.agenda.markers import PLAN, birth_of
+from agent.agenda.markers import PLAN, provenance_of
 from agent.core.calendar import Event
 from agent.core.clock import day_span
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.grant import PLANNER
 from agent.core.run import Run
-from agent.runs.services import Services
+from agent.wiring import Services
 
 FURTHEST = timedelta(days=366)
 
@@ -33,14 +33,14 @@ def plan_run(services: Services, day: date, *, backfill: bool = False) -> Run:
 def plannable(services: Services, day: date | None) -> date:
     today = services.today()
     if day and not today <= day <= today + FURTHEST:
-        raise Mistake(f"{day} cannot be planned: choose a date from {today} to {today + FURTHEST}.")
+        raise InputError(f"{day} cannot be planned: choose a date from {today} to {today + FURTHEST}.")
     return day or today + timedelta(days=1)
 
 
 def request_plan(services: Services, day: date | None = None) -> Run:
     """An ad hoc plan, tomorrow's by default. A request for a plan that is still owed joins it."""
     run = ensure_owed(services, plan_run(services, plannable(services, day)))
-    services.send("wake", "")
+    services.enqueue("wake", "")
     return run
 
 
@@ -64,7 +64,7 @@ def ensure_owed(services: Services, fresh: Run) -> Run:
 def planned_events(services: Services, day: date) -> list[Event]:
     """Wherever the owner has moved them, and deleted ones too for as long as Google shows them."""
     events = services.calendar.events(having=(PLAN, str(day)), deleted=True, instances=False)
-    return [event for event in events if event.deleted or birth_of(event)]
+    return [event for event in events if event.deleted or provenance_of(event)]
 
 
 def count_planned(services: Services, day: date) -> int:

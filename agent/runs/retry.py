@@ -3,11 +3,11 @@
 from contextlib import suppress
 from datetime import datetime
 
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.run import Run
 from agent.core.settings import Settings
-from agent.runs.aim import lost_track
-from agent.runs.services import Services
+from agent.runs.reread import lost_track
+from agent.wiring import Services
 
 
 def obstacle(run: Run, settings: Settings, now: datetime) -> str:
@@ -30,15 +30,15 @@ def obstacle(run: Run, settings: Settings, now: datetime) -> str:
 def retry(services: Services, run: Run) -> Run:
     now, latest = services.clock(), services.ledger.latest(run)
     if reason := obstacle(latest, services.settings, now) or _gone(services, latest):
-        raise Mistake(f"{latest.id} cannot be retried: {reason}")
+        raise InputError(f"{latest.id} cannot be retried: {reason}")
     late_at = latest.late_at
     if latest.event_id:  # it may start as long after the retry as it could after its own time
         first = services.ledger.get(latest.root) or latest
         late_at = now + max(services.settings.loop.late, (first.late_at or first.due) - first.due)
     successor = services.ledger.reopen(latest, latest.afresh(now).but(retried=True, late_at=late_at))
     if successor is None:
-        raise Mistake(f"{latest.id} has just been taken up again.")
-    services.send("wake", "")
+        raise InputError(f"{latest.id} has just been taken up again.")
+    services.enqueue("wake", "")
     return successor
 
 

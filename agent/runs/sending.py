@@ -3,14 +3,14 @@
 from contextlib import suppress
 
 from agent.agenda.markers import edition_of
-from agent.core.errors import Mistake, Outage, Rejected
-from agent.core.letter import Letter
+from agent.core.errors import InputError, Outage, Rejected
 from agent.core.mailbox import Thread
-from agent.core.run import RETENTION, Run, key_of
+from agent.core.outgoing import OutgoingMessage
+from agent.core.run import RETENTION, Run, stable_key
 from agent.core.settings import Settings
-from agent.core.text import one_line
 from agent.runs.attempt import Attempt
-from agent.runs.services import Services
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 MAILS_A_RUN = 10
 MAILS_TO_THE_SAME_PEOPLE = 3
@@ -25,13 +25,13 @@ def needs_approval(to: tuple[str, ...], run: Run, settings: Settings) -> bool:
 
 def mail_key(run: Run, to: tuple[str, ...], subject: str, body: str) -> str:
     """From the content, so that a retried run that writes the same mail meets the same key."""
-    return key_of(run.keys, "mail", to, subject, body.strip())
+    return stable_key(run.keys, "mail", to, subject, body.strip())
 
 
 def send(attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None) -> str:
     """Returns what to tell the clone."""
     services, run = attempt.services, attempt.run
-    letter = Letter(
+    letter = OutgoingMessage(
         key=key,
         to=to,
         subject=one_line(services.redact(subject), 500),
@@ -51,25 +51,27 @@ def send(attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: st
     def post() -> str:
         if held:
             services.approvals.hold(letter, run)
-            services.send("post", "")
+            services.enqueue("post", "")
             return "Held: the owner has been shown this mail, and it goes out if they approve. Do not send it again."
-        services.letters.add(letter)
+        services.outgoing.add(letter)
         return _deliver(services, letter)
 
     return attempt.once(key, kind, f"{kind}, to {', '.join(to)}: {letter.subject}", post)
 
 
 def count_mail(attempt: Attempt, key: str, to: tuple[str, ...], body: str) -> None:
-    """Raises Mistake past a limit."""
+    """Raises InputError past a limit."""
     flags, keys = attempt.services.flags, attempt.run.keys
     if not body.strip() or len(body) > LONGEST_BODY:
-        raise Mistake(f"A mail's body holds between 1 and {LONGEST_BODY:,} characters.")
-    if not flags.admit(f"mail:{keys}:{key_of(to)}", key, MAILS_TO_THE_SAME_PEOPLE, RETENTION):
-        raise Mistake(f"Not sent: a run may mail the same people {MAILS_TO_THE_SAME_PEOPLE} times at most.")
+        raise InputError(f"A mail's body holds between 1 and {LONGEST_BODY:,} characters.")
+    if not flags.admit(f"mail:{keys}:{stable_key(to)}", key, MAILS_TO_THE_SAME_PEOPLE, RETENTION):
+        raise InputError(f"Not sent: a run may mail the same people {MAILS_TO_THE_SAME_PEOPLE} times at most.")
     if not flags.admit(f"mail:{keys}", key, MAILS_A_RUN, RETENTION):
-        raise Mistake(f"Not sent: a run may send {MAILS_A_RUN} mails at most.")
+        raise InputError(f"Not sent: a run may send {MAILS_A_RUN} mails at most.")
     if not within_daily_cap(attempt.services, key):
-        raise Mistake(f"Not sent: today's cap of {attempt.settings.mail.daily_cap} mails is reached (mail.daily_cap).")
+        raise InputError(
+            f"Not sent: today's cap of {attempt.settings.mail.daily_cap} mails is reached (mail.daily_cap)."
+        )
 
 
 def within_daily_cap(services: Services, key: str) -> bool:
@@ -89,7 +91,7 @@ def is_unchanged(services: Services, event_id: str, edition: str) -> bool:
     return event is not None and not event.deleted and edition_of(event) == edition
 
 
-def _deliver(services: Services, letter: Letter) -> str:
+def _deliver(services: Services, letter: OutgoingMessage) -> str:
     outcome = None
     with suppress(Outage, Rejected):
         outcome = services.outbox.deliver(letter.key, lambda _: True)  # the event was re-read a moment ago

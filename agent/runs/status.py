@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 from agent.core.clock import Clock
 from agent.core.errors import Outage
 from agent.core.settings import Settings
-from agent.core.text import as_markdown
-from agent.runs.services import Services
 from agent.store.connection import Store
 from agent.store.spend import Spend
 from agent.store.vitals import Vitals
+from agent.text.strings import escape_markdown
 from agent.watch.facts import Facts, gather
 from agent.watch.health import Health, health
 from agent.watch.journal import Journal, Message, Record
 from agent.watch.waits import plan_state
+from agent.wiring import Services
 
 if TYPE_CHECKING:
     from agent.watch.watcher import Watcher
@@ -118,7 +118,7 @@ def status_of(services: Services) -> Status:
 def status_text(services: Services) -> str:
     """Markdown."""
     status, settings = status_of(services), services.settings
-    faults = [" ".join((check.detail, as_markdown(check.cause), check.fix)) for check in status.health.faults]
+    faults = [" ".join((check.detail, escape_markdown(check.cause), check.fix)) for check in status.health.faults]
     lines = [*faults, *status.summary(settings), *status.warnings]
     return f"**{status.headline(settings)}**\n\n" + "\n".join(f"- {line}" for line in lines)
 
@@ -126,14 +126,14 @@ def status_text(services: Services) -> str:
 def watcher_for(services: Services) -> Watcher:
     from agent.watch.watcher import Watcher
 
-    own = Services(services.settings, services.send, services.clock)  # a Google connection serves one thread
+    own = Services(services.settings, services.enqueue, services.clock)  # a Google connection serves one thread
     return Watcher(services.settings, _store(services), partial(_mail, own), services.redact)
 
 
 def _mail(services: Services, message: Message) -> bool:
     """Sent from here, since the worker that empties the outbox may be what is dead."""
-    key, letters = f"alert:{message.key}", services.letters
-    services.mail_owner(key, message.title, message.body)
+    key, letters = f"alert:{message.key}", services.outgoing
+    services.notifier.send(key, message.title, message.body)
     letters.change(key, lambda letter: letter.state == "dropped", state="queued")
     try:
         services.outbox.deliver(key, lambda letter: True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from agent.core.run import Run
-from agent.core.text import one_line
-from agent.runs.services import Services
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 _FACT = re.compile(r"- (\w+): (.*)")
 _TOKENS = re.compile(r"(\d{1,12}) in, (\d{1,12}) out")

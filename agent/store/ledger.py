@@ -7,7 +7,7 @@ from typing import get_args
 
 from pydantic import ValidationError
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.log import log
 from agent.core.run import RETENTION, Lane, Run, has_room
 from agent.store.connection import Store, Transaction
@@ -38,10 +38,10 @@ class Ledger:
         self._leases = leases
 
     def exists(self) -> bool:
-        """False on an empty Redis. Raises Mistake on a ledger that a newer release wrote."""
+        """False on an empty Redis. Raises InputError on a ledger that a newer release wrote."""
         stored = self._store.get("format")
         if stored and stored.isdecimal() and int(stored) > FORMAT:
-            raise Mistake(f"The ledger in Redis was written by a newer Morrow (format {stored}). Upgrade Morrow.")
+            raise InputError(f"The ledger in Redis was written by a newer Morrow (format {stored}). Upgrade Morrow.")
         return stored is not None
 
     def create(self) -> None:

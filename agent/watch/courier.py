@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from functools import partial
 
-from agent.core.log import contained, log
+from agent.core.log import log, log_and_continue
 from agent.watch.journal import Delivery, Journal, Message, Record
 from agent.watch.routes import Route, ping
 
@@ -48,13 +48,13 @@ class Courier:
 
     def _start(self, name: str, job: Callable[[], None]) -> None:
         if name not in self._threads or not self._threads[name].is_alive():
-            self._threads[name] = threading.Thread(target=contained("a delivery")(job), name=name, daemon=True)
+            self._threads[name] = threading.Thread(target=log_and_continue("a delivery")(job), name=name, daemon=True)
             self._threads[name].start()
 
     def _drain(self, name: str, now: datetime) -> None:
         while message := self._claim(name, now):
             taken = False
-            with contained("an alert route", route=name):
+            with log_and_continue("an alert route", route=name):
                 taken = self._routes[name](message)
             with self._journal.edit() as record:
                 for stored in record.messages:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
-from agent.core.errors import Mistake, Outage
-from agent.core.letter import Letter
+from agent.core.errors import InputError, Outage
+from agent.core.outgoing import OutgoingMessage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile
@@ -66,8 +66,8 @@ def gather(settings: Settings, store: Store, record: Record) -> Facts:
     )
     try:
         facts = replace(facts, paused=StateFile(settings.home).read().is_paused(store.clock()))
-    except Mistake as mistake:
-        facts = replace(facts, state_problem=str(mistake))
+    except InputError as error:
+        facts = replace(facts, state_problem=str(error))
     try:
         return _with_ledger(facts, store)
     except Outage as outage:
@@ -93,6 +93,6 @@ def _with_ledger(facts: Facts, store: Store) -> Facts:
             Day(day, ledger.line(f"plan:{day}") + ledger.line(f"plan:{day}:backfill"), flags.value(f"chain:{day}"))
             for day in (today, today + timedelta(days=1))
         ],
-        oldest_letter=Table(store, "letter", Letter).open_since(),
+        oldest_letter=Table(store, "letter", OutgoingMessage).open_since(),
         oldest_notice=Notices(store).lines.open_since(),
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.core.log import describe, log
 
@@ -64,7 +64,7 @@ class Journal:
             return self._unsaved
         if self._path:
             # At worst a lost record repeats an alert, which is better than none.
-            with suppress(Mistake, ValidationError):
+            with suppress(InputError, ValidationError):
                 return Record.model_validate_json(read_text(self._path, _LARGEST_FILE))
         return Record()
 

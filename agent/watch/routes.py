@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.log import log
-from agent.core.run import key_of
+from agent.core.run import stable_key
 from agent.watch.journal import Message
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _PING_SECONDS = 10
 
 
 def apprise_routes(urls: Iterable[str]) -> dict[str, Route]:
-    return {key_of("route", url)[:8]: partial(notify, url) for url in urls}
+    return {stable_key("route", url)[:8]: partial(notify, url) for url in urls}
 
 
 def open_route(url: str) -> "Apprise":
@@ -27,7 +27,7 @@ def open_route(url: str) -> "Apprise":
     logging.getLogger("apprise").disabled = True  # it quotes URLs
     route = Apprise()
     if not route.add(url):
-        raise Mistake("not an Apprise URL, such as ntfys://ntfy.sh/your-topic")
+        raise InputError("not an Apprise URL, such as ntfys://ntfy.sh/your-topic")
     return route
 
 

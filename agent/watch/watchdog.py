@@ -9,8 +9,8 @@ import requests
 import urllib3
 
 from agent.core.clock import system_clock
-from agent.core.log import contained
-from agent.core.text import one_line
+from agent.core.log import log_and_continue
+from agent.text.strings import one_line
 from agent.watch.courier import Courier
 from agent.watch.journal import Journal, Message
 from agent.watch.routes import Route
@@ -64,7 +64,7 @@ class Watchdog:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            with contained("watching"):
+            with log_and_continue("watching"):
                 self.look(system_clock())
             stop.wait(self._every.total_seconds())
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from agent.core.errors import Outage
-from agent.core.log import contained
-from agent.core.run import key_of
+from agent.core.log import log_and_continue
+from agent.core.run import stable_key
 from agent.core.settings import Settings
-from agent.core.text import shorten
 from agent.store.connection import Store
 from agent.store.notices import Notices
 from agent.store.vitals import Vitals
+from agent.text.strings import shorten
 from agent.watch.courier import Courier
 from agent.watch.facts import Facts, gather
 from agent.watch.health import Health, has_come_up, health
@@ -41,7 +41,7 @@ class Watcher:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            with contained("watching"):
+            with log_and_continue("watching"):
                 self.look(self._store.clock())
             stop.wait(min(self._settings.loop.tick_seconds / 2, _LONGEST_NAP_SECONDS))
         self.courier.wait(1)
@@ -86,7 +86,7 @@ class Watcher:
                 keys = [alert.key for alert in fresh]
                 more = f" (+{len(fresh) - 1})" if len(fresh) > 1 else ""
                 body = shorten(self._redact("\n\n".join(alert.body for alert in fresh)), _LONGEST_BODY)
-                message = Message(key=key_of(*keys), title=fresh[0].title + more, body=body, created=now)
+                message = Message(key=stable_key(*keys), title=fresh[0].title + more, body=body, created=now)
                 self.courier.record(record, message, without=_MAIL)
                 record.relayed = [*record.relayed, *keys][-2 * _ONE_OFFS_A_MESSAGE :]
         for alert in alerts:

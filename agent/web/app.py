@@ -9,15 +9,15 @@ from flask import Flask, Response, abort, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from agent.core.errors import Mistake, Outage
-from agent.core.log import contained, describe, log
-from agent.runs.services import Services
+from agent.core.errors import InputError, Outage
+from agent.core.log import describe, log, log_and_continue
 from agent.runs.status import health_of
 from agent.store.phone import Phone
 from agent.web.guard import Brake, Cookies, matches, presented_token
 from agent.web.pages import pages
 from agent.web.reports import read_report
 from agent.web.wording import install_wording
+from agent.wiring import Services
 
 LARGEST_BODY = 64 * 2**10
 LOGIN_LASTS = timedelta(days=30)
@@ -61,7 +61,7 @@ def create_app(services: Services, brake: Brake | None = None) -> Flask:
         now = health_of(services)
         redis_answers = all(check.ok for check in now.checks if check.name == "redis")
         if redis_answers and request.user_agent.string.startswith("morrow-watchdog"):
-            with contained("noting the watchdog's visit"):
+            with log_and_continue("noting the watchdog's visit"):
                 services.vitals.succeeded("watched")
         return jsonify(now.public()), 200 if now.healthy else 503
 
@@ -115,8 +115,8 @@ def _explain_errors(app: Flask) -> None:
         if isinstance(error, HTTPException):
             status, text = error.code or 500, error.description or error.name
             headers = [header for header in error.get_headers() if header[0] == "Allow"]
-        elif isinstance(error, Mistake | Outage):
-            status, text = 400 if isinstance(error, Mistake) else 503, str(error)
+        elif isinstance(error, InputError | Outage):
+            status, text = 400 if isinstance(error, InputError) else 503, str(error)
         else:  # Flask's own log would quote the exception, which may quote a mail
             log.warning("a request failed", endpoint=request.endpoint, error=describe(error))
             status, text = 500, "Morrow could not answer this. Its log says where it went wrong."

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from agent.core.calendar import Event
 from agent.core.clock import day_span
 from agent.core.log import describe, log
-from agent.runs.services import Services
+from agent.wiring import Services
 
 PATIENCE_SECONDS = 4.0
 _LISTINGS_A_TICK = 4

@@ -9,12 +9,12 @@ from flask.typing import ResponseReturnValue
 
 from agent.core.clock import parse_day
 from agent.runs.plans import request_plan
-from agent.runs.services import Services
-from agent.web.glance import glance
 from agent.web.guard import is_logged_in, is_our_form, log_in, matches, presented_token
 from agent.web.listing import Listing
-from agent.web.story import story_of
+from agent.web.overview import glance
+from agent.web.run_page import story_of
 from agent.web.timeline import entry_of, timeline
+from agent.wiring import Services
 
 ROWS_A_PAGE = 200
 
@@ -122,5 +122,5 @@ def _add_actions(blueprint: Blueprint, services: Services) -> None:
     @blueprint.post("/held/<code>/<any(approved, rejected):verdict>")
     def decide(code: str, verdict: Literal["approved", "rejected"]) -> ResponseReturnValue:
         services.approvals.decide(code, verdict, by=f"page:{verdict}")  # so that a double tap is no mistake
-        services.send("post", "")
+        services.enqueue("post", "")
         return done(verdict)

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic_core import from_json
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.phone import Battery, Position, Report
-from agent.core.text import normalised, one_line
+from agent.text.strings import normalised, one_line
 
 LONGEST_TEXT = 500
 FURTHEST_AHEAD = timedelta(days=1)
@@ -20,7 +20,7 @@ Fields = dict[str, object]
 
 
 def read_report(body: bytes, now: datetime) -> Report | None:
-    """None for what OwnTracks sends besides locations. Raises Mistake, which names the field."""
+    """None for what OwnTracks sends besides locations. Raises InputError, which names the field."""
     if not body.strip():
         return None
     try:
@@ -28,7 +28,7 @@ def read_report(body: bytes, now: datetime) -> Report | None:
     except ValueError:
         given = None
     if not isinstance(given, dict):
-        raise Mistake('The body must be one JSON object in UTF-8, such as {"focus": "Fitness"}.')
+        raise InputError('The body must be one JSON object in UTF-8, such as {"focus": "Fitness"}.')
     if "_type" in given:
         if given["_type"] != "location":
             return None
@@ -37,7 +37,7 @@ def read_report(body: bytes, now: datetime) -> Report | None:
         return _report(given, ("lat", "lon", "alt", "batt", "poi"), now, None, pedalling)
     fields = {name.strip().lower(): value for name, value in given.items()}
     if unknown := fields.keys() - _FIELDS:
-        raise Mistake(f"{one_line(min(unknown), 40)}: no such field. The fields are {', '.join(_FIELDS)}.")
+        raise InputError(f"{one_line(min(unknown), 40)}: no such field. The fields are {', '.join(_FIELDS)}.")
     return _report(fields, ("latitude", "longitude", "altitude", "battery", "place"), now, _text(fields, "focus"))
 
 
@@ -70,7 +70,7 @@ def _text(fields: Fields, name: str) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str) or len(value) > LONGEST_TEXT:
-        raise Mistake(f"{name}: must be text of at most {LONGEST_TEXT} characters.")
+        raise InputError(f"{name}: must be text of at most {LONGEST_TEXT} characters.")
     return one_line(value, LONGEST_TEXT)
 
 
@@ -87,4 +87,4 @@ def _number(
     with suppress(ValueError):
         if len(digits) <= _LONGEST_NUMBER and least <= (number := float(digits.replace(",", "."))) <= most:
             return number
-    raise Mistake(f"{name}: must be a number from {least} to {most}.")
+    raise InputError(f"{name}: must be a number from {least} to {most}.")

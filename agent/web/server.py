@@ -9,11 +9,11 @@ from typing import Any
 from waitress import wasyncore
 from waitress.server import create_server
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.settings import Web
-from agent.runs.services import Services
 from agent.runs.status import watcher_for
 from agent.web.app import THREADS, create_app
+from agent.wiring import Services
 
 # The app refuses far smaller bodies. Up to here the body is read first, so that its sender gets to see the 413.
 _LARGEST_READ = 16 * 2**20
@@ -23,7 +23,7 @@ _IDLE_SECONDS = 20
 _STOP_SECONDS = 2
 
 
-class CannotListen(Mistake):
+class CannotListen(InputError):
     """There is no page, but the watcher runs on until `stop` is called."""
 
     def __init__(self, message: str, stop: Callable[[], None]) -> None:

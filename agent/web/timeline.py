@@ -10,8 +10,8 @@ from agent.agenda.markers import stamp_of
 from agent.core.calendar import Event
 from agent.core.clock import day_span
 from agent.core.run import Run, task_id
-from agent.core.text import one_line
-from agent.runs.services import Services
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 RECENT_RUNS = 300  # older tasks of the day are coloured from their stamps
 ROWS_AT_A_GLANCE = 30

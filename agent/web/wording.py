@@ -6,7 +6,7 @@ from decimal import Decimal
 from flask import Flask
 from jinja2 import StrictUndefined
 
-from agent.runs.services import Services
+from agent.wiring import Services
 
 _WORDS = {
     "done": ("done", "完成"),

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections import Counter
 
-from agent.agenda.markers import Birth
+from agent.agenda.markers import Provenance
 from agent.core.grant import OWNER
 from agent.sandbox import call, calls
 
@@ -85,9 +85,9 @@ def timer(world):
     world.sandbox.pages["/pages/bid"] = "<p>Bidding is open</p>"
     world.configure(verify={"private_hosts": ["127.0.0.1"]})
     world.claude.script = lambda request: "The bid is in. Next step: draft the contract."
-    birth = Birth(event="timer00001", trigger="timer", grant=OWNER.handed_down())
+    provenance = Provenance(event="timer00001", trigger="timer", grant=OWNER.handed_down())
     condition = f'verify: {world.sandbox.url}/pages/bid contains "open"'
-    world.services.timers.set(birth, "Bid", world.later(minutes=1), condition)
+    world.services.timers.set(provenance, "Bid", world.later(minutes=1), condition)
     expected = {"event: Bid done": 1, "event: Follow-up: Next step: draft the contract.": 1}
     return lambda: (expected | {"run: timer done": 1, "log rows": 1}, _seen(world))
 

@@ -42,7 +42,7 @@ def _tell(redis_server, story, wire):
 
 
 def _has_work(services):
-    return any((services.letters.open(), services.notices.lines.open(), services.approvals.table.open()))
+    return any((services.outgoing.open(), services.notices.lines.open(), services.approvals.table.open()))
 
 
 def _differences(verdict):

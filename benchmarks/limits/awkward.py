@@ -4,8 +4,8 @@ from datetime import UTC
 from functools import partial
 
 from agent.agenda import directives, promises, sanitiser
+from agent.channels.mail import html_text, quotes, sender, words
 from agent.knowledge.words import indexed
-from agent.mail import html_text, quotes, sender, words
 from benchmarks.limits.edges import NOW, checked, look_at, mail
 
 

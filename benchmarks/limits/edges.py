@@ -12,10 +12,11 @@ from pathlib import Path
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream
 
-from agent.agenda import directives, markup, page, promises, sanitiser, writer
-from agent.core.errors import Mistake
+from agent.agenda import directives, page, promises, sanitiser, writer
+from agent.channels.mail import attachments, compose, html_text, parse, sender
+from agent.core.errors import InputError
 from agent.knowledge import folders, memory, skills, vault
-from agent.mail import attachments, compose, html_text, parse, sender
+from agent.text import html
 from agent.web import reports
 
 NOW = datetime(2027, 1, 5, tzinfo=UTC)
@@ -108,8 +109,8 @@ def remember(text):
 def refusal(action):
     try:
         return str(action())
-    except Mistake as mistake:
-        return str(mistake)
+    except InputError as error:
+        return str(error)
 
 
 def text_for(function, *arguments):
@@ -119,7 +120,7 @@ def text_for(function, *arguments):
 # By name: the limit, words that its refusal holds, and a function from a size to the action that must be refused.
 EDGES = {
     "description": (sanitiser.MAX_DESCRIPTION, "limit is", text_for(sanitiser.sanitise)),
-    "HTML depth": (markup.MAX_DEPTH, "nested", lambda n: partial(markup.read_html, "<div>" * (n + 1))),
+    "HTML depth": (html.MAX_DEPTH, "nested", lambda n: partial(html.read_html, "<div>" * (n + 1))),
     "directive": (
         directives.MAX_VALUE,
         "longer than",

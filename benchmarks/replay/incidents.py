@@ -3,9 +3,9 @@
 from datetime import timedelta
 from unittest.mock import patch
 
-from agent.agenda.markers import Birth
+from agent.agenda.markers import Provenance
 from agent.core.grant import OWNER
-from agent.core.run import key_of
+from agent.core.run import stable_key
 from tests.support.world import Crash
 
 TIMERS = 24
@@ -52,14 +52,14 @@ def timers(life, day):
         for number in range(TIMERS):
             page, title = f"/pages/{number}", f"timer-{number}"
             world.sandbox.pages[page] = "<p>Still open</p>"
-            birth = Birth(event=key_of(title), trigger="timer", grant=OWNER.handed_down())
+            provenance = Provenance(event=stable_key(title), trigger="timer", grant=OWNER.handed_down())
             condition = f'verify: {world.sandbox.url}{page} contains "open"'
-            world.services.timers.set(birth, title, world.later(hours=2 + 2 * number, minutes=7), condition)
+            world.services.timers.set(provenance, title, world.later(hours=2 + 2 * number, minutes=7), condition)
 
     def spoil_some():
         for number in range(TIMERS):
             if number % 3 == 1:
-                world.calendar.delete(key_of(f"timer-{number}"))
+                world.calendar.delete(stable_key(f"timer-{number}"))
             elif number % 3 == 2:
                 del world.sandbox.pages[f"/pages/{number}"]
         life.must_not_run |= {f"timer-{number}" for number in range(TIMERS) if number % 3}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from agent.agenda.directives import ALWAYS, MAX_VALUE, Check, Directives, read_directives
 from agent.agenda.sanitiser import sanitise
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 URL = "https://shop.example/lot?id=1"
@@ -114,20 +114,20 @@ def test_prose_is_not_a_directive(text):
     ],
 )
 def test_a_bad_directive_is_refused_with_the_right_form(text, advice):
-    with pytest.raises(Mistake) as refusal:
+    with pytest.raises(InputError) as refusal:
         read(text)
     assert advice in str(refusal.value)
 
 
 def test_a_password_in_an_address_is_refused_and_not_repeated():
-    with pytest.raises(Mistake) as refusal:
+    with pytest.raises(InputError) as refusal:
         read("verify: https://bo:hunter2@shop.example/")
     assert "hunter2" not in str(refusal.value)
 
 
 def test_a_value_past_the_limit_is_refused():
     assert len(read("only if: " + "a" * MAX_VALUE)[0].only_if) == MAX_VALUE
-    with pytest.raises(Mistake, match="longer than 4,000"):
+    with pytest.raises(InputError, match="longer than 4,000"):
         read("only if: " + "a" * (MAX_VALUE + 1))
 
 
@@ -163,5 +163,5 @@ PIECES = [
 @seeded
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=12).map("".join))
 def test_any_text_is_refused_or_keeps_its_body(text):
-    with suppress(Mistake):
+    with suppress(InputError):
         assert text.rstrip().endswith(read_directives(text)[1])

@@ -15,9 +15,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from agent.agenda import page
 from agent.agenda.directives import Check
 from agent.agenda.fetch import is_public
-from agent.agenda.markup import MAX_DEPTH
 from agent.agenda.page import MAX_BYTES, MAX_REDIRECTS, MAX_TEXT, MAX_URL, look
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
+from agent.text.html import MAX_DEPTH
 
 
 def resolve(host, port, **_):
@@ -211,7 +211,7 @@ def test_a_refused_connection_cannot_be_tested():
 @pytest.mark.parametrize("host", ["shop.test", "127.0.0.1", "[::ffff:127.0.0.1]"])
 @pytest.mark.parametrize("allowed", [[], ["other.test", "shop.test:1"]])
 def test_a_private_address_is_refused_before_any_request(site, host, allowed):
-    with pytest.raises(Mistake, match=r"verify\.private_hosts"):
+    with pytest.raises(InputError, match=r"verify\.private_hosts"):
         look(Check(f"http://{host}:{site.server_port}/"), allowed, resolve)
     assert site.seen == []
 
@@ -224,7 +224,7 @@ def test_a_private_host_is_allowed_by_name_address_or_port(site, entry):
 
 def test_a_redirect_is_checked_too(site):
     site.redirect("/", f"http://inner.test:{site.server_port}/inner")
-    with pytest.raises(Mistake, match=r"verify\.private_hosts"):
+    with pytest.raises(InputError, match=r"verify\.private_hosts"):
         site.look()
     assert [path for path, _ in site.seen] == ["/"]
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.agenda.promises import MAX_TEXT, Promise, covers, find_next_step, find_promise, without_promises
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from benchmarks.promises import TARGET, judge
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -167,7 +167,7 @@ def test_only_the_promising_sentences_are_taken_out():
 
 def test_a_text_past_the_limit_is_refused():
     assert find(PROMISES[0].rjust(MAX_TEXT)).words == PROMISES[0]
-    with pytest.raises(Mistake, match="limit is 200,000"):
+    with pytest.raises(InputError, match="limit is 200,000"):
         find(PROMISES[0].rjust(MAX_TEXT + 1))
 
 

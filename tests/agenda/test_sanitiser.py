@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.agenda.markup import MAX_DEPTH, MAX_LINKS, read_html
 from agent.agenda.sanitiser import MAX_DESCRIPTION, MAX_TITLE, Sanitised, clean_title, sanitise
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
+from agent.text.html import MAX_DEPTH, MAX_LINKS, read_html
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 WRAPPED = "https://www.google.com/url?q=https://shop.example/a?b%3D1%26c%3D2&amp;sa=D&amp;usg=AOv"
@@ -126,13 +126,13 @@ def test_ordinary_orders_are_not_flagged(text):
 
 def test_a_description_past_the_limit_is_refused_and_not_cut():
     assert len(sanitise("a" * MAX_DESCRIPTION).text) == MAX_DESCRIPTION
-    with pytest.raises(Mistake, match="limit is 32,000"):
+    with pytest.raises(InputError, match="limit is 32,000"):
         sanitise("a" * (MAX_DESCRIPTION + 1))
 
 
 def test_nesting_past_the_limit_is_refused():
     assert sanitise("<div>" * MAX_DEPTH + "deep</div>").text == "deep"
-    with pytest.raises(Mistake, match="nested"):
+    with pytest.raises(InputError, match="nested"):
         sanitise("<div>" * (MAX_DEPTH + 1) + "deep</div>")
 
 

@@ -5,7 +5,7 @@ import pytest
 import structlog
 from typer.testing import CliRunner
 
-from agent.core.errors import Mistake, Outage, Rejected
+from agent.core.errors import InputError, Outage, Rejected
 
 
 @dataclass
@@ -26,7 +26,7 @@ def bare():
 
     def invoke(*words, input=None):
         result = CliRunner().invoke(app, [str(word) for word in words], input=input)
-        if isinstance(result.exception, Mistake | Outage | Rejected):
+        if isinstance(result.exception, InputError | Outage | Rejected):
             return Said(1, result.stdout, f"{result.stderr}{result.exception}")
         if result.exception and not isinstance(result.exception, SystemExit):
             raise result.exception

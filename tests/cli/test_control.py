@@ -10,7 +10,7 @@ def test_control_words_are_obeyed_and_confirmed_while_claude_is_down(world, word
     for word, paused in zip(words, (True, True, False), strict=True):
         mail = world.gmail.deliver(word)
         world.tick()
-        assert world.services.is_paused() is paused
+        assert world.services.pause.is_on() is paused
         assert world.gmail.sent[-1].thread_id == world.gmail.get(mail).thread_id
     assert len(world.gmail.sent) == 3 and "paused" in world.gmail.sent[1].text.lower()
     assert world.sandbox.count("claude") == 0
@@ -19,7 +19,7 @@ def test_control_words_are_obeyed_and_confirmed_while_claude_is_down(world, word
 def test_a_forged_pause_is_not_obeyed(world):
     world.gmail.deliver("pause", dmarc="fail")
     world.tick(2)
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
 
 
 def test_a_pause_stops_a_clone_before_its_next_effect(world, morrow):
@@ -75,21 +75,21 @@ def test_on_resuming_the_missed_share_a_mail_mail_is_answered_and_today_is_plann
 def test_a_pause_ends_by_itself(world, morrow, until, hours):
     assert morrow("pause", "--until", until).code == 0
     world.skip(hours=hours, seconds=-1)
-    assert world.services.is_paused()
+    assert world.services.pause.is_on()
     world.skip(seconds=1)
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
 
 
 @pytest.mark.parametrize(("until", "cause"), [("2027-01-04", "in the past"), ("", "2h"), ("25:00", "time of day")])
 def test_an_end_that_cannot_be_used_pauses_nothing(world, morrow, until, cause):
     assert cause in morrow("pause", "--until", until).err
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
 
 
 def test_with_redis_down_pause_resume_and_memory_work_and_the_rest_say_why_not(world, morrow):
     world.configure(redis={"url": f"redis://:hunter2@127.0.0.1:{free_port()}/0"})
-    assert morrow("pause").code == 0 and world.services.is_paused()
-    assert morrow("resume").code == 0 and not world.services.is_paused()
+    assert morrow("pause").code == 0 and world.services.pause.is_on()
+    assert morrow("resume").code == 0 and not world.services.pause.is_on()
     assert morrow("memory", "add", "Tea, not coffee").code == 0
     for words in (["runs"], ["ask", "Hello"], ["spend"], ["timer", "list"]):
         said = morrow(*words)

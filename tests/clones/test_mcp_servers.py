@@ -20,7 +20,7 @@ from starlette.responses import PlainTextResponse
 from agent.clones import mcp_connection
 from agent.clones.mcp import LONGEST_RESULT, McpLost, McpResult, connect
 from agent.clones.mcp_schemas import LONGEST_DESCRIPTION, offered, tool_names
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.settings import McpServer
 
 ROOT = Path(__file__).parents[2]
@@ -175,7 +175,7 @@ def test_a_server_that_will_not_start_is_named_with_no_secret_and_the_others_end
             pytest.fail("it started")
 
     before = set(psutil.Process().children())
-    with pytest.raises(Mistake, match=f"server bad .*{cause}") as caught:
+    with pytest.raises(InputError, match=f"server bad .*{cause}") as caught:
         asyncio.run(run())
     assert "hunter22" not in str(caught.value)
     assert set(psutil.Process().children()) <= before
@@ -183,7 +183,7 @@ def test_a_server_that_will_not_start_is_named_with_no_secret_and_the_others_end
 
 def test_a_server_that_never_speaks_is_given_up(monkeypatch):
     monkeypatch.setattr(mcp_connection, "LEAST_START_SECONDS", 0)
-    with pytest.raises(Mistake, match=r"within 0\.2 seconds"):
+    with pytest.raises(InputError, match=r"within 0\.2 seconds"):
         call(plain("mute", timeout_seconds=0.2), "echo")
 
 
@@ -317,13 +317,13 @@ def test_a_server_over_http_that_refuses_the_key_is_named_without_its_url(caplog
         async with over_http({}) as url, tools_of(McpServer(url=f"{url}?key=hunter23")):
             pytest.fail("it started")
 
-    with caplog.at_level(logging.INFO), pytest.raises(Mistake, match=r"server s .*HTTP 401") as caught:
+    with caplog.at_level(logging.INFO), pytest.raises(InputError, match=r"server s .*HTTP 401") as caught:
         asyncio.run(run())
     assert "hunter23" not in str(caught.value) + caplog.text
 
 
 def test_a_server_over_http_that_is_down_is_named():
-    with socket.socket() as closed, pytest.raises(Mistake, match=r"server s .*cannot be reached"):
+    with socket.socket() as closed, pytest.raises(InputError, match=r"server s .*cannot be reached"):
         closed.bind(("127.0.0.1", 0))
         call(McpServer(url=f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"), "add")
 

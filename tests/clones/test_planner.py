@@ -6,7 +6,7 @@ import pytest
 from agent.agenda.slots import slots_of
 from agent.agenda.writer import EventWriter
 from agent.core.clock import at
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.layout import GOALS
 from agent.runs.plans import request_plan, request_preview
 from agent.sandbox import call, steps
@@ -143,7 +143,7 @@ def test_a_plan_whose_events_cannot_be_read_back_is_not_done(planning):
 
 
 def test_a_past_date_is_never_planned(planning):
-    with pytest.raises(Mistake, match="cannot be planned"):
+    with pytest.raises(InputError, match="cannot be planned"):
         request_plan(planning.services, date(2027, 1, 4))
 
 

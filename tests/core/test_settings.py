@@ -3,7 +3,7 @@ from datetime import time, timedelta
 
 import pytest
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.home import LARGEST_FILE, load_settings, setting_names
 
 BASE = '[owner]\nemails = ["ann@example.com"]\n[google]\ncalendar_id = "c"\n'
@@ -24,7 +24,7 @@ def load(tmp_path, monkeypatch):
 
 
 def complaint(load, *arguments, **variables):
-    with pytest.raises(Mistake) as raised:
+    with pytest.raises(InputError) as raised:
         load(*arguments, **variables)
     assert SECRET not in str(raised.value)
     return str(raised.value)
@@ -170,7 +170,7 @@ def test_a_wrong_variable_is_named_and_its_value_is_not(load, name, value, cause
 
 
 def test_variables_alone_are_enough(tmp_path, monkeypatch):
-    with pytest.raises(Mistake, match="morrow init"):
+    with pytest.raises(InputError, match="morrow init"):
         load_settings(tmp_path)
     monkeypatch.setenv("MORROW_OWNER__EMAILS", "ann@example.com")
     monkeypatch.setenv("MORROW_GOOGLE__CALENDAR_ID", "c")

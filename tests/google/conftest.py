@@ -3,9 +3,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from agent.calendars.google.calendar import GoogleCalendar
+from agent.channels.gmail.mailbox import Gmail
 from agent.core.home import load_settings
-from agent.google.calendar import GoogleCalendar
-from agent.google.gmail import Gmail
 from agent.google.session import GoogleSession
 from agent.sandbox import Sandbox
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import structlog
 
+from agent.calendars.google.calendar import CalendarInfo
 from agent.core.errors import Duplicate, Outage, Rejected, Stale
-from agent.google.calendar import CalendarInfo
 
 START = datetime(2027, 1, 5, 1, 0, 30, tzinfo=UTC)
 END = START + timedelta(minutes=5)

@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from agent.channels.gmail.mailbox import Gmail
 from agent.core.errors import Outage, Rejected
 from agent.core.mailbox import ACTING, HANDLED, KEY_HEADER
-from agent.google.gmail import Gmail
 
 NEW = f"-label:{HANDLED}"
 
@@ -70,7 +70,7 @@ def test_a_deleted_label_is_made_again_and_other_workers_recognise_it(sandbox, s
 
 
 def test_a_renamed_label_is_replaced_once_the_list_is_read_again(sandbox, gmail, monkeypatch):
-    monkeypatch.setattr("agent.google.labels.TRUSTED_SECONDS", 0)
+    monkeypatch.setattr("agent.channels.gmail.labels.TRUSTED_SECONDS", 0)
     mail = sandbox.gmail.deliver("Hi")
     gmail.label([mail], add=[HANDLED])
     sandbox.gmail.label_names[sandbox.gmail.label_id(HANDLED)] = "Done"

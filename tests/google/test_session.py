@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from agent.channels.gmail.mailbox import Gmail
 from agent.core.errors import Outage, Rejected, SignedOut
 from agent.core.home import load_settings
 from agent.google.failures import LONGEST_RETRY_AFTER, seconds_to_wait
-from agent.google.gmail import Gmail
 from agent.google.session import GoogleSession
 
 NOW = datetime(2027, 1, 5, 1, tzinfo=UTC)

@@ -5,7 +5,7 @@ import pytest
 import requests
 from google.oauth2.credentials import Credentials
 
-from agent.core.errors import Mistake, SignedOut
+from agent.core.errors import InputError, SignedOut
 from agent.google.auth import SCOPES, SignIn, granted_scopes
 
 
@@ -64,7 +64,7 @@ def test_each_slip_names_its_fix_keeps_the_old_token_and_can_be_tried_again(sand
     before = settings.token_file.read_text()
 
     def refused(pasted, fix):
-        with pytest.raises(Mistake, match=fix):
+        with pytest.raises(InputError, match=fix):
             sign_in.finish(pasted, settings.token_file)
         assert settings.token_file.read_text() == before
 
@@ -98,5 +98,5 @@ def test_each_slip_names_its_fix_keeps_the_old_token_and_can_be_tried_again(sand
 )
 def test_the_wrong_client_file_is_named(client_file, content, cause):
     client_file.write_text(content)
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         SignIn(client_file)

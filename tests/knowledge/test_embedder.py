@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from structlog.testing import capture_logs
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.embedder import DEFAULT_MODEL, FILES, fetch_model, load_model
 from agent.knowledge.memory import Memory
 
@@ -31,8 +31,8 @@ def path(tmp_path):
 def memory(path):
     try:
         load_model(DEFAULT_MODEL)
-    except Mistake as mistake:
-        pytest.skip(str(mistake))
+    except InputError as error:
+        pytest.skip(str(error))
     return Memory(path, DEFAULT_MODEL)
 
 
@@ -80,5 +80,5 @@ def test_without_a_model_keywords_work_and_one_warning_says_why(path, tmp_path, 
 
 def test_fetching_checks_a_folder_instead_of_downloading(tmp_path):
     pytest.importorskip("agent.knowledge.encoder")
-    with pytest.raises(Mistake, match=r"config\.json"):
+    with pytest.raises(InputError, match=r"config\.json"):
         fetch_model(str(tmp_path))

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.memory import TEXT_LIMIT, Entry, Memory
 from agent.knowledge.todos import looks_like_todo
 
@@ -110,7 +110,7 @@ def test_a_correction_replaces_the_entry_and_can_be_repeated(memory):
     ids=["empty", "long", "unknown id"],
 )
 def test_a_bad_entry_is_refused_with_its_cause(memory, text, options, cause):
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         add(memory, text, **options)
     assert memory.recent(1) == []
 
@@ -154,7 +154,7 @@ def test_a_newer_or_foreign_database_is_refused_and_left_alone(memory, statement
     with closing(sqlite3.connect(memory.path)) as database:
         database.execute(statement)
     before = memory.path.read_bytes()
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         add(memory, "A fact")
     assert memory.path.read_bytes() == before
 
@@ -163,7 +163,7 @@ def test_a_newer_or_foreign_database_is_refused_and_left_alone(memory, statement
 def test_a_damaged_file_is_named_and_left_alone(memory, damage):
     add(memory, "A fact")
     memory.path.write_bytes(damaged := damage(memory.path.read_bytes()))
-    with pytest.raises(Mistake, match=r"memory\.db is damaged"):
+    with pytest.raises(InputError, match=r"memory\.db is damaged"):
         add(memory, "Another")
     assert memory.path.read_bytes() == damaged
 

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.markup import inert
 from agent.knowledge.records import Records, Row, trace_name
 from agent.knowledge.vault import Vault
@@ -110,7 +110,7 @@ def test_traces_come_back_in_tree_order_and_link_by_name(records):
         (c, f"trace {c}") for c in ("0", "0.2", "0.2.1", "0.10")
     ]
     assert records.read_traces("other", WHEN) == {}
-    with pytest.raises(Mistake):
+    with pytest.raises(InputError):
         records.write_trace(ROW.run_id, WHEN, "../0", "")
 
 

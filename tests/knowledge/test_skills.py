@@ -1,6 +1,6 @@
 import pytest
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.skills import SKILL_LIMIT, Skill, Skills
 
 SHIPPED = ["morning-briefing", "page-watch", "research-note", "weekly-review"]
@@ -62,7 +62,7 @@ def test_a_broken_skill_is_named_and_skipped(skills, content, cause):
     [problem] = skills.problems()
     assert "trip/SKILL.md" in problem
     assert cause in problem
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         skills.read("trip")
 
 
@@ -86,7 +86,7 @@ def test_nothing_outside_a_skill_is_read(skills, name, file):
     for path in ("trip/SKILL.md", "trip/.env", "x.md"):
         save(skills, path)
     (skills.folder / "trip/link.md").symlink_to(skills.folder / "x.md")
-    with pytest.raises(Mistake):
+    with pytest.raises(InputError):
         skills.read(name, file)
 
 

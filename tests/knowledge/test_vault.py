@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, STANDING_ORDERS
 from agent.knowledge.planning import GOALS_LIMIT, SECTION_LIMIT, WITHHELD
 from agent.knowledge.vault import NOTE_LIMIT, Hit, Vault
@@ -49,9 +49,9 @@ def test_a_path_cannot_leave_the_vault(vault, tmp_path, path):
     (vault.root / "out").symlink_to(outside)
     (vault.root / "link.md").symlink_to(outside / "x.md")
     path = path.format(outside=outside)
-    with pytest.raises(Mistake):
+    with pytest.raises(InputError):
         vault.read(path)
-    with pytest.raises(Mistake):
+    with pytest.raises(InputError):
         vault.append(path, "more", key="k", exposed=False)
     assert vault.search("private") == []
     assert [file.read_text() for file in outside.iterdir()] == ["private"]
@@ -71,7 +71,7 @@ def test_a_path_cannot_leave_the_vault(vault, tmp_path, path):
 )
 def test_a_write_that_is_not_allowed_names_its_cause(vault, path, text, exposed, cause):
     save(vault, "file.md", "")
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         vault.write(path, text, version=None, exposed=exposed)
 
 
@@ -79,7 +79,7 @@ def test_records_can_be_read_as_exposed_but_not_written_through_a_link(vault):
     (vault.root / "alias.md").parent.mkdir()
     (vault.root / "alias.md").symlink_to(save(vault, "morrow/log/a.md", "a row"))
     assert vault.read("alias").exposed
-    with pytest.raises(Mistake, match="own records"):
+    with pytest.raises(InputError, match="own records"):
         vault.append("alias", "x", key="k", exposed=False)
 
 
@@ -87,11 +87,11 @@ def test_the_owners_edit_is_never_overwritten(vault):
     seen = vault.write("a", "first", version=None, exposed=False)
     file = save(vault, "a.md", "the owner's")
     for version in (None, seen.version):
-        with pytest.raises(Mistake, match="read it"):
+        with pytest.raises(InputError, match="read it"):
             vault.write("a", "second", version=version, exposed=False)
     assert file.read_text() == "the owner's"
     file.unlink()
-    with pytest.raises(Mistake, match="deleted"):
+    with pytest.raises(InputError, match="deleted"):
         vault.write("a", "second", version=seen.version, exposed=False)
 
 
@@ -116,7 +116,7 @@ def test_a_note_from_windows_keeps_its_mark_line_endings_and_mode(vault):
 
 def test_a_note_in_another_encoding_is_named_and_left_alone(vault):
     file = save(vault, "a.md", "目标".encode("gbk"))
-    with pytest.raises(Mistake, match="UTF-8"):
+    with pytest.raises(InputError, match="UTF-8"):
         vault.append("a", "x", key="k", exposed=False)
     assert file.read_bytes() == "目标".encode("gbk")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.mail.approvals import Approvals
+from agent.messaging.approvals import Approvals
 from agent.sandbox import call, steps
 from tests.clones.scenes import FRIEND, STRANGER, killed, last, play, question, sent_to, told
 

@@ -5,10 +5,10 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from agent.core.errors import Mistake
-from agent.mail import attachments
-from agent.mail.attachments import Image, read_attachment
-from agent.mail.parse import MAX_TEXT, Attachment
+from agent.channels.mail import attachments
+from agent.channels.mail.attachments import Image, read_attachment
+from agent.channels.mail.parse import MAX_TEXT, Attachment
+from agent.core.errors import InputError
 
 HELLO = b"BT /F1 12 Tf (Hello) Tj ET"
 
@@ -76,7 +76,7 @@ def test_a_pdf_that_opens_without_a_password_gives_its_text():
     ],
 )
 def test_what_cannot_be_read_says_why(build, cause):
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         read(build())
 
 
@@ -91,5 +91,5 @@ def test_what_cannot_be_read_says_why(build, cause):
 )
 def test_a_file_is_read_at_a_limit_and_refused_just_past_it(build, limit, cause):
     assert read(build(limit), "a.txt")
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         read(build(limit + 1), "a.txt")

@@ -3,11 +3,18 @@ import email.policy
 
 import pytest
 
-from agent.core.errors import Mistake
+from agent.channels.mail.compose import (
+    KEPT_REFERENCES,
+    MAX_BODY,
+    MAX_RECIPIENT,
+    MAX_RECIPIENTS,
+    compose,
+    read_addresses,
+)
+from agent.channels.mail.filter import is_automatic
+from agent.channels.mail.parse import parse_mail
+from agent.core.errors import InputError
 from agent.core.mailbox import KEY_HEADER, Thread
-from agent.mail.compose import KEPT_REFERENCES, MAX_BODY, MAX_RECIPIENT, MAX_RECIPIENTS, compose, read_addresses
-from agent.mail.filter import is_automatic
-from agent.mail.parse import parse_mail
 
 
 def write(**changes):
@@ -89,7 +96,7 @@ def test_addresses_come_back_bare_lower_case_unique_and_sorted():
     ],
 )
 def test_an_item_that_is_not_one_address_is_refused(value):
-    with pytest.raises(Mistake, match="not exactly one"):
+    with pytest.raises(InputError, match="not exactly one"):
         write(to=[value])
 
 
@@ -97,5 +104,5 @@ def test_recipients_and_the_body_have_limits():
     many = [f"a{n}@x.com" for n in range(MAX_RECIPIENTS)]
     assert len(parse_mail(write(to=many, body="a" * MAX_BODY)).to) == MAX_RECIPIENTS
     for changes in {"to": []}, {"to": [*many, "b@x.com"]}, {"body": "a" * (MAX_BODY + 1)}:
-        with pytest.raises(Mistake):
+        with pytest.raises(InputError):
             write(**changes)

@@ -1,6 +1,6 @@
 from email.header import decode_header
 
-from agent.mail import charsets
+from agent.channels.mail import charsets
 
 
 def test_a_long_run_of_encoded_words_is_decoded_in_pieces_and_loses_none(monkeypatch):

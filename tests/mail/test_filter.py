@@ -1,8 +1,8 @@
 import pytest
 
+from agent.channels.mail.filter import Verdict, is_automatic, judge
+from agent.channels.mail.parse import parse_headers
 from agent.core.settings import Settings
-from agent.mail.filter import Verdict, is_automatic, judge
-from agent.mail.parse import parse_headers
 
 SETTINGS = Settings(
     owner={"emails": ["ann@example.com"]},

@@ -2,8 +2,8 @@ import base64
 
 import pytest
 
-from agent.mail.notice_link import hinted_event
-from agent.mail.parse import Mail
+from agent.channels.mail.notice_link import hinted_event
+from agent.channels.mail.parse import Mail
 
 
 def link(ids, host="calendar.google.com"):

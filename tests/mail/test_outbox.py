@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from agent.core.letter import Letter
+from agent.core.outgoing import OutgoingMessage
 from agent.pipeline.evening import send_evening_mail
 from agent.sandbox import call, calls, steps
 from tests.clones.scenes import FRIEND, OWNER, last, play, sent_to, told
@@ -19,7 +19,7 @@ def test_a_lost_answer_from_gmail_still_sends_one_mail(world, step, done):
     world.gmail.deliver("Hello")
     world.tick(3)
     assert (fault.hits, len(world.gmail.sent), len(world.claude.requests)) == (1, 1, 1)
-    assert world.services.letters.open() == []
+    assert world.services.outgoing.open() == []
 
 
 def test_a_draft_that_someone_deletes_is_reported_and_not_sent_again(world):
@@ -66,15 +66,17 @@ def test_a_refused_look_is_not_taken_for_a_refused_mail(world, look, went):
     refusal.clear()
     world.tick(4)
     assert refusal.hits
-    assert (len(sent_to(world, FRIEND)), world.services.letters.open()) == (1, [])
+    assert (len(sent_to(world, FRIEND)), world.services.outgoing.open()) == (1, [])
     assert "not sent" not in told(world)
 
 
 def test_no_letter_stays_queued_for_ever_because_it_cannot_be_composed(world):
-    world.services.letters.add(Letter(key="a", to=("王@example.org",), subject="Hi", body="Hi", created=world.now))
-    world.services.mail_owner("b", "Long", "word " * 50_000)
+    world.services.outgoing.add(
+        OutgoingMessage(key="a", to=("王@example.org",), subject="Hi", body="Hi", created=world.now)
+    )
+    world.services.notifier.send("b", "Long", "word " * 50_000)
     world.tick()
-    assert [world.services.letters.get(key).state for key in "ab"] == ["refused", "sent"]
+    assert [world.services.outgoing.get(key).state for key in "ab"] == ["refused", "sent"]
 
 
 def test_a_line_break_never_becomes_a_header(world):

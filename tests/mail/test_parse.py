@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.core.errors import Mistake
-from agent.mail import html_text, parse
-from agent.mail.parse import parse_headers, parse_mail
+from agent.channels.mail import html_text, parse
+from agent.channels.mail.parse import parse_headers, parse_mail
+from agent.core.errors import InputError
 
 HEAD = b"From: Ann <Ann@Example.com>\nSubject: Hello\n"
 
@@ -127,7 +127,7 @@ def test_the_largest_mail_that_gmail_delivers_is_read():
 )
 def test_a_mail_is_read_at_a_limit_and_refused_just_past_it(build, limit, cause):
     assert parse_mail(build(limit)).subject == "Hello"
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         parse_mail(build(limit + 1))
 
 
@@ -142,14 +142,14 @@ def test_a_mail_is_read_at_a_limit_and_refused_just_past_it(build, limit, cause)
 )
 def test_the_sender_of_a_refused_mail_is_still_known(build, cause):
     content = build()
-    with pytest.raises(Mistake, match=cause):
+    with pytest.raises(InputError, match=cause):
         parse_mail(content)
     assert parse_headers(content).sender == "ann@example.com"
 
 
 @pytest.mark.parametrize("content", [b"", b"just some words"])
 def test_what_has_no_headers_is_not_a_mail(content):
-    with pytest.raises(Mistake, match="no headers"):
+    with pytest.raises(InputError, match="no headers"):
         parse_mail(content)
 
 
@@ -164,7 +164,7 @@ PIECES = (
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=30).map(b"".join))
 def test_any_bytes_give_storable_text_or_a_mistake(content):
     mail = parse_headers(content)
-    with suppress(Mistake):
+    with suppress(InputError):
         mail = parse_mail(content)
     assert "\n" not in mail.subject
     texts = [mail.subject, mail.sender, mail.text, *mail.references, *(file.name for file in mail.attachments)]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.mail.parse import parse_headers
-from agent.mail.sender import MAX_COMMENTS, MAX_RESULTS, check_sender
+from agent.channels.mail.parse import parse_headers
+from agent.channels.mail.sender import MAX_COMMENTS, MAX_RESULTS, check_sender
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

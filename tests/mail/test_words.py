@@ -1,7 +1,7 @@
 import pytest
 
-from agent.mail.parse import parse_mail
-from agent.mail.words import Control, own_words, read_control
+from agent.channels.mail.parse import parse_mail
+from agent.channels.mail.words import Control, own_words, read_control
 
 HISTORY = "\n\nOn Fri, Jan 2, 2026 at 9:00 AM Morrow <m@x.com> wrote:\n> approve ZZZ999"
 

@@ -2,8 +2,8 @@ import base64
 
 import pytest
 
+from agent.channels.gmail.mailbox import Gmail
 from agent.clones.model import Model
-from agent.google.gmail import Gmail
 from agent.pipeline import inbox_sense
 from agent.sandbox import call, calls, steps
 from agent.store.ledger import Ledger
@@ -209,7 +209,7 @@ def test_a_forged_owner_is_not_obeyed_and_the_owner_hears_why_once(world, plante
         world.gmail.deliver(words, dmarc="fail", headers=planted)
         world.tick(3)
     assert world.claude.requests == []
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
     assert [mail.to for mail in world.gmail.sent] == [[OWNER]]
     assert "DMARC" in told(world)
 

@@ -3,12 +3,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent.agenda.markers import Birth
+from agent.agenda.markers import Provenance
 from agent.agenda.timers import MAX_GENERATIONS
 from agent.clones.toolsets.calendar import TIMERS_A_RUN
 from agent.core.errors import Outage
 from agent.core.grant import OWNER
-from agent.core.run import key_of
+from agent.core.run import stable_key
 from agent.pipeline.reconcile import reconcile
 from agent.sandbox import call, steps
 from agent.sandbox.script import calls
@@ -30,8 +30,8 @@ def play(world, **scripts):
 
 def arm(world, title="Timer", description="", **span):
     """As the command line does."""
-    birth = Birth(event=key_of(title), trigger="timer", grant=OWNER)
-    return world.services.timers.set(birth, title, world.later(**span or {"minutes": 10}), description)
+    provenance = Provenance(event=stable_key(title), trigger="timer", grant=OWNER)
+    return world.services.timers.set(provenance, title, world.later(**span or {"minutes": 10}), description)
 
 
 def state(world, timer):

@@ -5,8 +5,8 @@ import pytest
 from agent.clones.work import run_clone
 from agent.core.run import MAX_ATTEMPTS
 from agent.runs.attempt import Attempt
-from agent.runs.services import Services
 from agent.sandbox import call, steps
+from agent.wiring import Services
 from tests.support.world import Crash
 
 QUIET = "notify: no\n"
@@ -106,7 +106,7 @@ def test_a_run_killed_twice_after_its_mail_is_finished_by_a_survivor(world, monk
 def test_a_run_that_kills_every_worker_ends_failed_with_one_alert(world, monkeypatch):
     world.task("Poison")
     for _ in range(MAX_ATTEMPTS):
-        crash_in(world, monkeypatch, "heed_pause")
+        crash_in(world, monkeypatch, "check_not_paused")
     world.tick(5)
     assert (world.run("Poison").outcome, world.run("Poison").attempts) == ("failed", MAX_ATTEMPTS)
     alerts = world.services.notices.alerts.open()

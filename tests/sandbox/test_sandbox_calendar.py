@@ -57,8 +57,8 @@ def test_an_inserted_event_is_the_accounts_and_comes_back_in_the_calendars_zone(
         {"extendedProperties": {"private": {f"k{n}": "v" * 1024 for n in range(32)}}},
     ],
 )
-def test_a_bad_event_is_refused(sandbox, events, refusal, mistake):
-    assert refusal(events.insert(calendarId=CALENDAR, body=SLOT | mistake)) == 400
+def test_a_bad_event_is_refused(sandbox, events, refusal, error):
+    assert refusal(events.insert(calendarId=CALENDAR, body=SLOT | error)) == 400
     assert sandbox.calendar.events() == []
 
 

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from agent.cli.main import app
-from agent.core.errors import Mistake, Outage, Rejected
+from agent.core.errors import InputError, Outage, Rejected
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def morrow():
 
     def run(*words, input=None):
         result = CliRunner().invoke(app, list(map(str, words)), input=input)
-        if not isinstance(result.exception, Mistake | Outage | Rejected | SystemExit | None):
+        if not isinstance(result.exception, InputError | Outage | Rejected | SystemExit | None):
             raise result.exception
         result.said = result.output + str(result.exception or "")
         print(result.said[:4000], file=sys.stderr)

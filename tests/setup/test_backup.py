@@ -9,12 +9,12 @@ import pytest
 from agent.cli.setup import archive as archives
 from agent.cli.setup import restoring
 from agent.cli.setup.redis_at_hand import redis_at_hand
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
 from agent.pipeline.control import resume
-from agent.runs.services import Services
 from agent.sandbox import call, steps
 from agent.store.snapshot import Snapshot, WholeStore
+from agent.wiring import Services
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SECRETS = {
@@ -81,7 +81,7 @@ def test_an_empty_home_and_redis_get_back_runs_notes_memories_and_skills(world, 
     assert world.services.memory.search("tea")[0].text == "Ann likes tea"
     assert world.services.vault.append("notes/茶.md", "once", key="k", exposed=False) is None
     assert (world.home / "skills/mine/run.sh").stat().st_mode & 0o777 == 0o700
-    assert world.services.is_paused()
+    assert world.services.pause.is_on()
     go_on(world)
     assert [mail.subject for mail in world.gmail.sent] == ["Say hello"]
 
@@ -136,7 +136,7 @@ def test_held_mail_is_named_and_can_no_longer_be_approved(world, morrow, file):
     (held,) = world.services.approvals.held()
     morrow("backup", file)
     assert "held for approval: “Offer” → bob@example.org" in restore(world, file)
-    with pytest.raises(Mistake, match="used up"):
+    with pytest.raises(InputError, match="used up"):
         world.services.approvals.decide(held.key, "approved")
 
 
@@ -176,11 +176,11 @@ def test_what_is_replaced_is_set_aside_and_only_after_a_yes(world, morrow, file)
 
 def test_a_restore_is_refused_while_morrow_runs(world, morrow, file):
     morrow("backup", file)
-    with pytest.raises(Mistake, match="Morrow is running"):
+    with pytest.raises(InputError, match="Morrow is running"):
         restoring.bring_back(world.home, str(file), lambda _: None, lambda: world.now)
     with (world.home / ".running").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
-        with pytest.raises(Mistake, match="Morrow is running"):
+        with pytest.raises(InputError, match="Morrow is running"):
             restore(world, file)
 
 
@@ -269,7 +269,7 @@ def test_every_record_of_the_format_1_ledger_can_be_read(new_world):
     assert store.dump().keys.keys() == snapshot.keys.keys()
     readers = {
         "run": services.ledger.get,
-        "letter": services.letters.get,
+        "letter": services.outgoing.get,
         "approval": services.approvals.table.get,
         "thread": services.histories.get,
         "timer": services.timers.table.get,

@@ -11,9 +11,9 @@ import pytest
 
 from agent.cli.setup.examination import examine
 from agent.core.home import load_settings
-from agent.runs.services import Services
 from agent.store.connection import Store
 from agent.watch.checks import LEAST_FREE_BYTES
+from agent.wiring import Services
 
 SERVER = Path(__file__).parents[1] / "clones/servers/plain.py"
 

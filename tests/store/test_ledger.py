@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.grant import OWNER
 from agent.core.run import Run
 from agent.pipeline.wake import admitted
@@ -170,7 +170,7 @@ def test_retention_starts_only_after_settling(redis_server):
 
 def test_a_newer_ledger_is_not_touched(redis_server):
     redis_server.client.set("morrow:format", 99)
-    with pytest.raises(Mistake, match="newer Morrow"):
+    with pytest.raises(InputError, match="newer Morrow"):
         connect(redis_server)[0].exists()
 
 

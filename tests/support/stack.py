@@ -13,8 +13,8 @@ import psutil
 
 from agent.core.errors import Outage
 from agent.core.home import load_settings
-from agent.runs.services import Services
 from agent.sandbox import Sandbox
+from agent.wiring import Services
 from tests.support.redis_server import free_port
 from tests.support.waiting import wait_for
 

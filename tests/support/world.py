@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 from agent.clones.work import run_clone
 from agent.core.home import load_settings
-from agent.core.log import contained
+from agent.core.log import log_and_continue
 from agent.pipeline.commands import run_command
 from agent.pipeline.tick import start, step, tick
 from agent.pipeline.wake import wake
-from agent.runs.services import Services
 from agent.sandbox import Sandbox
+from agent.wiring import Services
 
 # 10:00 on a Tuesday in Shanghai, the default zone.
 START = datetime(2027, 1, 5, 2, 0, tzinfo=UTC)
@@ -60,7 +60,7 @@ class World:
             "command": lambda: run_command(services, run_id),
             "pulse": lambda: services.vitals.succeeded("clones"),
         }
-        with contained("task", task=name):
+        with log_and_continue("task", task=name):
             tasks.get(name, lambda: step(services, name))()
 
     def drain(self):

@@ -168,7 +168,7 @@ def test_an_outage_of_the_model_is_red_until_long_after_a_run_last_wanted_it(wat
 
 def test_mail_that_cannot_be_sent_is_red(watched):
     watched.world.sandbox.fail("gmail.drafts", 503, retry_after=30)
-    watched.world.services.mail_owner("key", "Hello", "Hello")
+    watched.world.services.notifier.send("key", "Hello", "Hello")
     watched.tick(7)
     assert watched.faults == ["outbox"]
 

@@ -17,7 +17,7 @@ def test_no_token_or_a_wrong_one_is_401_everywhere_but_health(world, visitor):
     for auth in (None, ("me", "web-token"), ("phone-token", "")):
         assert visitor.post("/phone", json={}, auth=auth).status_code == 401
     assert visitor.post("/login", data={"token": "密码"}).status_code == 401
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
     assert visitor.get("/health").status_code == 200
 
 
@@ -49,9 +49,9 @@ def test_a_form_counts_only_with_the_value_from_our_own_page(world, visitor):
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     assert [visitor.post("/pause", data=data).status_code for data in ({}, {"csrf": "other"})] == [403, 403]
     assert visitor.get("/pause").status_code == 405
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
     visitor.post("/pause", data={"csrf": re.search('name="csrf" value="(.+?)"', page.text)[1]})
-    assert world.services.is_paused()
+    assert world.services.pause.is_on()
 
 
 def test_a_login_over_https_stays_on_https_and_ends_with_its_token(world, visitor):

@@ -72,9 +72,9 @@ def test_the_owner_logs_in_approves_pauses_and_reads_a_trace(world, cleanup, lan
     world.drain()
     assert [mail.text.strip().splitlines() for mail in world.gmail.sent if mail.subject == "Hi"] == [BODY.splitlines()]
     press(pause)
-    assert (page.inner_text("h1").strip(), world.services.is_paused()) == (paused, True)
+    assert (page.inner_text("h1").strip(), world.services.pause.is_on()) == (paused, True)
     press(resume)
-    assert not world.services.is_paused()
+    assert not world.services.pause.is_on()
 
     page.get_by_role("link", name="Write to Ada").click()
     page.click(".tree summary")

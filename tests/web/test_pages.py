@@ -137,7 +137,7 @@ def test_with_redis_down_the_page_says_so_shows_the_calendar_and_can_pause(world
     assert "Start Redis" in " ".join(fault.text for fault in page.select(".fault"))
     assert rows(page) == [("Finished", "done")]
     client.post("/pause")
-    assert world.services.is_paused()
+    assert world.services.pause.is_on()
 
 
 def test_a_crowded_day_shows_a_window_and_leads_to_the_rest(world, open_page):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.web.reports import read_report
 from tests.support.world import START
 
@@ -55,16 +55,16 @@ def test_owntracks_other_messages_are_ignored_and_a_fast_clock_blocks_no_later_r
     ids=lambda value: str(value)[:12],
 )
 def test_a_wrong_field_is_named(name, value):
-    with pytest.raises(Mistake, match=f"^{name}: "):
+    with pytest.raises(InputError, match=f"^{name}: "):
         read(**{name: value})
 
 
 def test_a_wrong_owntracks_field_goes_by_its_own_name():
-    with pytest.raises(Mistake, match=r"^lat: "):
+    with pytest.raises(InputError, match=r"^lat: "):
         read(_type="location", lat=100, lon=2)
 
 
 @pytest.mark.parametrize("body", [b"focus=Fitness", b"[]", b"\xff", b"[" * 60_000, b'{"place": "\\ud800"}'], ids=len)
 def test_what_is_no_json_object_is_refused(body):
-    with pytest.raises(Mistake, match="JSON object"):
+    with pytest.raises(InputError, match="JSON object"):
         read_report(body, START)

@@ -10,7 +10,7 @@ from structlog.testing import capture_logs
 
 from agent.core.home import load_settings
 from agent.pipeline.tick import STEP_LIMIT, STEPS
-from agent.runs.conduct import hard_limit
+from agent.runs.execute import hard_limit
 from agent.sandbox import Sandbox
 from workers.broker import broker_url
 from workers.logs import Relay

@@ -13,7 +13,7 @@ from typing import IO, Annotated
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 FORMAT = 1
 MANIFEST, LEDGER = "manifest.json", "ledger.json"
@@ -78,7 +78,7 @@ class Packer:
 
 
 def unpack(source: IO[bytes], folder: Path) -> Manifest:
-    """Into an empty folder. Raises Mistake unless every member is what the manifest says."""
+    """Into an empty folder. Raises InputError unless every member is what the manifest says."""
     try:
         with zipfile.ZipFile(source) as archive:
             manifest = _read_manifest(archive)
@@ -86,22 +86,22 @@ def unpack(source: IO[bytes], folder: Path) -> Manifest:
             for name, member in manifest.files.items():
                 _extract(archive, name, member, folder / name)
     except _DAMAGE:
-        raise Mistake("It is damaged, cut short, or not an archive from `morrow backup`.") from None
+        raise InputError("It is damaged, cut short, or not an archive from `morrow backup`.") from None
     return manifest
 
 
 def _read_manifest(archive: zipfile.ZipFile) -> Manifest:
     if MANIFEST not in archive.namelist() or archive.getinfo(MANIFEST).file_size > LARGEST_JSON:
-        raise Mistake("It is not an archive from `morrow backup`: it has no manifest.")
+        raise InputError("It is not an archive from `morrow backup`: it has no manifest.")
     with archive.open(MANIFEST) as file:
         written = json.loads(file.read(LARGEST_JSON))
     version = written.get("format") if isinstance(written, dict) else None
     if isinstance(version, int) and version > FORMAT:  # before the rest, which a newer format may have changed
-        raise Mistake(f"It has format {version}, and this Morrow reads up to format {FORMAT}. Upgrade Morrow.")
+        raise InputError(f"It has format {version}, and this Morrow reads up to format {FORMAT}. Upgrade Morrow.")
     try:
         return Manifest.model_validate(written)
     except ValidationError:
-        raise Mistake("Its manifest is damaged.") from None
+        raise InputError("Its manifest is damaged.") from None
 
 
 def _check_members(archive: zipfile.ZipFile, manifest: Manifest, free: int) -> None:
@@ -110,21 +110,21 @@ def _check_members(archive: zipfile.ZipFile, manifest: Manifest, free: int) -> N
     for info in members:
         name, total = info.filename, total + info.file_size
         if not is_member_name(name):
-            raise Mistake(f"It holds {name[:200]!r}, which has no place in a home.")
+            raise InputError(f"It holds {name[:200]!r}, which has no place in a home.")
         if stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
-            raise Mistake(f"It holds {name[:200]!r}, which is a link or a device.")
+            raise InputError(f"It holds {name[:200]!r}, which is a link or a device.")
         if name not in manifest.files or manifest.files[name].size != info.file_size:
-            raise Mistake(f"It is damaged: {name[:200]!r} does not match the manifest.")
+            raise InputError(f"It is damaged: {name[:200]!r} does not match the manifest.")
         _check_size(name, info.file_size, total, len(members))
     if missing := {LEDGER, *manifest.files} - {info.filename for info in members}:
-        raise Mistake(f"It is damaged: {min(missing)[:200]!r} is missing.")
+        raise InputError(f"It is damaged: {min(missing)[:200]!r} is missing.")
     if total > free:
-        raise Mistake(f"It unpacks to {total:,} bytes, and the disk has {free:,} free.")
+        raise InputError(f"It unpacks to {total:,} bytes, and the disk has {free:,} free.")
 
 
 def _check_size(name: str, size: int, total: int, count: int) -> None:
     if total > LARGEST_TOTAL or count > MOST_FILES or (name == LEDGER and size > LARGEST_JSON):
-        raise Mistake(
+        raise InputError(
             f"An archive holds at most {MOST_FILES:,} files and {LARGEST_TOTAL:,} bytes, "
             f"and a ledger of {LARGEST_JSON:,} bytes."
         )
@@ -138,6 +138,6 @@ def _extract(archive: zipfile.ZipFile, name: str, member: Member, target: Path) 
             digest.update(chunk)
             file.write(chunk)
     if digest.hexdigest() != member.sha256:
-        raise Mistake(f"It is damaged: {name[:200]!r} does not match its checksum.")
+        raise InputError(f"It is damaged: {name[:200]!r} does not match its checksum.")
     target.chmod(0o700 if member.executable else 0o600)
     os.utime(target, (member.changed, member.changed))

@@ -15,7 +15,7 @@ from agent.cli.setup.home_files import read_document
 from agent.cli.setup.redis_at_hand import redis_at_hand
 from agent.cli.setup.written_secrets import withhold
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
 from agent.core.state import StateFile
@@ -31,7 +31,7 @@ def back_up(settings: Settings, file: str, *, secrets: bool) -> list[str]:
     """Returns what to tell the user."""
     target = None if file == "-" else _checked(real(Path(file).expanduser()), settings.home)
     if target is None and sys.stdout.isatty():
-        raise Mistake("An archive is not for a terminal. Add > FILE, and under Compose use `docker compose run -T`.")
+        raise InputError("An archive is not for a terminal. Add > FILE, and under Compose use `docker compose run -T`.")
     with tempfile.TemporaryDirectory(dir=target.parent if target else settings.home, prefix=".backup-") as scratch:
         draft = Path(scratch, "draft")
         draft.touch(0o600)
@@ -54,11 +54,11 @@ def back_up(settings: Settings, file: str, *, secrets: bool) -> list[str]:
 
 def _checked(target: Path, home: Path) -> Path:
     if any(target.is_relative_to(real(home / name)) for name in (*FOLDERS, *FILES, "redis")):
-        raise Mistake(f"{target} is among the things to back up. Choose a place outside them.")
+        raise InputError(f"{target} is among the things to back up. Choose a place outside them.")
     if target.is_dir():
-        raise Mistake(f"{target} is a folder. Name a file in it, such as {target / 'morrow.zip'}.")
+        raise InputError(f"{target} is a folder. Name a file in it, such as {target / 'morrow.zip'}.")
     if target.exists() and not (target.is_file() and (target.stat().st_size == 0 or zipfile.is_zipfile(target))):
-        raise Mistake(f"{target} exists and is not an archive, so it was left as it is. Choose another name.")
+        raise InputError(f"{target} exists and is not an archive, so it was left as it is. Choose another name.")
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return target
 

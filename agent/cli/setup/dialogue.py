@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 LONGEST_ANSWER = 64 * 1024
 
@@ -21,13 +21,13 @@ def tell(text: str = "", *, err: bool = False) -> None:
 
 
 def ask(question: str, take: Callable[[str], object], *, default: str | None = None, hidden: bool = False) -> None:
-    """Ask until `take` raises no Mistake."""
+    """Ask until `take` raises no InputError."""
     while True:
         answer = typer.prompt(question, default=default, show_default=bool(default), hide_input=hidden)
         try:
             take(answer.strip())
-        except Mistake as mistake:
-            tell(str(mistake))
+        except InputError as error:
+            tell(str(error))
         else:
             return
 
@@ -40,7 +40,7 @@ def read_json(start: str = "") -> str:
             break
         text += line
         if len(text) > LONGEST_ANSWER:
-            raise Mistake(f"That is longer than the limit of {LONGEST_ANSWER:,} characters.")
+            raise InputError(f"That is longer than the limit of {LONGEST_ANSWER:,} characters.")
     return text
 
 
@@ -50,4 +50,4 @@ def as_mistake() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Mistake(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}") from None
+        raise InputError(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}") from None

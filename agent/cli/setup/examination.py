@@ -9,10 +9,10 @@ from pathlib import Path
 
 from agent.cli.setup import google_checks, home_checks, outside_checks
 from agent.cli.setup.findings import Check, Finding, Findings, Visit, fault
-from agent.core.errors import Mistake, Outage, Rejected, SignedOut
+from agent.core.errors import InputError, Outage, Rejected, SignedOut
 from agent.core.log import describe
-from agent.core.text import one_line
-from agent.runs.services import Services
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 _CHECKS: dict[str, Check] = {
     "settings": home_checks.settings,
@@ -37,16 +37,16 @@ def examine(home: Path, open_services: Callable[[], Services], *, timeout: float
     redact: Callable[[str], str]
     try:
         services = open_services()
-    except Mistake as mistake:
+    except InputError as error:
         fix = "Mend the settings. Most other checks need them, and were not made."
-        faults = [fault(line, fix) for line in str(mistake).split("\n")]
+        faults = [fault(line, fix) for line in str(error).split("\n")]
         checks, redact = {"settings": lambda: iter(faults)}, str
     else:
         settings = services.settings
         hurried = settings.model_copy(
             update={"google": settings.google.model_copy(update={"timeout_seconds": timeout})}
         )
-        visit, redact = Visit(Services(hurried, services.send, services.clock), timeout, alert), services.redact
+        visit, redact = Visit(Services(hurried, services.enqueue, services.clock), timeout, alert), services.redact
         checks = {name: partial(check, visit) for name, check in _CHECKS.items()}
         checks |= {f"mcp {name}": partial(outside_checks.mcp_server, visit, name) for name in settings.mcp}
     checks |= {"skills": partial(home_checks.skills, home), "disk": partial(home_checks.disk, home)}
@@ -78,7 +78,7 @@ def _run(check: Callable[[], Findings], found: list[Finding]) -> None:
         found.append(fault(str(error).replace(" Run `morrow auth`.", ""), "Run `morrow auth`."))
     except Outage as error:
         found.append(fault(str(error), f"Check that {error.service} is up and can be reached from here."))
-    except (Mistake, Rejected) as error:
+    except (InputError, Rejected) as error:
         found.append(fault(str(error)))
     except Exception as error:
         found.append(fault(f"The check could not be made: {describe(error)}"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from agent.runs.services import Services
+from agent.wiring import Services
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ import structlog
 
 from agent.cli.setup.dialogue import tell
 from agent.cli.setup.redis_at_hand import redis_at_hand
-from agent.core.errors import Mistake, Outage, Rejected
+from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import start_logging
 from agent.core.run import Run
 from agent.core.settings import Settings
-from agent.core.text import unescaped
 from agent.runs.interrupts import AlreadySettled
-from agent.runs.services import Services
+from agent.text.strings import unescape_markdown
+from agent.wiring import Services
 
 # An assumption, not a measurement: a few turns, with a search or a note read.
 _A_TASK = {"input_tokens": 20_000, "output_tokens": 2_000}
@@ -27,11 +27,11 @@ def show_first_plan(settings: Settings) -> None:
     try:
         with redis_at_hand(settings), _warnings_only():
             run = _preview(Services(settings))
-    except (Mistake, Outage, Rejected) as error:
+    except (InputError, Outage, Rejected) as error:
         tell(f"No first plan could be made: {error}")
         tell("The home is set up all the same. Run `morrow init` again when that is mended.")
         return
-    tell(f"\nA plan for {run.day}: {unescaped(run.result)}\n\n{_cost(run, settings)}")
+    tell(f"\nA plan for {run.day}: {unescape_markdown(run.result)}\n\n{_cost(run, settings)}")
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def _preview(services: Services) -> Run:
         called_off = AlreadySettled("cancelled", "Nobody was waiting for it any more.", quiet=True)
         services.ledger.change_unleased(run, **called_off.changes(services.clock()))
     if run.outcome != "done":
-        raise Mistake(run.error or run.waiting or "the planner is busy.")
+        raise InputError(run.error or run.waiting or "the planner is busy.")
     return run
 
 

@@ -14,13 +14,13 @@ from agent.cli.setup.dialogue import tell
 from agent.cli.setup.first_plan import show_first_plan
 from agent.cli.setup.home_files import Draft, make_home
 from agent.cli.setup.outside_checks import is_alert_route, is_key_refused
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.home import read_saved_variables
-from agent.core.run import key_of
+from agent.core.run import stable_key
 from agent.core.state import StateFile
-from agent.core.text import one_line
 from agent.knowledge.layout import GOALS
 from agent.knowledge.vault import Vault
+from agent.text.strings import one_line
 
 LONGEST_GOAL = 2000
 _KEY = "ANTHROPIC_API_KEY"
@@ -85,7 +85,7 @@ def _take_flags(draft: Draft, flags: Flags) -> None:
     _take_alerts(draft, flags.alerts, "--alert")
     _take_heartbeat(draft, flags.heartbeat, "--heartbeat")
     if any(len(goal) > LONGEST_GOAL for goal in flags.goals):
-        raise Mistake(f"--goal: a goal holds at most {LONGEST_GOAL:,} characters. Write longer ones in the vault.")
+        raise InputError(f"--goal: a goal holds at most {LONGEST_GOAL:,} characters. Write longer ones in the vault.")
 
 
 def _owner(draft: Draft, flags: Flags, asking: bool) -> None:
@@ -94,7 +94,7 @@ def _owner(draft: Draft, flags: Flags, asking: bool) -> None:
 
     if not draft.has("owner", "emails"):
         if not asking:
-            raise Mistake("Give your own mail address with --email, or run this in a terminal.")
+            raise InputError("Give your own mail address with --email, or run this in a terminal.")
         dialogue.ask("Your own mail address", take("emails", "The address"))
     if asking and draft.is_new:
         owner = draft.settings().owner
@@ -108,9 +108,9 @@ def _claude_key(draft: Draft, flags: Flags, asking: bool) -> None:
     def take(key: str) -> None:
         key = key.strip().strip("\"'“”")
         if not (key and key.isascii() and key.isprintable()) or " " in key:
-            raise Mistake("That is not a Claude key. Copy it again: it starts with sk-ant-.")
+            raise InputError("That is not a Claude key. Copy it again: it starts with sk-ant-.")
         if is_key_refused(draft.settings().model_copy(update={"api_key": key})):
-            raise Mistake("Claude does not accept that key. Make one at https://platform.claude.com.")
+            raise InputError("Claude does not accept that key. Make one at https://platform.claude.com.")
         draft.set_secret(_KEY, key)
 
     if not flags.api_key and _KEY in read_saved_variables(draft.home):
@@ -120,7 +120,7 @@ def _claude_key(draft: Draft, flags: Flags, asking: bool) -> None:
     elif asking:
         dialogue.ask("Your Claude API key, from https://platform.claude.com (not shown)", take, hidden=True)
     else:
-        raise Mistake(f"Give the Claude key with --api-key or in {_KEY}, or run this in a terminal.")
+        raise InputError(f"Give the Claude key with --api-key or in {_KEY}, or run this in a terminal.")
 
 
 def _google(draft: Draft, flags: Flags) -> str:
@@ -147,7 +147,7 @@ def _watching(draft: Draft) -> None:
 
 def _take_alerts(draft: Draft, urls: list[str], source: str) -> None:
     if not all(map(is_alert_route, urls)):
-        raise Mistake(f"{source}: Apprise knows no such route. One looks like ntfys://ntfy.sh/your-topic.")
+        raise InputError(f"{source}: Apprise knows no such route. One looks like ntfys://ntfy.sh/your-topic.")
     if urls:
         routes = dict.fromkeys((*draft.settings().alerts.urls, *urls))
         draft.set_secret("MORROW_ALERTS__URLS", json.dumps(list(routes)))
@@ -173,7 +173,7 @@ def _vault(draft: Draft, goals: list[str], asking: bool) -> None:
 
     def add(goal: str) -> None:
         if line := one_line(goal, LONGEST_GOAL):
-            vault.append(GOALS, f"- {line}", key=key_of("goal", line), exposed=False)
+            vault.append(GOALS, f"- {line}", key=stable_key("goal", line), exposed=False)
 
     for goal in goals:
         add(goal)

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from agent.calendars.google.calendar import GoogleCalendar
+from agent.channels.gmail.mailbox import Gmail
 from agent.cli.setup import dialogue
 from agent.cli.setup.dialogue import tell
 from agent.cli.setup.home_files import make_home
-from agent.core.errors import Mistake, Outage, Rejected, SignedOut
+from agent.core.errors import InputError, Outage, Rejected, SignedOut
 from agent.core.files import read_text, write_text
 from agent.core.settings import Settings
 from agent.google.auth import LONGEST_PASTE, SignIn, granted_scopes
-from agent.google.calendar import GoogleCalendar
-from agent.google.gmail import Gmail
 from agent.google.session import GoogleSession
 from agent.google.tokens import LARGEST_FILE
 
@@ -44,14 +44,14 @@ def sign_in(settings: Settings, client_secrets: str) -> None:
         try:
             attempt.finish(address, settings.token_file)
         except Outage as outage:
-            raise Mistake(f"{outage}. Try again.") from None
+            raise InputError(f"{outage}. Try again.") from None
 
     if dialogue.has_terminal():
         dialogue.ask("Paste the address", finish)
     elif address := sys.stdin.readline(LONGEST_PASTE + 1).strip():
         finish(address)
     else:
-        raise Mistake(
+        raise InputError(
             "The sign-in needs that address on standard input. Run this in a terminal, "
             "or sign in elsewhere with `morrow auth` and give `morrow init` the result as --google-token."
         )
@@ -68,10 +68,10 @@ def _begin(settings: Settings, client_secrets: str) -> SignIn:
     if client_secrets:
         take(client_secrets)
     elif settings.token_file.exists():
-        with suppress(Mistake):  # too damaged to name its client
+        with suppress(InputError):  # too damaged to name its client
             take(str(settings.token_file))
     if not begun and not dialogue.has_terminal():
-        raise Mistake(f"Give the OAuth client's JSON with --client-secrets FILE, or - to read it.\n{_GET_A_CLIENT}")
+        raise InputError(f"Give the OAuth client's JSON with --client-secrets FILE, or - to read it.\n{_GET_A_CLIENT}")
     if not begun:
         tell(_GET_A_CLIENT)
         dialogue.ask("Paste that JSON, or the file's path", take)
@@ -89,8 +89,8 @@ def _as_file(given: str, home: Path) -> Iterator[Path]:
         write_text(file, dialogue.read_json("" if given == "-" else given))
         try:
             yield file
-        except Mistake as mistake:
-            raise Mistake(str(mistake).replace(str(file), "What you gave")) from None
+        except InputError as error:
+            raise InputError(str(error).replace(str(file), "What you gave")) from None
 
 
 def adopt_sign_in(settings: Settings, given: str) -> None:
@@ -99,7 +99,7 @@ def adopt_sign_in(settings: Settings, given: str) -> None:
         text, trial = read_text(file, LARGEST_FILE), settings.model_copy(update={"home": Path(folder)})
         write_text(trial.token_file, text)
         if not is_signed_in(trial):
-            raise Mistake("--google-token: that is not a sign-in that Google accepts. Make one with `morrow auth`.")
+            raise InputError("--google-token: that is not a sign-in that Google accepts. Make one with `morrow auth`.")
     write_text(settings.token_file, text)
 
 
@@ -114,7 +114,7 @@ def is_signed_in(settings: Settings) -> bool:
 def own_address(settings: Settings) -> str:
     address = Gmail(GoogleSession(settings)).address()
     if address in settings.owner.emails:
-        raise Mistake(
+        raise InputError(
             f"Morrow is signed in as {address}, which is your own address. It would take over your inbox and never "
             "answer you. Make a Google account for it, run `morrow auth` with that one, and then `morrow init` again."
         )
@@ -126,7 +126,7 @@ def find_or_create_calendar(settings: Settings) -> str:
     calendar = GoogleCalendar(GoogleSession(settings), settings)
     found = calendar.own_calendars(TITLE)
     if len(found) > 1:
-        raise Mistake(f"The account has several calendars named {TITLE}. Choose with --calendar: {', '.join(found)}")
+        raise InputError(f"The account has several calendars named {TITLE}. Choose with --calendar: {', '.join(found)}")
     tell(f"Using the account's calendar “{TITLE}”." if found else f"Creating the calendar “{TITLE}”.")
     return found[0] if found else calendar.create_calendar(TITLE)
 
@@ -134,13 +134,13 @@ def find_or_create_calendar(settings: Settings) -> str:
 def check_and_share_calendar(settings: Settings, address: str) -> None:
     calendar, calendar_id = GoogleCalendar(GoogleSession(settings), settings), settings.google.calendar_id
     if calendar_id.lower() in ("primary", address, *settings.owner.emails):
-        raise Mistake(f"{calendar_id} is a main calendar. Morrow needs a secondary one: leave out --calendar.")
+        raise InputError(f"{calendar_id} is a main calendar. Morrow needs a secondary one: leave out --calendar.")
     try:
         writable = calendar.describe(calendar_id).writable
     except Rejected:
         writable = False
     if not writable:
-        raise Mistake(
+        raise InputError(
             f"{address} cannot write to the calendar {calendar_id}. Check the id, and share the calendar with that "
             "address so that it may make changes to events, or name another with --calendar."
         )

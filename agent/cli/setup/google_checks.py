@@ -2,12 +2,12 @@
 
 import time
 
+from agent.calendars.google.calendar import GoogleCalendar
+from agent.channels.mail.filter import judge
+from agent.channels.mail.parse import parse_headers
 from agent.cli.setup.findings import Findings, Visit, fault, ok, warning
 from agent.core.errors import Rejected
 from agent.google.auth import SCOPES, granted_scopes
-from agent.google.calendar import GoogleCalendar
-from agent.mail.filter import judge
-from agent.mail.parse import parse_headers
 
 _TESTING_TOKEN_SECONDS = 7 * 86400
 _MAILS_TRIED = 5

@@ -36,7 +36,7 @@ def settings(visit: Visit) -> Findings:
         if file.exists() and file.stat().st_mode & 0o044 and home.stat().st_mode & 0o011:
             # Not a fault: Morrow works, and a folder above the home may keep them out.
             yield warning(f"{file} holds secrets and is open to other users of this machine.", f"chmod 600 {file}")
-    if services.is_paused():
+    if services.pause.is_on():
         yield warning("Morrow is paused.", "Run `morrow resume`.")
 
 
@@ -68,7 +68,7 @@ def queue(visit: Visit, task: str, vital: str) -> Findings:
         yield fault("Nothing can run, because Redis does not answer.", _START)
         return
     asked, deadline = services.clock(), time.monotonic() + visit.timeout
-    services.send(task, "")
+    services.enqueue(task, "")
     while not ((finished := services.vitals.last_success(vital)) and finished >= asked):
         if time.monotonic() > deadline:
             yield fault(

@@ -11,7 +11,7 @@ import tomlkit
 from dotenv.parser import parse_stream
 from tomlkit.exceptions import TOMLKitError
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.core.home import LARGEST_FILE, read_environment, read_written, settings_from
 from agent.core.settings import Settings
@@ -71,12 +71,12 @@ class Draft:
         )
 
     def checked(self, section: str, key: str, value: str, source: str) -> Any:
-        """The value as the settings take it. A Mistake names `source`."""
+        """The value as the settings take it. A InputError names `source`."""
         name = f"MORROW_{section}__{key}".upper()
         try:
             return getattr(getattr(settings_from(self.home, {}, _STAND_INS | {name: value}), section), key)
-        except Mistake as mistake:
-            raise Mistake(re.sub(rf"{name}: [\w.]+", source, str(mistake))) from None
+        except InputError as error:
+            raise InputError(re.sub(rf"{name}: [\w.]+", source, str(error))) from None
 
     def set(self, section: str, key: str, value: str, source: str) -> None:
         put_at(self._document, (section, key), self.checked(section, key, value, source))
@@ -110,7 +110,7 @@ def read_document(file: Path) -> tomlkit.TOMLDocument:
     try:
         return tomlkit.parse(read_text(file, LARGEST_FILE))
     except (TOMLKitError, RecursionError):
-        raise Mistake(f"{file} is nested too deeply, or has a section in two places.") from None
+        raise InputError(f"{file} is nested too deeply, or has a section in two places.") from None
 
 
 def value_at(table: Any, path: tuple[str, ...]) -> Any:

@@ -1,10 +1,10 @@
 """What was under way when a backup was taken may have been finished since, and the restored ledger cannot know."""
 
 from agent.core.run import Run
-from agent.core.text import one_line
 from agent.runs.interrupts import Ended
-from agent.runs.services import Services
 from agent.store.snapshot import WholeStore
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 # Keys that spoke of the moment. Without the senses' bookmarks, they look back as far as they do after a wipe.
 MOMENTARY = ("leases", "spend:holds", "flag:success:", "flag:trouble:", "flag:hold:", "flag:audited", "flag:inbox:")
@@ -48,8 +48,8 @@ def _drop_mail(services: Services) -> list[str]:
     for approval in services.approvals.table.open():
         services.approvals.table.change(approval.key, state="withdrawn")
         lines.append(f"Dropped, held for approval: {one_line(approval.summary)}")
-    for letter in services.letters.open():
-        services.letters.change(letter.key, state="dropped", error="a backup was restored")
+    for letter in services.outgoing.open():
+        services.outgoing.change(letter.key, state="dropped", error="a backup was restored")
         lines.append(f"Dropped, unsent: “{one_line(letter.subject)}” → {one_line(', '.join(letter.to))}")
     for notice in services.notices.lines.open():
         services.notices.lines.change(notice.key, is_open=False)

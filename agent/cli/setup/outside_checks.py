@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from agent.cli.setup.findings import Findings, Visit, fault, ok, warning
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.settings import Settings
 from agent.watch.journal import Message
 from agent.watch.routes import notify, open_route
@@ -69,8 +69,8 @@ def mcp_server(visit: Visit, name: str) -> Findings:
 
     try:
         yield ok(f"It offers {asyncio.run(count())} tools.")
-    except Mistake as mistake:
-        yield fault(str(mistake), f"Check [mcp.{name}] in morrow.toml.")
+    except InputError as error:
+        yield fault(str(error), f"Check [mcp.{name}] in morrow.toml.")
     except TimeoutError:
         yield fault(f"It listed no tools in {2 * visit.timeout:g} seconds.", "Try it by hand, or a longer --timeout.")
 
@@ -78,7 +78,7 @@ def mcp_server(visit: Visit, name: str) -> Findings:
 def is_alert_route(url: str) -> bool:
     try:
         open_route(url)
-    except Mistake:
+    except InputError:
         return False
     return True
 

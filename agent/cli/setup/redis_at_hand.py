@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from agent.cli.supervisor.children import Child, stop
 from agent.cli.supervisor.private_redis import PrivateRedis
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.settings import Settings
 from agent.store.connection import Store
 
@@ -15,7 +15,7 @@ _GRACE_SECONDS = 5
 _POLL_SECONDS = 0.02
 
 
-class WillNotStart(Mistake):
+class WillNotStart(InputError):
     """The private Redis cannot load what it kept."""
 
 

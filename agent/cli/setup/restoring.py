@@ -19,17 +19,17 @@ from agent.cli.setup.redis_at_hand import WillNotStart, redis_at_hand
 from agent.cli.setup.written_secrets import keep
 from agent.cli.supervisor.locks import locked
 from agent.core.clock import Clock, system_clock
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import write_text
 from agent.core.home import read_environment, read_saved_variables, read_written, settings_from
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.knowledge.memory import Memory
-from agent.runs.services import Services
 from agent.store import ledger
 from agent.store.leases import Leases
 from agent.store.snapshot import Snapshot, WholeStore
 from agent.store.vitals import Vitals
+from agent.wiring import Services
 
 _RUNNING = "Morrow is running. Stop it first, with Ctrl-C or `docker compose stop`. Nothing was changed."
 _NO_SECRETS = (
@@ -83,20 +83,20 @@ def _checked(file: str, stage: Path) -> tuple[Manifest, Snapshot]:
         with tempfile.TemporaryFile(dir=stage) if file == "-" else Path(file).expanduser().open("rb") as source:
             while file == "-" and (chunk := sys.stdin.buffer.read(1 << 20)):  # a zip file is read from its end
                 if source.write(chunk) and source.tell() > LARGEST_TOTAL:
-                    raise Mistake(f"It is larger than the limit of {LARGEST_TOTAL:,} bytes.")
+                    raise InputError(f"It is larger than the limit of {LARGEST_TOTAL:,} bytes.")
             manifest = unpack(source, stage)
         try:
             snapshot = Snapshot.model_validate_json((stage / LEDGER).read_bytes())
         except ValidationError:
-            raise Mistake("Its ledger is damaged, or is from a newer Morrow.") from None
+            raise InputError("Its ledger is damaged, or is from a newer Morrow.") from None
         if snapshot.format > ledger.FORMAT:
-            raise Mistake(f"Its ledger is from a newer Morrow (format {snapshot.format}). Upgrade Morrow.")
+            raise InputError(f"Its ledger is from a newer Morrow (format {snapshot.format}). Upgrade Morrow.")
         if (stage / "memory.db").exists():
             Memory(stage / "memory.db").recent(1)
         StateFile(stage).change(paused=True, paused_until=None)
-    except Mistake as mistake:
-        why = str(mistake).replace(f"{stage}/", "Its ").rstrip(".")
-        raise Mistake(
+    except InputError as error:
+        why = str(error).replace(f"{stage}/", "Its ").rstrip(".")
+        raise InputError(
             f"{'The archive' if file == '-' else file} cannot be restored. {why}. Nothing was changed."
         ) from None
     return manifest, snapshot
@@ -105,7 +105,7 @@ def _checked(file: str, stage: Path) -> tuple[Manifest, Snapshot]:
 def _merge_settings(home: Path, stage: Path, manifest: Manifest) -> tuple[Settings, list[str]]:
     """Add the home's secrets to the staged files. A home that has settings also keeps its own Redis."""
     file, own = stage / "morrow.toml", None
-    with suppress(Mistake):  # none, or damaged, which may be why it is being restored
+    with suppress(InputError):  # none, or damaged, which may be why it is being restored
         own = read_written(home / file.name)
     lacking, written = [], own or {}
     if file.exists():
@@ -117,7 +117,7 @@ def _merge_settings(home: Path, stage: Path, manifest: Manifest) -> tuple[Settin
         written = tomllib.loads(document.as_string())
     if (stage / ".env").exists():
         theirs, mine = read_saved_variables(stage), {}
-        with suppress(Mistake):
+        with suppress(InputError):
             mine = read_saved_variables(home)
         kept = {name: value for name, value in mine.items() if name not in theirs}
         if own is not None or _REDIS_VARIABLE in mine:
@@ -131,7 +131,7 @@ def _refuse_if_running(store: WholeStore, settings: Settings) -> None:
     tick = Vitals(store).last_success("tick")
     at_work = (tick and store.clock() - tick < 3 * settings.tick) or Leases(store, settings.lease).live()
     if at_work and store.has_other_clients():
-        raise Mistake(f"{_RUNNING} If it has only just stopped, wait {3 * settings.loop.tick_seconds:g} seconds.")
+        raise InputError(f"{_RUNNING} If it has only just stopped, wait {3 * settings.loop.tick_seconds:g} seconds.")
 
 
 def _replaced(stage: Path) -> list[str]:

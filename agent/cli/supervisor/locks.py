@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 _PATIENCE_SECONDS = 2  # the holder may have been killed a moment ago
 
@@ -21,6 +21,6 @@ def locked(path: Path, *, shared: bool, refusal: str) -> Iterator[None]:
                 break
             except BlockingIOError:
                 if time.monotonic() > deadline:
-                    raise Mistake(refusal) from None
+                    raise InputError(refusal) from None
                 time.sleep(0.05)
         yield

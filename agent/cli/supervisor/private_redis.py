@@ -14,7 +14,7 @@ import psutil
 
 from agent.cli.supervisor.locks import locked
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.log import log
 from agent.core.settings import Settings
 from agent.store.connection import Store
@@ -66,7 +66,7 @@ class PrivateRedis:
         with suppress(FileExistsError):
             self._address.symlink_to(self._folder)
         if self._address.lstat().st_uid != os.getuid() or self._address.resolve() != self._folder:
-            raise Mistake(f"{self._address} is in the way of the link to Redis. Remove it, or use a shorter home.")
+            raise InputError(f"{self._address} is in the way of the link to Redis. Remove it, or use a shorter home.")
 
     def spawn(self) -> subprocess.Popen[bytes]:
         options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
@@ -81,13 +81,13 @@ class PrivateRedis:
         except Outage:
             return False
 
-    def failure(self) -> Mistake:
+    def failure(self) -> InputError:
         """Why it did not start. Its log is not quoted, for that may quote the data."""
         said = self._log.read_text(errors="replace")
         if not re.search(r"append.only|\bAOF\b", said, re.IGNORECASE):
-            return Mistake(f"Redis did not start. Its log is {self._log}.")
+            return InputError(f"Redis did not start. Its log is {self._log}.")
         named = [file for name in re.findall(r"appendonly\.aof[\w.]*\w", said) for file in self._folder.rglob(name)]
-        return Mistake(
+        return InputError(
             f"Redis cannot load {named[0] if named else self._folder}, which has been left as it is (see {self._log}). "
             f"Restore a backup, or copy it and mend it with `redis-check-aof --fix`, or move {self._folder} away: "
             "Morrow then learns from the calendar and the inbox what is finished, and repeats nothing."
@@ -108,7 +108,7 @@ def _find_program() -> str:
     for name in _PROGRAMS:
         if program := shutil.which(name):
             return os.path.abspath(program)
-    raise Mistake(
+    raise InputError(
         "There is no redis-server on PATH. Install it with `sudo apt install redis-server`, `sudo dnf install valkey` "
         "or `brew install redis`, or set redis.url to a Redis that you already run."
     )

@@ -15,10 +15,10 @@ from agent.cli.supervisor.group import own_group
 from agent.cli.supervisor.locks import locked
 from agent.cli.supervisor.private_redis import PrivateRedis
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.files import read_text
 from agent.core.home import load_settings
-from agent.core.log import contained, log, start_logging
+from agent.core.log import log, log_and_continue, start_logging
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.google.tokens import LARGEST_FILE, SavedSignIn
@@ -42,7 +42,7 @@ def run() -> None:
         try:
             supervisor.start(started)
         except OSError as error:
-            raise Mistake(f"{error.filename or supervisor.settings.home} cannot be used: {error.strerror}") from None
+            raise InputError(f"{error.filename or supervisor.settings.home} cannot be used: {error.strerror}") from None
         supervisor.tend()
     log.info("stopped")
 
@@ -123,24 +123,24 @@ class Supervisor:
         """In threads of this process, which saves the memory of another. The work goes on without them."""
         from agent.cli.context import open_services
 
-        with contained("starting the web app"):
+        with log_and_continue("starting the web app"):
             from agent.web.server import CannotListen, start
 
             try:
                 started.callback(start(open_services()))
-            except CannotListen as mistake:
-                started.callback(mistake.stop)
-                log.warning("the web app is off", reason=str(mistake))
+            except CannotListen as error:
+                started.callback(error.stop)
+                log.warning("the web app is off", reason=str(error))
 
 
 def _check_sign_in(settings: Settings) -> None:
     """Only the file: Google being out of reach is no reason not to start."""
     file = settings.token_file
     if not file.exists():
-        raise Mistake(f"There is no {file}. Run `morrow auth` to sign in to Google.")
+        raise InputError(f"There is no {file}. Run `morrow auth` to sign in to Google.")
     try:
         SavedSignIn.model_validate(json.loads(read_text(file, LARGEST_FILE)))
     except (ValueError, RecursionError):
-        raise Mistake(
+        raise InputError(
             f"{file} is damaged or holds no sign-in, and has been left as it is. Run `morrow auth`."
         ) from None

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any, Protocol, TypeVar
 
-from agent.agenda.markers import KIND, birth_of
+from agent.agenda.markers import KIND, provenance_of
 from agent.cli.tour import story
 from agent.core.calendar import Event
 from agent.core.run import Run
-from agent.core.text import one_line
 from agent.runs.plans import planned_events
-from agent.runs.services import Services
 from agent.sandbox import Mail, Sandbox
+from agent.text.strings import one_line
+from agent.wiring import Services
 
 T = TypeVar("T")
 _WIDTH = 110
@@ -64,7 +64,7 @@ class Tour:
     def made_by(self, run: Run) -> list[dict[str, Any]]:
         """The events that a run put on the calendar, or that were put there for it."""
         timers = self.services.calendar.events(having=(KIND, "timer"), instances=False)
-        made = (event for event in timers if (birth := birth_of(event)) and birth.parent == run.id)
+        made = (event for event in timers if (provenance := provenance_of(event)) and provenance.parent == run.id)
         return [self.sandbox.calendar.get(event.id) for event in made]
 
     def answers(self) -> list[Mail]:

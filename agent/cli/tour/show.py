@@ -13,8 +13,8 @@ import typer
 from agent.cli.tour.check import lacking
 from agent.cli.tour.scenes import SCENES, Tour, told
 from agent.cli.tour.stage import BUDGET_USD, RealModel, Stage, has_redis, open_stage
-from agent.core.errors import Mistake
-from agent.core.text import one_line
+from agent.core.errors import InputError
+from agent.text.strings import one_line
 
 _SCRIPTED_SECONDS, _REAL_SECONDS = 40, 300  # the longest wait for any one thing
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -43,13 +43,13 @@ def perform(*, stay: bool, claude: bool) -> None:
                 _ignore_signals()
     except _Stopped:
         if not passed:
-            raise Mistake("The demo was stopped before its end. It has left nothing behind.") from None
+            raise InputError("The demo was stopped before its end. It has left nothing behind.") from None
     typer.echo("\nThe demo has stopped and left nothing behind. To set up your own Morrow: morrow init")
 
 
 def _real_model() -> RealModel:
     if not (key := os.environ.get("ANTHROPIC_API_KEY", "").strip()):
-        raise Mistake("--claude needs your key in ANTHROPIC_API_KEY. Without --claude, the demo needs none.")
+        raise InputError("--claude needs your key in ANTHROPIC_API_KEY. Without --claude, the demo needs none.")
     return RealModel(key, os.environ.get("MORROW_MODEL__BASE_URL") or os.environ.get("ANTHROPIC_BASE_URL", ""))
 
 
@@ -85,7 +85,7 @@ def _play(stage: Stage, *, scripted: bool) -> None:
         typer.secho(f"\n{number}. {title}", bold=True)
         scene(tour)
     if lacks := lacking(tour, scripted=scripted):
-        raise Mistake(f"The demo failed. The ledger and the calendar do not show: {'; '.join(lacks)}.")
+        raise InputError(f"The demo failed. The ledger and the calendar do not show: {'; '.join(lacks)}.")
     spent = "" if scripted else f" It cost ${stage.services.spend.of_day(tour.today):.2f}."
     typer.secho(f"\nChecked: the ledger and the calendar show that it all happened.{spent}", bold=True)
 

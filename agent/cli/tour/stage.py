@@ -18,11 +18,11 @@ from typing import TypeVar
 
 from agent.cli.tour import story
 from agent.core.clock import system_clock
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.files import write_text
 from agent.core.home import load_settings
-from agent.runs.services import Services
 from agent.sandbox import Sandbox
+from agent.wiring import Services
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class Stage:
     log: Path
 
     def wait(self, condition: Callable[[], T | None], what: str, seconds: float) -> T:
-        """The condition's first true value. Raises Mistake as soon as it is plain that there will be none."""
+        """The condition's first true value. Raises InputError as soon as it is plain that there will be none."""
         deadline = time.monotonic() + seconds
         while True:
             with suppress(Outage):
@@ -56,13 +56,13 @@ class Stage:
                 self._check_nothing_is_stuck()
             if self.process.poll() is not None or time.monotonic() > deadline:
                 tail = self.log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
-                raise Mistake("\n".join((f"The demo gave up waiting for {what}. Morrow's log ends:", *tail)))
+                raise InputError("\n".join((f"The demo gave up waiting for {what}. Morrow's log ends:", *tail)))
             time.sleep(_POLL_SECONDS)
 
     def _check_nothing_is_stuck(self) -> None:
         for run in self.services.ledger.owed():
             if run.setbacks >= _SETBACKS_BORNE or any(words in run.waiting for words in _WILL_NOT_PASS):
-                raise Mistake(f"The demo cannot go on: {run.waiting}")
+                raise InputError(f"The demo cannot go on: {run.waiting}")
 
 
 def has_redis() -> bool:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
-from agent.agenda.markers import Birth, birth_of
+from agent.agenda.markers import Provenance, provenance_of
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.timers import LENGTH, TooManyGenerations
 from agent.clones.clone import Clone
@@ -13,10 +13,10 @@ from agent.clones.links import check_target
 from agent.clones.tool import tool
 from agent.core.calendar import Event
 from agent.core.clock import parse_moment
-from agent.core.errors import Mistake, Rejected
-from agent.core.run import RETENTION, key_of
-from agent.core.text import as_markdown, one_line
-from agent.runs.last_look import try_condition
+from agent.core.errors import InputError, Rejected
+from agent.core.run import RETENTION, stable_key
+from agent.runs.conditions import try_condition
+from agent.text.strings import escape_markdown, one_line
 
 TIMERS_A_RUN = 25
 TIMERS_A_TIMER = 2  # so that a line of timers cannot multiply
@@ -29,7 +29,7 @@ def list_events(clone: Clone, start: str, end: str, details: bool = False) -> st
     settings, calendar = clone.settings, clone.services.calendar
     span = parse_moment(start, settings.zone), parse_moment(end, settings.zone)
     if not timedelta(0) < span[1] - span[0] <= _LONGEST_SPAN:
-        raise Mistake(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
+        raise InputError(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
     lines = []
     for other in (None, *settings.google.read_calendars):
         try:
@@ -45,7 +45,7 @@ def list_events(clone: Clone, start: str, end: str, details: bool = False) -> st
             line = event_line(event, settings, appointment=bool(other), whole=details)
             lines.append(f"{line} ({'appointment' if other else f'task {event.id}'})")
             if details and event.description:
-                with suppress(Mistake):
+                with suppress(InputError):
                     lines.append(f"  {one_line(sanitise(event.description).text, 2000)}")
     return "\n".join(lines) or "No events."
 
@@ -57,32 +57,32 @@ def schedule_task(clone: Clone, title: str, start: str, description: str = "") -
     attempt, services, run = clone.attempt, clone.services, clone.attempt.run
     moment = parse_moment(start, clone.settings.zone)
     title, description = services.redact(title), services.redact(description)
-    key = key_of(run.keys, "timer", title, moment, description)
+    key = stable_key(run.keys, "timer", title, moment, description)
     notify = attempt.task.notify or run.trigger == "ask" if attempt.task else True
-    birth = Birth(event=key, trigger="timer", grant=clone.grant.handed_down(), parent=run.id, notify=notify)
+    provenance = Provenance(event=key, trigger="timer", grant=clone.grant.handed_down(), parent=run.id, notify=notify)
     if services.timers.table.get(key) is None:
-        _check_limits(clone, birth, title, moment, description)
+        _check_limits(clone, provenance, title, moment, description)
     finding = try_condition(description, clone.settings)
     if not finding and ("http://" in description or "https://" in description):
         finding = "It names a page but no condition: if that matters, cancel it and set it with verify:."
     when = f"{moment.astimezone(clone.settings.zone):%Y-%m-%d %H:%M}"
 
     def arm() -> str:
-        services.timers.set(birth, title, moment, description, run.thread)
+        services.timers.set(provenance, title, moment, description, run.thread)
         return f"Armed for {when}, as task {key}."
 
     armed = attempt.once(key, "timer", f"scheduled “{one_line(title)}” for {when}", arm)
     if (timer := services.timers.table.get(key)) and timer.state == "cancelled":
-        raise Mistake("Not armed: this very timer was deleted, and it stays deleted.")
+        raise InputError("Not armed: this very timer was deleted, and it stays deleted.")
     return f"{armed} {finding}"
 
 
-def _check_limits(clone: Clone, birth: Birth, title: str, start: datetime, description: str) -> None:
+def _check_limits(clone: Clone, provenance: Provenance, title: str, start: datetime, description: str) -> None:
     services, run = clone.services, clone.attempt.run
     try:
-        services.timers.check(birth, title, start, description)
+        services.timers.check(provenance, title, start, description)
     except TooManyGenerations:
-        name = as_markdown(run.title)
+        name = escape_markdown(run.title)
         text = clone.settings.say(
             f"“{name}” kept setting itself again and was stopped at the limit. To repeat it, make it a recurring event "
             "or a standing order.",
@@ -93,8 +93,8 @@ def _check_limits(clone: Clone, birth: Birth, title: str, start: datetime, descr
     if condition := read_directives(sanitise(description).text)[0].verify:
         check_target(clone, condition.url)
     limit = TIMERS_A_TIMER if run.grant.generation else TIMERS_A_RUN
-    if not services.flags.admit(f"timers:{run.keys}", birth.event, limit, RETENTION):
-        raise Mistake(f"This run may set {limit} timers at most.")
+    if not services.flags.admit(f"timers:{run.keys}", provenance.event, limit, RETENTION):
+        raise InputError(f"This run may set {limit} timers at most.")
 
 
 @tool
@@ -108,32 +108,32 @@ def change_task(clone: Clone, id: str, start: str) -> str:
         if event is None or event.deleted or event.start is None or event.end is None:
             return "That task is not on the calendar now."
         if event.id == run.event_id or event.recurs or event.all_day or not _may_change(clone, event):
-            raise Mistake("That task is not yours to change.")
+            raise InputError("That task is not yours to change.")
         if moment is None:
             services.writer.cancel(event.id)
             services.timers.table.change(event.id, state="cancelled")
             return "Cancelled."
         # Moving a finished task runs it again, and two tasks could do that to each other for ever.
         if moment <= services.clock() or (event.start <= services.clock() and run.trigger not in ("mail", "ask")):
-            raise Mistake("Only a task that is still ahead can be moved, and only to a time that is still ahead.")
+            raise InputError("Only a task that is still ahead can be moved, and only to a time that is still ahead.")
         services.writer.move(event, (moment, moment + max(event.end - event.start, LENGTH / 5)))
         services.timers.table.change(event.id, start=moment.replace(microsecond=0))
         return "Moved."
 
     summary = f"moved task {id} to {start}" if moment else f"cancelled task {id}"
     # Keyed by the call, so that moving a task back again is a new move. Repeating either is harmless.
-    return attempt.once(key_of(run.keys, "change", id, moment, clone.call_id), "change", summary, change)
+    return attempt.once(stable_key(run.keys, "change", id, moment, clone.call_id), "change", summary, change)
 
 
 def _may_change(clone: Clone, event: Event) -> bool:
-    mine, birth = clone.grant, birth_of(event)
-    if birth and birth.parent == clone.attempt.run.id:
+    mine, provenance = clone.grant, provenance_of(event)
+    if provenance and provenance.parent == clone.attempt.run.id:
         return True
     tools, usual = clone.brief.toolsets, frozenset(clone.settings.clones.default_tools)
     if mine.origin == "owner" and not mine.exposed and tools >= usual:
         return True
-    if birth is None:
+    if provenance is None:
         return False
-    theirs = birth.grant
+    theirs = provenance.grant
     within = (usual if theirs.tools is None else theirs.tools) <= tools and mine.commands >= theirs.commands
     return within and theirs.exposed >= mine.exposed and (mine.origin == "owner" or theirs.origin == "planner")

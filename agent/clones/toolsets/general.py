@@ -3,7 +3,7 @@
 from agent.clones.calls import page_of
 from agent.clones.clone import Clone
 from agent.clones.tool import tool
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 
 
 @tool
@@ -18,7 +18,7 @@ def read_more(clone: Clone, result: str, page: int) -> str:
     """Another page of a cut result."""
     text = clone.services.progress.checkpoint(clone.attempt.run.id, f"result:{result}")
     if text is None:
-        raise Mistake("No result was cut under that name.")
+        raise InputError("No result was cut under that name.")
     return page_of(text, result, page)
 
 

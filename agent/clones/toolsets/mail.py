@@ -1,15 +1,15 @@
 """The `mail` toolset."""
 
+from agent.channels.mail.attachments import Image, read_attachment
+from agent.channels.mail.compose import read_addresses
+from agent.channels.mail.parse import parse_headers, parse_mail
 from agent.clones.answering import reply_from, send_from
 from agent.clones.clone import Clone
 from agent.clones.prompting import outside
 from agent.clones.tool import tool
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.core.mailbox import RawMail
-from agent.core.text import one_line
-from agent.mail.attachments import Image, read_attachment
-from agent.mail.compose import read_addresses
-from agent.mail.parse import parse_headers, parse_mail
+from agent.text.strings import one_line
 
 _HITS = 8  # each costs Gmail quota
 
@@ -42,14 +42,14 @@ def read_mail(clone: Clone, id: str, attachment: int = 0) -> str | Image:
     """Read a mail, or its nth attachment."""
     raw = clone.services.mailbox.fetch(id) if id.strip() else None
     if raw is None:
-        raise Mistake("There is no mail with that id.")
+        raise InputError("There is no mail with that id.")
     clone.attempt.expose()
     mail = parse_mail(raw.content)
     if not attachment:
         names = "".join(f"\nAttachment {number}: {each.name}" for number, each in enumerate(mail.attachments, 1))
         return outside(f"{_heading(clone, raw)}{names}\n\n{mail.text}")
     if not 1 <= attachment <= len(mail.attachments):
-        raise Mistake(f"That mail has {len(mail.attachments)} attachments.")
+        raise InputError(f"That mail has {len(mail.attachments)} attachments.")
     content = read_attachment(mail.attachments[attachment - 1])
     return outside(content) if isinstance(content, str) else content
 

@@ -2,21 +2,21 @@
 
 from agent.clones.clone import Clone
 from agent.clones.tool import tool
-from agent.core.errors import Mistake
-from agent.core.run import key_of
-from agent.core.text import one_line
+from agent.core.errors import InputError
+from agent.core.run import stable_key
 from agent.knowledge.todos import looks_like_todo
+from agent.text.strings import one_line
 
 
 @tool
 def remember(clone: Clone, text: str, replaces: int | None = None) -> str:
     """Keep a lasting fact or preference, not a to-do. replaces: an id to correct."""
     if looks_like_todo(text):
-        raise Mistake("That is a to-do, and memory never acts. Put it on the calendar with schedule_task.")
+        raise InputError("That is a to-do, and memory never acts. Put it on the calendar with schedule_task.")
     run, services = clone.attempt.run, clone.services
     if replaces is not None:
         _check_may_remove(clone, replaces)
-    key, exposed = key_of(run.keys, "remember", text), run.grant.exposed
+    key, exposed = stable_key(run.keys, "remember", text), run.grant.exposed
     source = f"outside text read by {run.id}" if exposed else run.id
 
     def add() -> str:
@@ -44,7 +44,7 @@ def forget(clone: Clone, id: int) -> str:
     """Delete a memory."""
     _check_may_remove(clone, id)
     return clone.attempt.once(
-        key_of(clone.attempt.run.keys, "forget", id),
+        stable_key(clone.attempt.run.keys, "forget", id),
         "memory",
         f"forgot memory {id}",
         lambda: "Forgotten." if clone.services.memory.forget(id) else "There is no such memory now.",
@@ -54,4 +54,4 @@ def forget(clone: Clone, id: int) -> str:
 def _check_may_remove(clone: Clone, entry_id: int) -> None:
     entry = clone.services.memory.get(entry_id)
     if entry and not entry.exposed and clone.attempt.run.grant.exposed:
-        raise Mistake("This run has read outside text, so it may not change that memory.")
+        raise InputError("This run has read outside text, so it may not change that memory.")

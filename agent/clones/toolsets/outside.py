@@ -10,8 +10,8 @@ from agent.clones.conversation import Json
 from agent.clones.mcp import McpLost, McpResult, McpTool, connect
 from agent.clones.prompting import outside
 from agent.clones.tool import Tool
-from agent.core.errors import Mistake
-from agent.core.run import key_of
+from agent.core.errors import InputError
+from agent.core.run import stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import McpServer
 from agent.store.progress import Effect
@@ -44,11 +44,11 @@ async def _call(tool: McpTool, clone: Clone, arguments: Json) -> str:
         else:
             result = await _once(tool, clone, arguments)
     except McpLost as lost:
-        raise Mistake(str(lost) if tool.repeatable else f"{lost} {_UNKNOWN}") from None
+        raise InputError(str(lost) if tool.repeatable else f"{lost} {_UNKNOWN}") from None
     if tool.open_world:
         clone.attempt.expose()
     if result.is_error:
-        raise Mistake(result.text or "The tool failed.")
+        raise InputError(result.text or "The tool failed.")
     return outside(result.text) if tool.open_world else result.text
 
 
@@ -61,11 +61,12 @@ async def _once(tool: McpTool, clone: Clone, arguments: Json) -> McpResult:
         if each["type"] == "tool_use" and signature(each) == wanted
     ]
     keys = [
-        key_of(attempt.run.keys, clone.brief.path, wanted, number) for number in range(twins.index(clone.call_id) + 1)
+        stable_key(attempt.run.keys, clone.brief.path, wanted, number)
+        for number in range(twins.index(clone.call_id) + 1)
     ]
     effects = attempt.effects()
     if any(key in effects and effects[key].state == "begun" for key in keys):
-        raise Mistake(_UNKNOWN)
+        raise InputError(_UNKNOWN)
     if earlier := effects.get(keys[-1]):
         return McpResult(earlier.result, is_error=earlier.kind == "failed call")
     attempt.before_effect()

@@ -2,7 +2,7 @@
 
 from agent.clones.clone import Clone
 from agent.clones.tool import tool
-from agent.core.errors import Mistake
+from agent.core.errors import InputError
 from agent.store.phone import Phone
 
 
@@ -10,7 +10,7 @@ from agent.store.phone import Phone
 def locate_owner(clone: Clone) -> str:
     """The owner's last position."""
     if clone.grant.origin not in ("owner", "planner") or "phone" not in (clone.grant.tools or ()):
-        raise Mistake("This run may not ask where the owner is.")
+        raise InputError("This run may not ask where the owner is.")
     position = Phone(clone.services.store).trail().latest.position
     if position is None:
         return "The phone has reported no position."

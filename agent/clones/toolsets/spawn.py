@@ -9,14 +9,14 @@ from agent.clones.clone import Brief, Clone
 from agent.clones.conversation import Ending
 from agent.clones.prompting import render
 from agent.clones.tool import tool
-from agent.core.errors import Mistake, Outage
+from agent.core.errors import InputError, Outage
 from agent.core.log import describe, log
 from agent.core.run import RETENTION
 from agent.core.settings import Tier
-from agent.core.text import shorten
 from agent.runs.interrupts import Interrupt
-from agent.runs.services import Services
 from agent.store.leases import LeaseLost
+from agent.text.strings import shorten
+from agent.wiring import Services
 
 MAX_DEPTH = 3
 MAX_WIDTH = 10
@@ -41,11 +41,11 @@ def system_prompt(services: Services, toolsets: frozenset[str], *, child: bool) 
 async def spawn_clone(clone: Clone, clones: list[Child]) -> str:
     """Run clones in parallel; each sees only its query. tools: toolsets (web, vault, mail…), default yours."""
     if clone.brief.path.count(".") >= MAX_DEPTH:
-        raise Mistake(f"Clones nest to a depth of {MAX_DEPTH} at most. Do the work yourself.")
+        raise InputError(f"Clones nest to a depth of {MAX_DEPTH} at most. Do the work yourself.")
     if not 1 <= len(clones) <= MAX_WIDTH or not all(child.query.strip() for child in clones):
-        raise Mistake(f"Spawn between 1 and {MAX_WIDTH} clones at once, each with a query.")
+        raise InputError(f"Spawn between 1 and {MAX_WIDTH} clones at once, each with a query.")
     if unknown := {name.strip().lower() for child in clones for name in child.tools or ()} - clone.settings.toolsets:
-        raise Mistake(f"{min(unknown)} is no toolset. Yours are: {', '.join(sorted(clone.brief.toolsets))}.")
+        raise InputError(f"{min(unknown)} is no toolset. Yours are: {', '.join(sorted(clone.brief.toolsets))}.")
     briefs = [_brief(clone, child, path) for child, path in zip(clones, _paths(clone, len(clones)), strict=True)]
     # All run to their end, so that an outage in one wastes no reply that another has paid for.
     endings = await asyncio.gather(*(clone.tree.start(clone.tree, brief) for brief in briefs), return_exceptions=True)
@@ -64,7 +64,7 @@ def _paths(clone: Clone, count: int) -> list[str]:
         first = 1 + sum(map(len, children.values()))
         paths = [f"{clone.brief.path}.{number}" for number in range(first, first + count)]
         if not all(clone.services.flags.admit(f"children:{run.id}", path, MAX_CHILDREN, RETENTION) for path in paths):
-            raise Mistake(f"A run may have {MAX_CHILDREN} clones in total. Do the work yourself.")
+            raise InputError(f"A run may have {MAX_CHILDREN} clones in total. Do the work yourself.")
         children[clone.call_id] = paths
         clone.save()
     return children[clone.call_id]
@@ -85,4 +85,4 @@ def _brief(parent: Clone, child: Child, path: str) -> Brief:
 def _summary(ending: Ending | BaseException) -> str:
     if isinstance(ending, Ending):
         return shorten(ending.text or "(no words)", _LONGEST_SUMMARY) if ending.done else f"FAILED. {ending.text}"
-    return f"FAILED. {ending if isinstance(ending, Mistake) else describe(ending)}"
+    return f"FAILED. {ending if isinstance(ending, InputError) else describe(ending)}"

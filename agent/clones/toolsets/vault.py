@@ -5,9 +5,9 @@ from agent.clones.condense import condense, exact_lines
 from agent.clones.links import note_made_up
 from agent.clones.model import BadRequest
 from agent.clones.tool import tool
-from agent.core.errors import Mistake
-from agent.core.run import key_of
-from agent.mail.approvals import NoteChange
+from agent.core.errors import InputError
+from agent.core.run import stable_key
+from agent.messaging.approvals import NoteChange
 from agent.runs.sending import LONGEST_BODY, count_mail
 
 
@@ -31,7 +31,7 @@ async def read_file(clone: Clone, path: str, question: str = "", lines: str = ""
             exact_lines(note.text, lines) if lines else await condense(clone.services, clone.ask, note.text, question)
         )
     except BadRequest as error:
-        raise Mistake(str(error)) from None
+        raise InputError(str(error)) from None
     if reading.condensed:
         note_made_up(clone, reading.text, source=note.text)
         return f"[Condensed from {reading.size_before} to {len(reading.text)} characters.]\n{reading.text}"
@@ -45,14 +45,14 @@ def write_note(clone: Clone, path: str, text: str, append: bool = False) -> str:
     """Write a Markdown note in the vault. Read one before replacing it."""
     attempt, vault, versions = clone.attempt, clone.services.vault, clone.conversation.versions
     path, exposed = vault.resolve(path), attempt.run.grant.exposed
-    key = key_of(attempt.run.keys, "note", path, text, append or versions.get(path))
+    key = stable_key(attempt.run.keys, "note", path, text, append or versions.get(path))
     change = NoteChange(key=key, path=path, text=clone.services.redact(text), append=append, version=versions.get(path))
 
     def write() -> str:
         if exposed and vault.steers_planner(path):
             count_mail(attempt, key, ("approval",), text[: LONGEST_BODY + 1])
             clone.services.approvals.hold(change, attempt.run)
-            clone.services.send("post", "")
+            clone.services.enqueue("post", "")
             return "Held: this run has read outside text, so the owner has been asked to approve the change."
         if append:
             vault.append(path, change.text, key=key, exposed=exposed)

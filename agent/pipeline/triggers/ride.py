@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from agent.core.phone import FOCUS_LASTS, FRESH, PEDALLING_LASTS, Battery, Position, Situation, began
 from agent.core.settings import Settings
-from agent.core.text import as_markdown, one_line
 from agent.pipeline.weather import Weather, weather_at
-from agent.runs.services import Services
+from agent.text.strings import escape_markdown, one_line
+from agent.wiring import Services
 
 NAME = "ride"
 COOLDOWN = timedelta(minutes=30)
@@ -37,7 +37,7 @@ def write(services: Services, then: Situation, latest: Situation) -> tuple[str, 
     located = _fresh(services, *(each for each in (position, latest.position) if each and each.point))
     weather = weather_at(services, located.point) if located and located.point else None
 
-    place = as_markdown(position.in_words()) if position else ""
+    place = escape_markdown(position.in_words()) if position else ""
     facts = [say("Place: ", "位置：") + (place or say("not reported", "未上报"))]
     if position and position.altitude is not None:
         metres = round(position.altitude)

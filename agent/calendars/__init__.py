@@ -1,0 +1,1 @@
+"""Calendar services, each behind `agent.core.calendar.Calendar`."""

@@ -1,0 +1,1 @@
+"""Ways to talk to the owner, each behind `agent.core.channel.Channel`."""

@@ -1,0 +1,1 @@
+"""Gmail as a mailbox."""

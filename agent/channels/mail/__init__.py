@@ -1,0 +1,1 @@
+"""Parsing, filtering and composing mail, for any mailbox."""

@@ -1,0 +1,115 @@
+"""An attachment as a model can read it: text, or an image."""
+
+import codecs
+import io
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import imagesize  # type: ignore[import-untyped]
+from pypdf import PdfReader
+
+from agent.channels.mail.charsets import decode_text
+from agent.channels.mail.html_text import html_to_text
+from agent.channels.mail.parse import MAX_TEXT, Attachment, is_mail, parse_mail
+from agent.core.errors import InputError
+
+MAX_IMAGE_BYTES = 5 * 2**20 * 3 // 4  # Claude takes 5 MiB of base64.
+MAX_IMAGE_SIDE = 8000
+MAX_PDF_BYTES = 25 * 2**20
+MAX_PDF_PAGES = 300
+MAX_PDF_DRAWING = 10 * 2**20  # The pages' instructions once unpacked, which is what takes time to read.
+
+_IMAGES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+}
+_TEXT_TYPES = ("text/", "message/", "application/json", "application/xml", "application/ics")
+_TEXT_SUFFIXES = (".txt", ".md", ".csv", ".tsv", ".log", ".json", ".xml", ".yaml", ".yml", ".toml", ".ics", ".vcf")
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    content: bytes = field(repr=False)
+
+
+def read_attachment(attachment: Attachment) -> str | Image:
+    content, suffix = attachment.content, PurePosixPath(attachment.name).suffix.lower()
+    for media_type, magic in _IMAGES.items():
+        if re.match(magic, content, re.S):
+            return _image(media_type, content)
+    if content.startswith(b"%PDF-") or attachment.content_type == "application/pdf" or suffix == ".pdf":
+        return _pdf_text(content)
+    if is_mail(attachment):
+        return _mail_text(content)
+    if attachment.content_type == "text/html" or suffix in (".html", ".htm"):
+        return _within_limit(html_to_text(_text(attachment)))
+    if attachment.content_type.startswith(_TEXT_TYPES) or suffix in _TEXT_SUFFIXES:
+        return _within_limit(_text(attachment))
+    raise InputError(
+        f"This attachment ({attachment.content_type}) cannot be read. "
+        "Morrow reads text, HTML, mail, PDF, and PNG, JPEG, GIF and WebP images."
+    )
+
+
+def _text(attachment: Attachment) -> str:
+    wide = attachment.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return decode_text(attachment.content, "utf-16" if wide else attachment.charset)
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > MAX_TEXT:
+        raise InputError(f"The attachment's text is longer than {MAX_TEXT:,} characters.")
+    return text
+
+
+def _image(media_type: str, content: bytes) -> Image:
+    if len(content) > MAX_IMAGE_BYTES:
+        raise InputError(f"The image is larger than {MAX_IMAGE_BYTES / 2**20} MiB. Send a smaller one.")
+    if max(imagesize.get(io.BytesIO(content))) > MAX_IMAGE_SIDE:
+        raise InputError(f"The image is more than {MAX_IMAGE_SIDE:,} pixels wide or high. Send a smaller one.")
+    return Image(media_type, content)
+
+
+def _mail_text(content: bytes) -> str:
+    mail = parse_mail(content)
+    fields = {
+        "From": mail.sender,
+        "To": ", ".join(mail.to),
+        "Date": mail.header("date"),
+        "Subject": mail.subject,
+        "Attachments": ", ".join(attachment.name for attachment in mail.attachments),
+    }
+    return "".join(f"{name}: {value}\n" for name, value in fields.items() if value) + "\n" + mail.text
+
+
+def _pdf_text(content: bytes) -> str:
+    if len(content) > MAX_PDF_BYTES:
+        raise InputError(f"The PDF is larger than {MAX_PDF_BYTES // 2**20} MiB.")
+    try:
+        text = _pages_text(PdfReader(io.BytesIO(content)))
+    except InputError:
+        raise
+    except Exception as error:  # The library's failures on broken files have no common type.
+        raise InputError(f"The PDF is damaged and cannot be read ({type(error).__name__}).") from None
+    if not text:
+        raise InputError("The PDF holds no text, so it is probably scanned. Send its pages as images.")
+    return _within_limit(decode_text(text, None))
+
+
+def _pages_text(reader: PdfReader) -> str:
+    # Many statements are locked only against editing, and open with no password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise InputError("The PDF is encrypted. Send a copy that opens without a password.")
+    if len(reader.pages) > MAX_PDF_PAGES:
+        raise InputError(f"The PDF has more than {MAX_PDF_PAGES} pages.")
+    drawing = 0
+    for page in reader.pages:
+        contents = page.get_contents()
+        drawing += 0 if contents is None else len(contents.get_data())
+        if drawing > MAX_PDF_DRAWING:
+            raise InputError(f"The PDF's pages unpack to more than {MAX_PDF_DRAWING // 2**20} MiB.")
+    return "\n\n".join(page.extract_text() for page in reader.pages).strip()

@@ -1,0 +1,96 @@
+"""Write an outgoing mail. Nothing that a model or a sender chose can become a header or fetch an image."""
+
+import re
+from collections.abc import Sequence
+from email import policy
+from email.header import Header
+from email.message import EmailMessage
+
+from markdown_it import MarkdownIt
+
+from agent.core.errors import InputError
+from agent.core.mailbox import KEY_HEADER, Thread
+from agent.core.settings import ADDRESS
+from agent.text.strings import one_line
+
+MAX_RECIPIENTS = 10
+MAX_RECIPIENT = 400  # Characters, with the name.
+MAX_BODY = 200_000
+LONGEST_SUBJECT = 1000
+KEPT_REFERENCES = 20
+
+# Headers go out as they are set here: refolding would decode any encoded word in them, line breaks included.
+_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
+_ENCODED_WORD = re.compile(r"=\?[^?]*\?[bq]\?", re.I)
+_NAMED = re.compile(r'(?:"[^"\r\n]*" *|[^<>@"\r\n]*)<([^<>]*)>')
+
+
+def compose(*, key: str, sender: str, to: Sequence[str], subject: str, body: str, thread: Thread | None) -> bytes:
+    if not re.fullmatch("[ -~]{1,900}", key) or _ENCODED_WORD.search(key):
+        raise ValueError("a mail's key must be one line of printable ASCII")
+    if len(body) > MAX_BODY:
+        raise InputError(f"The mail's body is longer than {MAX_BODY:,} characters.")
+    headers = {
+        "From": _address(sender) if sender else "",
+        "To": ",\n ".join(read_addresses(to)),
+        "Subject": _subject(_answering(thread.subject) if thread else subject),
+        **(_threading(thread) if thread else {}),
+        KEY_HEADER: key,
+        "Auto-Submitted": "auto-replied" if thread else "auto-generated",
+        "X-Auto-Response-Suppress": "All",
+    }
+    message = EmailMessage(_POLICY)
+    for name, value in headers.items():
+        if value:
+            message.set_raw(name, value)
+    text = body.encode(errors="replace").decode()
+    message.set_content(text)
+    message.add_alternative(_html(text), subtype="html")
+    return message.as_bytes()
+
+
+def read_addresses(values: Sequence[str]) -> tuple[str, ...]:
+    """Bare, lower-case, unique and sorted, so that the same recipients always compare equal."""
+    addresses = sorted(set(map(_address, values)))
+    if not addresses:
+        raise InputError("A mail needs at least one recipient.")
+    if len(addresses) > MAX_RECIPIENTS:
+        raise InputError(f"A mail can have at most {MAX_RECIPIENTS} recipients.")
+    return tuple(addresses)
+
+
+def _address(value: str) -> str:
+    if len(value) <= MAX_RECIPIENT:
+        named = _NAMED.fullmatch(value.strip())
+        address = (named[1] if named else value).strip()
+        if address.isascii() and ADDRESS.fullmatch(address.lower()) and not _ENCODED_WORD.search(address):
+            return address.lower()
+    raise InputError(f"{one_line(value, 80)!r} is not exactly one mail address, such as you@example.com.")
+
+
+def _answering(subject: str) -> str:
+    return subject if subject.lstrip().lower().startswith("re:") else f"Re: {subject}"
+
+
+def _subject(text: str) -> str:
+    line = one_line(text, LONGEST_SUBJECT + len("Re: ")).encode(errors="replace").decode()
+    is_plain = line.isascii() and "=?" not in line and len(line) <= 900
+    return line if is_plain else Header(line, "utf-8", header_name="Subject").encode()
+
+
+def _threading(thread: Thread) -> dict[str, str]:
+    names = dict.fromkeys((*thread.references, thread.message_id))
+    chain = [name for name in names if _MESSAGE_ID.fullmatch(name) and not _ENCODED_WORD.search(name)]
+    # Mail programs find the thread by its first mail and its latest ones.
+    kept = chain[:1] + chain[1:][1 - KEPT_REFERENCES :]
+    return {"In-Reply-To": thread.message_id if thread.message_id in chain else "", "References": "\n ".join(kept)}
+
+
+def _html(markdown: str) -> str:
+    # Link definitions are off too: they would be in the plain text but not on the page.
+    renderer = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20}).disable(
+        ["image", "reference"]
+    )
+    html: str = renderer.render(markdown)
+    return html.replace("<table>", '<table border="1" cellpadding="4" style="border-collapse:collapse">')

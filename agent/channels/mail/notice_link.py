@@ -1,0 +1,29 @@
+"""The event that a Google Calendar notification links to. Anyone can cause such a mail, so it is only a hint."""
+
+import base64
+import re
+from urllib.parse import unquote
+
+from agent.channels.mail.parse import Mail
+
+_LINK = re.compile(r"https://(?:calendar|www)\.google\.com/calendar/[^\s<>]{0,300}?[?&]eid=([\w%+/-]{1,2000})", re.A)
+_IDS = re.compile(rb"([\w-]{1,1100}) ([\w.+#%'-]{1,200})@([\w.-]{1,200})")
+_DOMAINS = {
+    "m": "gmail.com",
+    "g": "group.calendar.google.com",
+    "v": "group.v.calendar.google.com",
+    "i": "import.calendar.google.com",
+}
+
+
+def hinted_event(mail: Mail) -> tuple[str, str] | None:
+    """The event's id and its calendar's."""
+    for link in _LINK.finditer(mail.text):
+        try:
+            ids = _IDS.fullmatch(base64.urlsafe_b64decode(unquote(link[1]) + "=="))
+        except ValueError:
+            continue
+        if ids:
+            event, name, domain = (group.decode() for group in ids.groups())
+            return event, f"{name}@{_DOMAINS.get(domain, domain)}"
+    return None

@@ -1,0 +1,150 @@
+"""The words that a sender typed, and the few of them that steer Morrow with no model."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from agent.channels.mail.parse import Mail
+from agent.channels.mail.quotes import unquoted
+from agent.text.strings import normalised
+
+Word = Literal["pause", "resume", "status", "approve", "reject"]
+
+LONGEST_SIGNATURE = 8  # Lines, where no "-- " announces it.
+LONGEST_SIGNATURE_LINE = 120
+
+_WORDS: dict[str, Word] = {
+    "pause": "pause",
+    "resume": "resume",
+    "status": "status",
+    "暂停": "pause",
+    "暫停": "pause",
+    "恢复": "resume",
+    "恢復": "resume",
+    "状态": "status",
+    "狀態": "status",
+}
+# Every code holds a digit, so that no word is taken for one.
+_DECISION = re.compile(
+    r"(?:(?P<yes>approve[ :]|批准)|reject[ :]|拒绝|拒絕)[ :]*(?P<code>(?=[a-z]*\d)[a-z0-9]{6})", re.A
+)
+
+_DEVICE = (
+    r"(?:iphone|ipad|android|galaxy|samsung|pixel|huawei|xiaomi|blackberry|mobile|smartphone|phone|device|tablet"
+    r"|outlook|gmail|yahoo|proton|mail|for|ios|mac|windows|app|\d"
+    r"|华为|小米|荣耀|网易|新浪|阿里|qq|手机|邮箱|邮件|大师|客户端|版| )+"
+)
+_APP_LINE = re.compile(
+    rf"(?:sent (?:from|with|via) (?:my )?|get (?=outlook)|获取 ?(?=outlook)|[发來来發]自(?:我的)?|从我的){_DEVICE}"
+    r"(?:发送)?[.。]?(?: ?[<(]https?://\S+)?",
+    re.I,
+)
+_SIGN_OFF = re.compile(
+    r"(?:(?:many )?thanks|thank you|thx|cheers|(?:best |kind |warm )?regards|(?:all the )?best(?: wishes)?"
+    r"|sincerely|yours|br|谢谢你?|多谢|感谢|祝好|此致|敬礼|顺祝商祺|辛苦了)(?:[,，!！.。 ]+(?P<name>.*))?",
+    re.I,
+)
+_NAME = re.compile(
+    r"(?:[A-ZÀ-Þ][a-zß-ÿ'’-]*\.? ?){1,3}"
+    r"|[小老]?[王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁沈姚卢姜崔钟谭陆汪范金][一-鿿]{0,2}"
+)
+_CONTACT = re.compile(
+    r"(?:(?:[A-Z][\w.'’-]*|of|at|and|[&|·])(?:,? |$))+"  # a title, a firm or a place
+    r"|(?:\w{1,8} ?[:：] ?)?(?:[+(\d][\d ()-]{6,}|\S+@\S+|(?:https?://|www\.)\S+)"
+    r"|\w{0,20}(?:公司|集团|大学|经理|总监|工程师)"
+)
+# However much a line looks like a name, with one of these it changes what the words above it mean.
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:but|not?|don['’]?t|never|wait|hold|stop|cancel|only|except|unless|if|until|after|before|later|tomorrow|tonight"
+    r"|today|please|also|cc|bcc|add|send|change|softer|shorter|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|make|use|drop|remove|delete|instead|this|that|him|her|them|me|my|(?-i:[Ii]t)|p\.?s)\b"
+    r"|[不别但先等再改请删]|周[一二三四五六日末]",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Control:
+    word: Word
+    code: str = ""
+
+
+def own_words(mail: Mail) -> str:
+    """What the sender typed, without quotes, a forward or a signature. A line that might be meant stays."""
+    return "\n".join(_words_and_signature(mail)[0]).strip()
+
+
+def _words_and_signature(mail: Mail) -> tuple[list[str], list[str]]:
+    lines = []
+    for line in unquoted(mail.new_text).replace("&nbsp;", " ").split("\n"):
+        if line.strip() == "--":
+            break
+        if len(line) > LONGEST_SIGNATURE_LINE or not _APP_LINE.fullmatch(" ".join(line.split())):
+            lines.append(line)
+    start = _signature_start(lines, mail)
+    return lines[:start], lines[start:]
+
+
+def codes_named(mail: Mail) -> set[str]:
+    """Whatever in the sender's own words might be an approval's code."""
+    return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", _plain(own_words(mail)).upper(), re.A))
+
+
+def read_control(mail: Mail) -> Control | None:
+    if mail.forwarded:
+        return None
+    lines, signature = _words_and_signature(mail)
+    words = _plain("\n".join(lines))
+    if decision := _DECISION.fullmatch(words):
+        if decision["yes"] and not _is_surely_signature(signature, mail):
+            return None
+        return Control("approve" if decision["yes"] else "reject", decision["code"].upper())
+    # A signature may hold a logo, but a document under the subject "Status" is a report.
+    documents = any(not attachment.content_type.startswith("image/") for attachment in mail.attachments)
+    if not (words or mail.quoted or mail.inline_quotes or documents):
+        words = _plain(mail.subject)
+    # "status?" asks for it; "approve ABC123?" decides nothing.
+    word = _WORDS.get(words.rstrip("?!. "))
+    return Control(word) if word else None
+
+
+def _plain(text: str) -> str:
+    """Without the width, case, emphasis and end punctuation that keyboards and copying add."""
+    text = re.sub("[*`\u200b-\u200d\u2060\ufeff]", "", normalised(text))
+    return " ".join(text.lower().split()).rstrip(".!。,;~ ").strip("\"'“”「」")
+
+
+def _signature_start(lines: list[str], mail: Mail) -> int:
+    """A signature opens with a sign-off or the sender's name, and holds only names and ways to reach them."""
+    filled = [at for at, line in enumerate(lines) if line.strip()]
+    start = len(lines)
+    for at in reversed(filled[1:][-LONGEST_SIGNATURE:]):
+        if len(lines[at]) > LONGEST_SIGNATURE_LINE or _SECOND_THOUGHT.search(lines[at]):
+            break
+        signs_off, name = _without_sign_off(lines[at])
+        if not name or _is_senders(name, mail) or (signs_off and _NAME.fullmatch(name)):
+            start = at
+        elif signs_off or not (_NAME.fullmatch(name) or _CONTACT.fullmatch(name)):
+            break
+    return start
+
+
+def _is_surely_signature(lines: list[str], mail: Mail) -> bool:
+    """Capitals may be a sentence, so titles and firms count only below the sender's own name. A first name may do."""
+    names = [name for line in lines if (name := _without_sign_off(line)[1])]
+    return not names or _is_senders(names[0], mail) or (len(names) == 1 and " " not in names[0])
+
+
+def _without_sign_off(line: str) -> tuple[bool, str]:
+    bare = " ".join(line.split()).strip("-–—_*| ")
+    sign_off = _SIGN_OFF.fullmatch(bare)
+    return (True, sign_off["name"] or "") if sign_off else (False, bare)
+
+
+def _is_senders(name: str, mail: Mail) -> bool:
+    theirs = _name_parts(f"{mail.sender_name} {mail.sender.partition('@')[0]}")
+    return name.lower() == mail.sender or set() < _name_parts(name) <= theirs
+
+
+def _name_parts(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.lower()))

@@ -1,1 +1,0 @@
-"""Reading, judging and sending mail."""

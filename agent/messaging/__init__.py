@@ -1,0 +1,1 @@
+"""Threads, the outbox and approvals: the same for every channel."""

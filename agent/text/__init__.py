@@ -1,0 +1,1 @@
+"""Plain text, Markdown, HTML and the message catalogues."""

@@ -1,0 +1,40 @@
+"""The vault, the memory and the skills."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from agent.wiring.stores import StoreParts
+
+if TYPE_CHECKING:
+    from agent.knowledge.memory import Memory
+    from agent.knowledge.records import Records
+    from agent.knowledge.skills import Skills
+    from agent.knowledge.vault import Vault
+
+
+class KnowledgeParts(StoreParts):
+    @cached_property
+    def vault(self) -> Vault:
+        from agent.knowledge.vault import Vault
+
+        return Vault(self.settings.home / "vault")
+
+    @cached_property
+    def records(self) -> Records:
+        from agent.knowledge.records import Records
+
+        return Records(self.settings.home / "vault", self.settings.zone)
+
+    @cached_property
+    def memory(self) -> Memory:
+        from agent.knowledge.memory import Memory
+
+        return Memory(self.settings.home / "memory.db", self.settings.memory.embedder)
+
+    @cached_property
+    def skills(self) -> Skills:
+        from agent.knowledge.skills import Skills
+
+        return Skills(self.settings.home / "skills")
