@@ -1,0 +1,100 @@
+"""Every setting, with its default. One module for each group of sections; `agent.core.home` reads them from disk."""
+
+import hashlib
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, model_validator
+
+from agent.core.settings.alerts import Alerts, Heartbeat
+from agent.core.settings.calendars import Google
+from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
+from agent.core.settings.fields import ADDRESS, Secret, Section
+from agent.core.settings.mail import Mail
+from agent.core.settings.models import Budget, Model, Price, Tier
+from agent.core.settings.owner import Owner
+from agent.core.settings.schedule import Loop, Plan, Redis
+from agent.core.settings.sources import Memory, Phone, Verify, Weather
+from agent.core.settings.web import Web
+from agent.text.catalog import Reason, translate
+
+__all__ = ["ADDRESS", "Loop", "McpServer", "Price", "Settings", "Tier", "Web"]
+
+
+class Settings(Section):
+    owner: Owner
+    google: Google
+    redis: Redis = Redis()
+    model: Model = Model()
+    loop: Loop = Loop()
+    plan: Plan = Plan()
+    clones: Clones = Clones()
+    budget: Budget = Budget()
+    mail: Mail = Mail()
+    memory: Memory = Memory()
+    verify: Verify = Verify()
+    web: Web = Web()
+    phone: Phone = Phone()
+    weather: Weather = Weather()
+    alerts: Alerts = Alerts()
+    heartbeat: Heartbeat = Heartbeat()
+    mcp: dict[Annotated[str, AfterValidator(check_server_name)], McpServer] = {}
+    commands: dict[Annotated[str, AfterValidator(str.lower)], str | list[str]] = {}
+
+    # Filled in by `load_settings`; neither can be set in morrow.toml.
+    home: Path
+    api_key: Secret = ""
+
+    @model_validator(mode="after")
+    def _default_tools_exist(self) -> "Settings":
+        if unknown := set(self.clones.default_tools) - self.toolsets:
+            raise ValueError(f"clones.default_tools names {min(unknown)!r}, which is no toolset or MCP server")
+        return self
+
+    @property
+    def toolsets(self) -> frozenset[str]:
+        return frozenset((*TOOLSETS, *self.mcp))
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.owner.timezone)
+
+    @property
+    def tick(self) -> timedelta:
+        return timedelta(seconds=self.loop.tick_seconds)
+
+    @property
+    def lease(self) -> timedelta:
+        return timedelta(seconds=self.loop.lease_seconds)
+
+    @property
+    def retry(self) -> timedelta:
+        return timedelta(seconds=self.loop.retry_seconds)
+
+    @property
+    def token_file(self) -> Path:
+        return self.home / "google-token.json"
+
+    @property
+    def redis_url(self) -> str:
+        """With none set, the socket of the private Redis that `morrow up` starts."""
+        if self.redis.url:
+            return self.redis.url
+        folder = self.home.resolve() / "redis"
+        if len(bytes(folder / "socket")) > 100:  # too long for a socket's address, so `morrow up` makes a short link
+            folder = Path(f"/tmp/morrow-{hashlib.sha256(bytes(folder)).hexdigest()[:24]}")
+        return f"unix://{quote(str(folder))}/socket"
+
+    def date_at(self, moment: datetime) -> date:
+        """The owner's date at that moment."""
+        return moment.astimezone(self.zone).date()
+
+    def translate(self, message: str | Reason, /, **values: object) -> str:
+        """A catalogue code, or a stored reason, in the owner's language."""
+        return translate(self.owner.language, message, **values)
+
+    def say(self, english: str, chinese: str) -> str:
+        return chinese if self.owner.language == "zh" else english

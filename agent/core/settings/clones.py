@@ -1,0 +1,46 @@
+"""The limits of a clone, and the toolsets and MCP servers that it may be granted."""
+
+import re
+from typing import Annotated
+
+from pydantic import Field, model_validator
+
+from agent.core.settings.fields import (
+    Count,
+    Names,
+    Seconds,
+    Section,
+    Texts,
+    WebUrl,
+)
+
+TOOLSETS = ("calendar", "clones", "files", "mail", "memory", "phone", "skills", "vault", "web")
+
+
+class Clones(Section):
+    default_tools: Names = list(TOOLSETS)
+    slots: Annotated[int, Field(ge=3, le=64)] = 4
+    workers: Count = 1
+    max_turns: Count = 30
+    max_seconds: Seconds = 1200
+    trace_days: Count = 30
+
+
+class McpServer(Section):
+    command: Texts = []
+    env: dict[str, str] = {}
+    url: WebUrl = ""
+    headers: dict[str, str] = {}
+    timeout_seconds: Seconds = 60
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> "McpServer":
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url")
+        return self
+
+
+def check_server_name(name: str) -> str:
+    if name.lower() in TOOLSETS or not re.fullmatch(r"[A-Za-z0-9_-]{1,24}", name):
+        raise ValueError("a server's name is up to 24 letters, digits, - or _, and not that of a built-in toolset")
+    return name.lower()

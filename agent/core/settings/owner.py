@@ -1,0 +1,30 @@
+"""Who the owner is, and where and in what language they live."""
+
+import re
+from typing import Annotated
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from agent.core.settings.fields import Addresses, Section
+from agent.text.catalog import Language
+
+
+def _check_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        if found := [key for key in available_timezones() if key.lower() == name.lower().replace(" ", "_")]:
+            return found[0]
+        raise ValueError(f"{name[:80]!r} is not a time zone such as Asia/Shanghai or Europe/Berlin") from None
+
+
+def _language_code(value: object) -> str:
+    word = re.split("[-_]", str(value).strip().lower())[0]
+    return {"english": "en", "chinese": "zh", "中文": "zh", "简体中文": "zh"}.get(word, word)
+
+
+class Owner(Section):
+    emails: Annotated[Addresses, Field(min_length=1)]
+    timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
+    language: Annotated[Language, BeforeValidator(_language_code)] = "en"
