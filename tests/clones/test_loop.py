@@ -73,6 +73,7 @@ def test_429_then_529_then_an_answer_is_done_once(world):
 
 
 def test_the_models_mistakes_come_back_as_errors_that_it_can_recover_from(world, monkeypatch):
+    world.expected_errors.add("ZeroDivisionError")
     monkeypatch.setattr(Memory, "get", lambda *_: 1 / 0)
     run = play(world, calls(("teleport", {}), ("recall", {"words": 1}), ("forget", {"id": 1})), "Recovered.")
     assert [error[:15] for error in last(world).errors] == ["You have no suc", "Wrong arguments", "The tool failed"]

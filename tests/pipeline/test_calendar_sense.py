@@ -72,6 +72,7 @@ def test_reasons_are_in_the_owners_language(world):
 
 @pytest.mark.parametrize(("late", "outcome"), [("3h", "failed"), ("2m", "missed")])
 def test_an_event_that_breaks_the_sanitiser_gets_an_outcome_and_stops_no_other(world, monkeypatch, late, outcome):
+    world.expected_errors.add("ZeroDivisionError")
     sanitise = task_module.sanitise
     monkeypatch.setattr(task_module, "sanitise", lambda text: sanitise(text) if text != "poison" else 1 / 0)
     world.configure(loop={"late": late})

@@ -122,14 +122,14 @@ def test_an_old_position_is_not_passed_off_as_the_start_of_the_ride(world):
 
 @pytest.mark.parametrize("queued", [False, True])
 def test_a_crash_before_or_after_the_mail_is_queued_leaves_one_mail(world, queued):
-    mail_owner = world.services.mail_owner
+    send = world.services.notifier.send
 
-    def die(*letter):
+    def die(*message):
         if queued:
-            mail_owner(*letter)
+            send(*message)
         raise Crash
 
-    world.services.mail_owner = die
+    world.services.notifier.send = die
     report(world, focus="Fitness", **BUND)
     with pytest.raises(Crash):
         world.tick()

@@ -89,12 +89,14 @@ def test_an_outage_delays_a_follow_up_and_loses_none(world):
 
 
 def test_a_broken_sensor_fails_open(world, monkeypatch):
+    world.expected_errors.add("ZeroDivisionError")
     monkeypatch.setattr(sensors, "find_promise", lambda *arguments: 1 / 0)
     finish(world, PROMISE)
     assert (world.run("Work").settled, world.run("Work").sensor) == (True, "skipped")
 
 
 def test_a_missing_log_row_is_written_when_it_can_be_and_the_event_is_stamped_once(world, monkeypatch):
+    world.expected_errors.add("ZeroDivisionError")
     with monkeypatch.context() as patch:
         patch.setattr(Records, "write_row", lambda *arguments: 1 / 0)
         finish(world, "Done.")

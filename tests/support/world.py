@@ -1,16 +1,18 @@
 """Morrow in one process, on a clock that the test moves: real Redis, real client libraries, the sandbox, no Celery."""
 
 from collections import deque
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from agent.clones.work import run_clone
+from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
-from agent.core.log import log_and_continue
 from agent.pipeline.commands import run_command
 from agent.pipeline.tick import start, step, tick
 from agent.pipeline.wake import wake
 from agent.sandbox import Sandbox
 from agent.wiring import Services
+from tests.support.errors import no_unexpected_errors
 
 # 10:00 on a Tuesday in Shanghai, the default zone.
 START = datetime(2027, 1, 5, 2, 0, tzinfo=UTC)
@@ -29,6 +31,7 @@ class World:
         self.calendar, self.gmail, self.claude = self.sandbox.calendar, self.sandbox.gmail, self.sandbox.claude
         self.queue = deque()
         self.stopped = set()  # names of tasks that no worker takes
+        self.expected_errors = set()  # names of exceptions that the test causes on purpose
         self.sections = {"redis": {"url": redis_server.url}, "plan": {"enabled": False}}
 
     def configure(self, **sections):
@@ -60,7 +63,7 @@ class World:
             "command": lambda: run_command(services, run_id),
             "pulse": lambda: services.vitals.succeeded("clones"),
         }
-        with log_and_continue("task", task=name):
+        with no_unexpected_errors(self.expected_errors), suppress(Outage, InputError):
             tasks.get(name, lambda: step(services, name))()
 
     def drain(self):

@@ -249,6 +249,7 @@ def test_a_blip_of_the_model_is_no_alert(watched):
 
 
 def test_a_due_event_that_cannot_be_opened_turns_health_red_and_runs_once_it_can(watched, monkeypatch):
+    watched.expected_errors.add("TypeError")
     watched.world.task("Think", "notify: no")
     with monkeypatch.context() as broken:
         broken.setattr("agent.pipeline.calendar_sense.clean_title", None)
@@ -259,6 +260,7 @@ def test_a_due_event_that_cannot_be_opened_turns_health_red_and_runs_once_it_can
 
 
 def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
+    watched.expected_errors.add("TypeError")
     with monkeypatch.context() as broken:
         broken.setattr("agent.pipeline.reconcile.reconcile", None)
         watched.world.services.flags.clear(AUDITED)
@@ -269,6 +271,7 @@ def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
 
 
 def test_news_that_never_gets_into_a_digest_turns_health_red(watched, monkeypatch):
+    watched.expected_errors.add("TypeError")
     monkeypatch.setattr("agent.pipeline.post.send_digest", None)
     watched.world.services.notices.tell("news", "Something failed.")
     watched.world.skip(minutes=120)
