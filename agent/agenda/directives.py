@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from agent.core.clock import parse_duration
 from agent.core.errors import InputError
 from agent.core.settings import Tier
+from agent.text.catalog import Reason, reason
 from agent.text.strings import normalised, one_line
 
 ALWAYS = timedelta(days=3650)
@@ -71,12 +72,12 @@ def read_directives(text: str) -> tuple[Directives, str]:
             break
         value = _read(key, written)
         if values.setdefault(key.replace(" ", "_"), value) != value:
-            raise InputError(f"`{key}:` is given twice with different values; keep one")
+            raise InputError(reason("agenda.directive_twice", key=key))
     directives = Directives(**values)
     if directives.watch and not directives.verify:
-        raise InputError(f"`watch:` needs a page to watch; add a line such as {_READERS['verify'][1]}")
+        raise InputError(reason("agenda.watch_needs_page", form=_READERS["verify"][1]))
     if directives.only_if and directives.run:
-        raise InputError("`only if:` needs a model and `run:` uses none; use `verify:` with `run:`")
+        raise InputError(reason("agenda.only_if_with_run"))
     return directives, body
 
 
@@ -96,12 +97,12 @@ def _split(line: str) -> tuple[str, str]:
 def _read(key: str, written: str) -> object:
     reader, form = _READERS[key]
     if len(written) > MAX_VALUE:
-        raise InputError(f"`{key}:` is longer than {MAX_VALUE:,} characters; write it as {form}")
+        raise InputError(reason("agenda.directive_too_long", key=key, limit=MAX_VALUE, form=form))
     try:
         return reader(written)
     except (ValueError, KeyError, InputError):
         shown = one_line(re.sub(r"//[^/\s]*@", "//…@", f"{key}: {written}"), 80)  # An address can hold a password.
-        raise InputError(f"cannot read `{shown}`; write it as {form}") from None
+        raise InputError(reason("agenda.directive_unreadable", line=shown, form=form)) from None
 
 
 def _refuse_misspelling(key: str, written: str) -> None:
@@ -111,7 +112,7 @@ def _refuse_misspelling(key: str, written: str) -> None:
             _read(meant, written)
         except InputError:
             return
-        raise InputError(f"`{key}:` is not a directive; did you mean `{meant}:`?")
+        raise InputError(reason("agenda.directive_misspelt", key=key, meant=meant))
 
 
 def _plain(written: str) -> str:
@@ -203,14 +204,14 @@ def _phrase(written: str) -> str:
     return words
 
 
-_READERS: dict[str, tuple[Callable[[str], object], str]] = {
-    "model": (_model, "`model: light` or `model: deep`"),
-    "tools": (_tools, "`tools: web, vault` or `tools: none`"),
-    "skill": (_name, "`skill: morning-briefing`"),
-    "late": (_late, "`late: 2h` (or 45s, 30m, 3d, always)"),
-    "verify": (_verify, '`verify: https://example.com/page contains "Open"` (or lacks "…", or the address alone)'),
-    "only if": (_only_if, "`only if: the client has not replied`"),
-    "watch": (_watch, "`watch: 15m`"),
-    "notify": (_notify, "`notify: yes` or `notify: no`"),
-    "run": (_name, "`run: backup`, with the name of a command in the settings"),
+_READERS: dict[str, tuple[Callable[[str], object], Reason]] = {
+    "model": (_model, reason("agenda.form_model")),
+    "tools": (_tools, reason("agenda.form_tools")),
+    "skill": (_name, reason("agenda.form_skill")),
+    "late": (_late, reason("agenda.form_late")),
+    "verify": (_verify, reason("agenda.form_verify")),
+    "only if": (_only_if, reason("agenda.form_only_if")),
+    "watch": (_watch, reason("agenda.form_watch")),
+    "notify": (_notify, reason("agenda.form_notify")),
+    "run": (_name, reason("agenda.form_run")),
 }

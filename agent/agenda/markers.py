@@ -1,4 +1,4 @@
-"""The private properties that Morrow leaves on events. Google copies them freely, so each names what it is for."""
+"""The private properties that Morrow leaves on events. Apps copy them with an event, so each names its event or run."""
 
 from typing import Literal, TypeVar
 
@@ -15,8 +15,8 @@ THREAD = "morrow_thread"
 KIND = "morrow_kind"  # "timer" on every once-only task, to list them by
 PLAN = "morrow_plan"  # the date that the planner wrote it for
 STAMP = "morrow_stamp"
-MARK = "morrow_acting"
-_LONGEST_VALUE = 1024  # Google cuts a longer one without a word
+MARK = "morrow_acting"  # the id of a run that has begun to act
+_LONGEST_VALUE = 1024  # some calendars silently cut a longer one
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -32,8 +32,10 @@ class Provenance(BaseModel, frozen=True):
 
 
 class Stamp(BaseModel, frozen=True):
+    """How the event's run ended."""
+
     root: str
-    run: str = ""  # the run of that line which left it
+    run: str = ""  # which of the root's retries left it
     outcome: Outcome
     edition: str
     line: str = ""  # a hash of the location that Morrow wrote, which it alone may replace

@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 
 from agent.core.errors import InputError
+from agent.text.catalog import reason
 from agent.text.characters import fold, spell_out_tags, strip_unseen
 from agent.text.html import read_html, unwrap_links
 from agent.text.strings import one_line
 
-MAX_DESCRIPTION = 32_000  # Google Calendar keeps about 8,192 characters.
+MAX_DESCRIPTION = 32_000
 MAX_TITLE = 1_024
 
 _HTML_NAME = re.compile(
@@ -47,10 +48,7 @@ class Sanitised:
 
 def sanitise(description: str) -> Sanitised:
     if len(description) > MAX_DESCRIPTION:
-        raise InputError(
-            f"the description has {len(description):,} characters and the limit is {MAX_DESCRIPTION:,}; "
-            "put the long part in a vault note"
-        )
+        raise InputError(reason("agenda.description_too_long", length=len(description), limit=MAX_DESCRIPTION))
     text, kinds = strip_unseen(description)
     removed, hidden = set(kinds), ""
     if html := _as_html(text):

@@ -5,11 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent.agenda.directives import read_directives
 from agent.agenda.markers import Provenance, provenance_properties
-from agent.agenda.sanitiser import sanitise
-from agent.agenda.task import directed
-from agent.agenda.writer import EventWriter, check_wording
+from agent.agenda.task import check_task
+from agent.agenda.writer import EventWriter
 from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Rejected
@@ -17,17 +15,18 @@ from agent.core.mailbox import Thread
 from agent.core.run import task_id
 from agent.core.settings import Settings
 from agent.store.table import Table
+from agent.text.catalog import reason
 
 MAX_GENERATIONS = 5
 LENGTH = timedelta(minutes=5)
 
 
 class TooManyGenerations(InputError):
-    pass
+    """A timer set a timer, which set a timer, and so on past the limit."""
 
 
 class Timer(BaseModel, frozen=True):
-    """What the ledger believes is armed. The calendar has the last word."""
+    """The ledger's record of a timer. Where its event differs, the event is right."""
 
     key: str  # the event's id
     title: str
@@ -79,27 +78,17 @@ class Timers:
         return self.arm(timer) if timer.state == "arming" else timer
 
     def check(self, provenance: Provenance, title: str, start: datetime, description: str) -> None:
-        check_wording(title, description)
-        directed(provenance.grant, read_directives(sanitise(description).text)[0], self._settings)
+        check_task(provenance.grant, title, description, self._settings)
         if start <= self._clock():
-            zone = self._settings.zone
-            now = self._clock().astimezone(zone)
-            raise InputError(
-                f"{start.astimezone(zone):%Y-%m-%d %H:%M:%S} is in the past; it is now {now:%Y-%m-%d %H:%M:%S}."
-            )
+            then, now = (f"{each.astimezone(self._settings.zone):%Y-%m-%d %H:%M:%S}" for each in (start, self._clock()))
+            raise InputError(reason("agenda.in_the_past", start=then, now=now))
         if provenance.grant.generation > MAX_GENERATIONS:
-            raise TooManyGenerations(
-                self._settings.say(
-                    f"This is already timer {MAX_GENERATIONS} in a row, which is the limit. "
-                    "Recurring work needs a standing order or a series that the owner makes.",
-                    f"这已是连续第 {MAX_GENERATIONS} 个定时任务，达到上限。重复的工作需要常设指令或重复日程。",
-                )
-            )
+            raise TooManyGenerations(reason("agenda.too_many_generations", limit=MAX_GENERATIONS))
 
     def arm(self, timer: Timer) -> Timer:
         """Raises Rejected when the calendar will not have it. After an Outage, reconciliation finishes the job."""
         try:
-            # Look first: Google does not promise to notice a repeated id.
+            # Look first: not every calendar promises to notice a repeated id.
             event = self._calendar.get(timer.key)
             if event is None:
                 span = timer.start, timer.start + LENGTH

@@ -70,7 +70,11 @@ def calendar_get_event(
     from agent.cli.context import open_services
 
     services = open_services()
-    event = services.calendar.get(event_id, calendar_id=calendar) if event_id.strip() else None
+    event = (
+        (services.other_calendar(calendar) if calendar else services.calendar).get(event_id)
+        if event_id.strip()
+        else None
+    )
     if event is None:
         raise InputError(f"The calendar has no event {event_id[:100]!r}.")
     facts = vars(event) | {"properties": dict(event.properties)}
@@ -78,7 +82,7 @@ def calendar_get_event(
         facts |= vars(sanitise(event.description))
         if calendar or event.deleted or event.all_day:
             raise InputError("Only a timed event that is on Morrow's calendar runs.")
-        read_task(event, services.settings, services.own_address)
+        read_task(event, services.settings)
         refusal = ""
     except InputError as error:
         refusal = str(error)

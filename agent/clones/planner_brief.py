@@ -49,7 +49,7 @@ def planner_opening(services: Services, day: date, *, tell: bool = True) -> str:
         "What the owner moved or deleted": [
             line for each in sorted({services.today(), day}) for line in _edits(services, each)
         ],
-        "The day already holds": [event_line(event, settings) for event in held],
+        "The day already holds": [event_line(event, settings.zone) for event in held],
         "The owner's appointments": appointments,
         "You remember": memories_about(
             services, " ".join(text for _, text in notes.sections) or "plan preferences 计划"
@@ -110,9 +110,9 @@ def _edits(services: Services, day: date) -> list[str]:
 def _appointments(services: Services, day: date) -> tuple[list[str], list[str]]:
     """The day's appointments, and a line for each calendar that cannot be read."""
     settings, lines, unreadable = services.settings, [], []
-    for calendar_id in settings.google.read_calendars:
+    for calendar_id, calendar in services.other_calendars.items():
         try:
-            events = services.calendar.events(*day_span(day, settings.zone), calendar_id=calendar_id)
+            events = calendar.events(*day_span(day, settings.zone))
         except Rejected as refusal:
             unreadable.append(
                 settings.say(
@@ -121,7 +121,7 @@ def _appointments(services: Services, day: date) -> tuple[list[str], list[str]]:
                 )
             )
         else:
-            lines += [event_line(event, settings, appointment=True) for event in events]
+            lines += [event_line(event, settings.zone) for event in events]
     return lines, unreadable
 
 

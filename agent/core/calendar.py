@@ -3,7 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol
+from typing import Literal, Protocol
+
+from agent.core.run import Outcome
+
+Author = Literal["owner", "morrow", "outsider"]
+Span = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True)
@@ -17,51 +22,71 @@ class Event:
     end: datetime | None = None
     all_day: bool = False  # start and end are then the owner's midnights
     deleted: bool = False
-    creator: str = ""
-    organizer: str = ""
-    organized_here: bool = False  # the organizer is the calendar that was asked
+    author: Author = "outsider"  # each kind of calendar has its own rule for this
+    creator: str = ""  # only to show, where the calendar knows it
+    organizer: str = ""  # likewise
+    organized_here: bool = False  # false for an invitation
     series_id: str = ""  # set on an instance of a series
-    original_start: datetime | None = None
+    original_start: datetime | None = None  # where the series puts this instance, before any move
     recurs: bool = False  # set on the series itself
     location: str = ""
     link: str = ""
-    etag: str = ""
-    properties: Mapping[str, str] = field(default_factory=dict)  # the private ones
+    etag: str = ""  # changes whenever the event does
+    properties: Mapping[str, str] = field(default_factory=dict)  # Morrow's own, which calendar apps do not show
 
 
-class Calendar(Protocol):
+class ReadOnlyCalendar(Protocol):
+    """One of the owner's other calendars. Its events are appointments, never tasks."""
+
+    def events(self, start: datetime, end: datetime) -> list[Event]:
+        """Every event that overlaps the span, in order, with each series as its instances."""
+
+    def get(self, event_id: str) -> Event | None:
+        """None when there is no trace of it. A deleted event may or may not leave one, with `deleted` set."""
+
+
+class Calendar(ReadOnlyCalendar, Protocol):
+    """Morrow's list of work."""
+
     def events(
         self,
         start: datetime | None = None,
         end: datetime | None = None,
         *,
-        calendar_id: str | None = None,
         deleted: bool = False,
         updated_since: datetime | None = None,
         having: tuple[str, str] | None = None,
         instances: bool = True,
     ) -> list[Event]:
-        """Every ordinary event that overlaps the span, from all pages. `having` is one private property."""
+        """`having` is a property and its value. Without `instances`, a series comes as one event.
 
-    def get(self, event_id: str, *, calendar_id: str | None = None) -> Event | None:
-        """None when there is no trace of it."""
+        `updated_since` only saves work: older events may be listed too.
+        """
+
+    def instance(self, series_id: str, original_start: datetime) -> Event | None:
+        """The instance that a series puts at this time, wherever it is now."""
 
     def insert(
         self, event_id: str, title: str, description: str, start: datetime, end: datetime, properties: Mapping[str, str]
     ) -> Event:
-        """Create a once-only event that rings no reminder. Raises Duplicate."""
+        """Create a once-only event that rings no reminder. The id is 32 hex digits.
+
+        Raises Duplicate if it exists, or did until someone deleted it.
+        """
 
     def patch(
         self,
         event_id: str,
         *,
         etag: str = "",
-        span: tuple[datetime, datetime] | None = None,
-        colour: str | None = None,
+        title: str | None = None,
+        description: str | None = None,
+        span: Span | None = None,
+        outcome: Outcome | None = None,
         location: str | None = None,
         properties: Mapping[str, str] | None = None,
     ) -> Event:
-        """Raises Stale when `etag` is given and no longer current."""
+        """Change only what is given. `outcome` sets the colour. Raises Stale when `etag` is no longer current."""
 
     def delete(self, event_id: str) -> None:
         """Succeeds when the event is already gone."""

@@ -77,7 +77,7 @@ def _open(services: Services, event: Event, start: datetime, root: str, last: Ru
         due=start,
         opened=seen,
         late_at=start + services.settings.loop.late,
-        outside_title=is_outside(event, services.settings),
+        outside_title=is_outside(event),
         event_id=event.id,
         edition=edition_of(event),
     )
@@ -108,7 +108,7 @@ def _is_repeat(services: Services, instance: Event, start: datetime, root: str) 
         f"“{title}” is a timer and fires once, so its repeats do not run. To repeat it, make a new recurring event.",
         f"“{title}”是只执行一次的定时任务，其重复不会运行。如需重复，请新建重复日程。",
     )
-    services.notices.tell(f"repeats:{instance.series_id}", text, exposed=is_outside(instance, services.settings))
+    services.notices.tell(f"repeats:{instance.series_id}", text, exposed=is_outside(instance))
     services.flags.set(f"repeat:{root}", keep=LONGEST_LOOK_BACK)
     return True
 

@@ -22,7 +22,7 @@ def send_evening_mail(services: Services, day: date) -> None:
     runs = services.ledger.ended(services.flags.value_as_time(_LAST) or now - timedelta(days=1))[::-1]
     events = [event for event in services.calendar.events(*day_span(day, settings.zone)) if not event.all_day]
     events.sort(key=lambda event: event.start or now)
-    exposed = any(run.outside_title and not run.quiet for run in runs) or any(is_outside(e, settings) for e in events)
+    exposed = any(run.outside_title and not run.quiet for run in runs) or any(is_outside(e) for e in events)
     subject = settings.say(f"Morrow: the plan for {day}", f"Morrow：{day} 的计划")
     services.notifier.send(key, subject, _body(runs, events, day, settings), exposed=exposed)
     services.flags.set(_LAST, now.isoformat())

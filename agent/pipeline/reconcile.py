@@ -110,7 +110,7 @@ def _compare(services: Services, timer: Timer, event: Event | None) -> str:
 def _catch_up(services: Services, timer: Timer, event: Event) -> str:
     """A timer that was created late, or dragged far back, lies behind the calendar sense's look-back."""
     seen = services.clock()
-    first = services.calendar.get(f"{event.id}_{timer.start:%Y%m%dT%H%M%SZ}") if event.recurs else event
+    first = services.calendar.instance(event.id, timer.start) if event.recurs else event
     if first and first.deleted:
         cancel_timer(services, timer)
         return "deleted: cancelled"

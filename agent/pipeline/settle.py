@@ -67,7 +67,7 @@ def _settle_task(services: Services, run: Run) -> None:
 def _task(services: Services, run: Run, event: Event | None) -> Task | None:
     if event and run.outcome == "done" and edition_of(event) == run.edition:
         with suppress(InputError):
-            return read_task(event, services.settings, services.own_address)
+            return read_task(event, services.settings)
     return None
 
 

@@ -150,7 +150,7 @@ def explain_event(services: Services, event: Event, start: datetime, earliest: d
 
 def _prospects(services: Services, event: Event) -> list[str]:
     try:
-        read_task(event, services.settings, services.own_address)
+        read_task(event, services.settings)
     except InputError as error:
         return [f"As it stands, it will be refused. {error}"]
     return ["Morrow is paused, and starts no clone until the pause ends."] * services.pause.is_on()

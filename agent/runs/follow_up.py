@@ -37,9 +37,7 @@ def is_covered(services: Services, run: Run, promise: Promise) -> bool:
 
 def _will_run(services: Services, event: Event) -> bool:
     """An invitation or an all-day note may hold the very words, and keeps no promise."""
-    ours = event.organized_here and (
-        event.creator in services.settings.owner.emails or provenance_of(event) is not None
-    )
+    ours = event.author == "owner" or (event.author == "morrow" and provenance_of(event) is not None)
     return ours and not event.all_day and event.start is not None and event.start > services.clock()
 
 

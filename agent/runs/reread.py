@@ -23,9 +23,11 @@ def reread_task(services: Services, run: Run, event: Event | None) -> Task:
     if run.acted and edition_of(event) != run.edition:
         raise Ended("cancelled", say("The event was edited after the run had acted.", "日程在执行中被修改。"))
     try:
-        return read_task(event, services.settings, services.own_address)
+        return read_task(event, services.settings)
     except InputError as error:
-        raise Ended("refused", str(error), quiet=isinstance(error, OutsidersEvent)) from None
+        raise Ended(
+            "refused", services.settings.translate(error.reason), quiet=isinstance(error, OutsidersEvent)
+        ) from None
 
 
 def following(run: Run, task: Task, now: datetime) -> dict[str, object]:

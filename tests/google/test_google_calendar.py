@@ -7,6 +7,7 @@ import pytest
 import structlog
 
 from agent.calendars.google.calendar import CalendarInfo
+from agent.calendars.google.events import GoogleAppointments
 from agent.core.errors import Duplicate, Outage, Rejected, Stale
 
 START = datetime(2027, 1, 5, 1, 0, 30, tzinfo=UTC)
@@ -70,9 +71,9 @@ def test_a_task_is_listed_within_the_second_that_it_starts(sandbox, calendar):
     assert calendar.events(END, END) == []
 
 
-def test_a_missing_calendar_does_not_look_empty(calendar):
+def test_a_missing_calendar_does_not_look_empty(session, settings):
     with pytest.raises(Rejected, match="404"):
-        calendar.events(START, END, calendar_id="gone@group.calendar.google.com")
+        GoogleAppointments(session, settings, "gone@group.calendar.google.com").events(START, END)
 
 
 def test_a_series_comes_as_instances_or_as_itself(sandbox, calendar):
@@ -118,7 +119,7 @@ def test_a_patch_changes_only_what_it_names_and_can_be_found_by_its_property(cal
     made = calendar.insert("abcde", "Task", "Do it", START, END, {"grant": "g"})
     calendar.insert("fghij", "Other", "", START, END, {"run": "other"})
     span = (START + DAY, END + DAY)
-    event = calendar.patch("abcde", etag=made.etag, span=span, colour="2", location="done", properties={"run": "r"})
+    event = calendar.patch("abcde", etag=made.etag, span=span, outcome="done", location="done", properties={"run": "r"})
     assert (event.start, event.location, event.description) == (START + DAY, "done", "Do it")
     assert event.properties == {"grant": "g", "run": "r"}
     assert calendar.events(having=("run", "r")) == [event]

@@ -97,7 +97,7 @@ def test_a_finished_task_runs_again_only_when_dragged(world):
     world.tick()
     assert world.outcomes() == ["done"]
     world.calendar.edit(event["id"], start=world.later(minutes=1))
-    assert "[done]" not in event_line(world.services.calendar.get(event["id"]), world.settings)
+    assert "[done]" not in event_line(world.services.calendar.get(event["id"]), world.settings.zone)
     world.tick(2)
     assert world.outcomes() == ["done", "done"]
     assert world.calendar.get(event["id"])["location"] == "Room 4"

@@ -1,23 +1,127 @@
-"""Read Google's JSON for one event."""
+"""Read events from any Google calendar that the account may see."""
 
-from datetime import UTC, date, datetime, time
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from agent.core.calendar import Event
+from pydantic import ConfigDict, model_validator
+
+from agent.core.calendar import Author, Event
 from agent.core.clock import at
+from agent.core.errors import Outage, Rejected
+from agent.core.log import log
+from agent.core.settings import Settings
+from agent.google.failures import Gone
+from agent.google.session import GoogleSession, Identified, Page
+
+SERVICE = "Google Calendar"
+MOST_EVENTS = 50_000
 
 
-def read_event(item: Any, calendar_id: str, zone: ZoneInfo) -> Event | None:
-    """None when it is malformed."""
-    try:
-        event = _event(item, calendar_id, zone)
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError):
-        return None
-    return event if event.id and (event.deleted or (event.start and event.end)) else None
+class _EventJson(Identified):
+    model_config = ConfigDict(extra="allow")
 
 
-def _event(item: dict[str, Any], calendar_id: str, zone: ZoneInfo) -> Event:
+class EventPage(Page):
+    kind: str = ""
+    summary: str = ""
+    access_role: str = ""
+    items: tuple[Any, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_a_list(self) -> "EventPage":
+        if not self.model_fields_set:
+            raise ValueError("some other JSON must not pass for an empty calendar")
+        return self
+
+
+class EventReader(ABC):
+    def __init__(self, session: GoogleSession, settings: Settings, calendar_id: str) -> None:
+        self._session = session
+        self._id = calendar_id
+        self._zone = settings.zone
+        self._owners = settings.owner.emails
+
+    @abstractmethod
+    def _author(self, event: Event) -> Author: ...
+
+    def get(self, event_id: str) -> Event | None:
+        try:
+            return self._call(self._events.get(calendarId=self._id, eventId=checked_id(event_id)))
+        except Gone:
+            return None
+
+    def _list(self, start: datetime | None, end: datetime | None, **query: object) -> list[Event]:
+        if start and end and start >= end:
+            return []
+        pages = self._session.pages(
+            self._events.list,
+            EventPage,
+            calendarId=self._id,
+            timeMin=utc_text(start),
+            timeMax=utc_text(end and end + timedelta(microseconds=999_999)),  # Google ignores fractions: round up
+            maxResults=2500,
+            **query,
+        )
+        found: dict[str, Event] = {}  # an event that moves while the pages are read can come twice
+        for item in (item for page in pages for item in page.items):
+            if event := self._read(item):
+                found[event.id] = event
+            else:
+                log.warning("passed over a malformed event")
+            if len(found) > MOST_EVENTS:
+                raise Rejected(f"{SERVICE}: more than {MOST_EVENTS:,} events; ask for a shorter span")
+        return list(found.values())
+
+    @property
+    def _events(self) -> Any:
+        return self._session.resource("calendar.events")
+
+    def _call(self, request: Any, *, repeatable: bool = True) -> Event:
+        if event := self._read(dict(self._session.call(request, _EventJson, repeatable=repeatable))):
+            return event
+        raise Outage(SERVICE, "the event in the answer is malformed")
+
+    def _read(self, item: Any) -> Event | None:
+        """None when it is malformed."""
+        try:
+            event = _parse(item, self._id, self._zone)
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError):
+            return None
+        complete = event.id and (event.deleted or (event.start and event.end))
+        return replace(event, author=self._author(event)) if complete else None
+
+
+class GoogleAppointments(EventReader):
+    """One of the owner's other calendars."""
+
+    def events(self, start: datetime, end: datetime) -> list[Event]:
+        return self._list(start, end, singleEvents=True, orderBy="startTime", eventTypes="default")
+
+    def _read(self, item: Any) -> Event | None:
+        event = super()._read(item)
+        return event and replace(event, properties={})  # a stamp or a grant means nothing here
+
+    def _author(self, event: Event) -> Author:
+        # What Google builds from a mail names the owner as creator, but not as organizer.
+        own = event.creator in self._owners and (event.organized_here or event.organizer in self._owners)
+        return "owner" if own else "outsider"
+
+
+def utc_text(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).isoformat(timespec="seconds") if moment else None
+
+
+def checked_id(event_id: str) -> str:
+    """The URL of an event named ".." is that of the calendar itself."""
+    if not event_id.strip("."):
+        raise Gone(f"{SERVICE}: that is not an event's id")
+    return event_id
+
+
+def _parse(item: dict[str, Any], calendar_id: str, zone: ZoneInfo) -> Event:
     start, organizer = item.get("start") or {}, item.get("organizer") or {}
     private = (item.get("extendedProperties") or {}).get("private") or {}
     organizer_address = _text(organizer, "email").lower()

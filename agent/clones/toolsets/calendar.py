@@ -26,23 +26,23 @@ _LONGEST_SPAN = timedelta(days=62)
 @tool
 def list_events(clone: Clone, start: str, end: str, details: bool = False) -> str:
     """Your tasks and the owner's appointments. details adds descriptions and others' titles."""
-    settings, calendar = clone.settings, clone.services.calendar
+    settings = clone.settings
     span = parse_moment(start, settings.zone), parse_moment(end, settings.zone)
     if not timedelta(0) < span[1] - span[0] <= _LONGEST_SPAN:
         raise InputError(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
     lines = []
-    for other in (None, *settings.google.read_calendars):
+    for other, calendar in ((None, clone.services.calendar), *clone.services.other_calendars.items()):
         try:
-            events = calendar.events(*span, calendar_id=other)
+            events = calendar.events(*span)
         except Rejected as refusal:
             if other is None:
                 raise
             lines.append(f"The appointments in {other} cannot be read: {refusal}")
             continue
         for event in events:
-            if details and is_outside(event, settings, appointment=bool(other)):
+            if details and is_outside(event):
                 clone.attempt.expose()
-            line = event_line(event, settings, appointment=bool(other), whole=details)
+            line = event_line(event, settings.zone, whole=details)
             lines.append(f"{line} ({'appointment' if other else f'task {event.id}'})")
             if details and event.description:
                 with suppress(InputError):
