@@ -7,7 +7,7 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
-from agent.cli.tour.stage import open_stage
+from agent.admin.demo.stack import open_stage
 from agent.runs.plans import planned_events
 
 with open_stage() as stage:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from agent.cli.connect import with_ledger
 from agent.cli.output import AsJson, show, show_json
-from agent.cli.reaching import with_ledger
 
 if TYPE_CHECKING:
     from agent.messaging.approvals import Approval

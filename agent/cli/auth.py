@@ -22,9 +22,9 @@ def auth(
     Open the link that it prints on any device, allow access, and paste back the address where the browser ends up.
     A running Morrow uses the new sign-in without a restart.
     """
-    from agent.cli.setup.dialogue import as_mistake
-    from agent.cli.setup.google_account import sign_in
-    from agent.cli.setup.home_files import Draft
+    from agent.admin.google.account import sign_in
+    from agent.admin.settings_files import Draft
+    from agent.admin.terminal import as_mistake
     from agent.core.home import find_home
 
     with as_mistake():

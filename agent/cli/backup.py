@@ -18,8 +18,8 @@ def backup(
 
     Morrow may be running or stopped. An earlier archive of the same name is replaced only when the new one is whole.
     """
-    from agent.cli.setup.backing_up import back_up
-    from agent.cli.setup.dialogue import as_mistake, tell
+    from agent.admin.backup.create import back_up
+    from agent.admin.terminal import as_mistake, tell
     from agent.core.home import load_settings
 
     with as_mistake():
@@ -37,18 +37,18 @@ def restore(
     Stop Morrow first. The archive is checked before anything changes, and what it replaces is set aside in the home.
     Morrow then starts paused, without the mail that was held or unsent, and repeats no finished work.
     """
-    from agent.cli.setup import dialogue
-    from agent.cli.setup.restoring import bring_back
+    from agent.admin import terminal
+    from agent.admin.backup.restore import bring_back
     from agent.core.errors import InputError
     from agent.core.home import find_home
 
     def confirm(question: str) -> None:
         if yes:
             return
-        if file == "-" or not dialogue.has_terminal():
+        if file == "-" or not terminal.has_terminal():
             raise InputError(f"{question} Nothing was changed. Add --yes to go ahead.")
         typer.confirm(f"{question} Go ahead?", abort=True)
 
-    with dialogue.as_mistake():
+    with terminal.as_mistake():
         for line in bring_back(find_home(), file, confirm):
-            dialogue.tell(line)
+            terminal.tell(line)

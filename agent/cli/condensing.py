@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent.cli.reaching import with_ledger
+from agent.cli.connect import with_ledger
 from agent.core.errors import InputError
 
 if TYPE_CHECKING:

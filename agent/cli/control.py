@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from agent.cli.connect import waking_only_the_living
 from agent.cli.output import show
-from agent.cli.reaching import waking_only_the_living
 from agent.cli.when import FORMS, parse_when
 
 app = typer.Typer()

@@ -22,6 +22,6 @@ def demo(
     """
     import sys
 
-    from agent.cli.tour.show import perform
+    from agent.admin.demo.run import perform
 
     perform(stay=not once and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty(), claude=claude)

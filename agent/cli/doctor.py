@@ -20,9 +20,9 @@ def doctor(
     import json
     from dataclasses import asdict
 
+    from agent.admin.doctor.run import examine, report
+    from agent.admin.terminal import tell
     from agent.cli.context import open_services
-    from agent.cli.setup.dialogue import tell
-    from agent.cli.setup.examination import examine, report
     from agent.core.home import find_home
 
     findings = examine(find_home(), open_services, timeout=timeout, alert=alert)

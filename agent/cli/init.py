@@ -31,8 +31,8 @@ def init(
     In a terminal it asks for what the flags leave out. Running it again is harmless: it keeps what exists, adds what
     is missing, and changes only what a flag names. The home is MORROW_HOME, or ~/.morrow.
     """
-    from agent.cli.setup.dialogue import as_mistake
-    from agent.cli.setup.first_run import Flags, set_up
+    from agent.admin.init.steps import Flags, set_up
+    from agent.admin.terminal import as_mistake
     from agent.core.home import find_home
 
     flags = Flags(

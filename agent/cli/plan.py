@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.cli.following import StillOwed, Timeout, answer_of, follow, interruptible, whole_answer
+from agent.cli.connect import with_ledger
 from agent.cli.output import remark, show, visible
-from agent.cli.reaching import with_ledger
+from agent.cli.wait import StillOwed, Timeout, answer_of, follow, interruptible, whole_answer
 from agent.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from agent.cli.following import Timeout, answer_of, interruptible
+from agent.cli.connect import with_ledger
 from agent.cli.output import AsJson, remark, show, show_json, table
-from agent.cli.reaching import with_ledger
+from agent.cli.wait import Timeout, answer_of, interruptible
 from agent.core.errors import InputError, Outage, Rejected
 from agent.text.strings import one_line, unescape_markdown
 

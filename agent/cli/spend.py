@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from agent.cli.connect import with_ledger
 from agent.cli.output import AsJson, show, show_json, table
-from agent.cli.reaching import with_ledger
 from agent.text.strings import one_line
 
 if TYPE_CHECKING:

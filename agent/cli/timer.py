@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.cli.connect import with_ledger
 from agent.cli.output import AsJson, remark, show, show_json, table
-from agent.cli.reaching import with_ledger
 from agent.cli.when import FORMS, parse_when
 from agent.core.errors import InputError, Outage
 from agent.text.strings import one_line

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.cli.connect import with_ledger
 from agent.cli.output import show_json
-from agent.cli.reaching import with_ledger
 from agent.core.errors import InputError
 
 if TYPE_CHECKING:

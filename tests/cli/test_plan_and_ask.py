@@ -27,7 +27,7 @@ def test_plan_with_no_worker_plans_here_and_planning_again_adds_nothing(planning
 
 def test_plan_leaves_the_work_to_a_live_worker_and_shows_its_progress(planning, morrow, monkeypatch):
     told = []
-    monkeypatch.setattr("agent.cli.following.remark", told.append)
+    monkeypatch.setattr("agent.cli.wait.remark", told.append)
     planning.services.vitals.succeeded("clones")
     planning.sandbox.before("claude", lambda: wait_for(lambda: "3 slots written so far." in told, "progress"), skip=1)
     worker = threading.Thread(target=lambda: (wait_for(lambda: planning.queue, "a wake-up"), planning.drain()))

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from agent.cli.borrowed_redis import borrowed
-from agent.cli.supervisor.private_redis import PrivateRedis
 from agent.core.errors import Outage
+from agent.runtime.borrowed_redis import borrowed
+from agent.runtime.private_redis import PrivateRedis
 from tests.support.waiting import wait_for
 
 SDKS = {"anthropic", "googleapiclient", "mcp", "celery"}

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from agent.cli.tour import story
-from agent.cli.tour.check import lacking
-from agent.cli.tour.scenes import SCENES, Tour
-from agent.cli.tour.stage import furnish
+from agent.admin.demo import script as story
+from agent.admin.demo.scenes import SCENES, Tour
+from agent.admin.demo.stack import furnish
+from agent.admin.demo.verify import lacking
 from agent.sandbox import call
 
 

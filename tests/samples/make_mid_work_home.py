@@ -11,7 +11,7 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from agent.cli.setup.backing_up import back_up
+from agent.admin.backup.create import back_up
 from agent.sandbox import call
 from agent.store.snapshot import WholeStore
 from tests.support.redis_server import RedisServer

@@ -7,8 +7,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from agent.cli.setup import archive
-from agent.cli.setup.backing_up import back_up
+from agent.admin.backup import archive
+from agent.admin.backup.create import back_up
 from agent.sandbox import call
 from agent.store import ledger
 from agent.store.snapshot import Snapshot

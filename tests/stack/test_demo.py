@@ -10,7 +10,7 @@ import psutil
 import pytest
 import requests
 
-from agent.cli.tour import story
+from agent.admin.demo import script as story
 from agent.sandbox import Sandbox
 from tests.support.redis_server import free_port
 

@@ -13,8 +13,8 @@ import psutil
 import pytest
 import requests
 
-from agent.cli.supervisor.children import STEADY_SECONDS, next_pause
 from agent.core.errors import Outage
+from agent.runtime.children import STEADY_SECONDS, next_pause
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack, is_alive
 from tests.support.waiting import wait_for

@@ -1,0 +1,1 @@
+"""Setting Morrow up, checking it, backing it up and demonstrating it."""

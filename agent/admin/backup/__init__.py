@@ -1,0 +1,1 @@
+"""`morrow backup` and `morrow restore`."""

@@ -1,0 +1,71 @@
+"""Secrets that the owner wrote inside morrow.toml: leave them out of a backup, and keep them through a restore."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import tomlkit
+
+from agent.admin.settings_files import put_at, value_at
+from agent.core.secrets import Redactor
+
+Place = tuple[str, ...]
+
+_ALWAYS = (("web", "token"), ("phone", "token"), ("alerts", "urls"), ("heartbeat", "url"))
+_HIDDEN = "[secret]"
+_IN_A_URL = re.compile(r"(?<=://)[^/\s@]{1,500}(?=@)|(?<=[?&])(?!db=)[^\s&\"'=]{1,100}=[^\s&\"']+")
+_IN_A_COMMAND = re.compile(r"((?:key|token|secret|password|bearer)[=: ]{1,3}[\"']?)(?![$/~-])[^\s\"']{6,}", re.I)
+_SECRET_FLAG = re.compile(r"--[\w-]{0,40}(key|token|secret|password)", re.I)
+_OLD_SETTING = re.compile(r"^[ \t]*#[ \t#]*[\w.-]{0,60}(token|key|secret|urls?|env|headers)[ \t]*=.*\n?", re.I | re.M)
+
+
+def withhold(document: tomlkit.TOMLDocument, redact: Redactor) -> tuple[str, list[Place]]:
+    """The file's text without its secrets, and where they were."""
+    places = []
+    for place, value in list(_leaves(document.unwrap())):
+        if (shown := _shown(place, value, redact)) != value:
+            put_at(document, place, shown)
+            places.append(place)
+    return redact(_OLD_SETTING.sub("", document.as_string())), places
+
+
+def keep(document: tomlkit.TOMLDocument, withheld: list[Place], home: Mapping[str, Any]) -> list[str]:
+    """Give an archive's settings the secrets that the home's have and they lack. Returns those that neither has."""
+    for place, value in _leaves(home):
+        has_a_use = place[0].lower() != "mcp" or value_at(document, place[:2]) is not None
+        lacks = place in withheld or (_is_secret_place(place) and not value_at(document, place))
+        if lacks and has_a_use:
+            put_at(document, place, value)
+    return [".".join(place) for place in withheld if not value_at(home, place)]
+
+
+def _leaves(table: Mapping[str, Any], above: Place = ()) -> Iterator[tuple[Place, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, (*above, key))
+        elif value:
+            yield (*above, key), value
+
+
+def _is_secret_place(place: Place) -> bool:
+    lower = tuple(key.lower() for key in place)
+    return lower in _ALWAYS or (len(lower) == 4 and lower[0] == "mcp" and lower[2] in ("env", "headers"))
+
+
+def _shown(place: Place, value: Any, redact: Redactor) -> Any:
+    """None when it is secret altogether."""
+    section = place[0].lower()
+    if _is_secret_place(place):
+        is_plain = section == "mcp" and re.search(r"(^|_)(PATH|DIR|ROOT|FILE|HOST|LEVEL|TZ|LANG)$", place[-1].upper())
+        return value if is_plain else None
+    if isinstance(value, list):
+        follows_flag = (isinstance(word, str) and _SECRET_FLAG.fullmatch(word) for word in ["", *value])
+        return [
+            _HIDDEN if flag else _shown(place, word, redact) for word, flag in zip(value, follows_flag, strict=False)
+        ]
+    if not isinstance(value, str):
+        return value
+    shown = _IN_A_COMMAND.sub(rf"\1{_HIDDEN}", redact(_IN_A_URL.sub("secret", value)))
+    if section == "redis" and shown != value:
+        return None
+    return shown if "://" in shown or place[-1].lower() != "url" else "https://secret.invalid"

@@ -1,0 +1,1 @@
+"""`morrow demo`: the real processes against the sandbox, with a scripted model."""

@@ -1,0 +1,1 @@
+"""`morrow doctor`."""

@@ -1,0 +1,1 @@
+"""The processes of `morrow up`: the supervisor and the private Redis."""
