@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from pydantic import BaseModel
+from agent.core.channel import Sent as Sent  # shim
+from agent.core.channel import Thread as Thread  # shim
 
 KEY_HEADER = "X-Morrow-Key"
 HANDLED = "morrow-handled"
@@ -19,22 +20,6 @@ class RawMail:
     labels: frozenset[str]  # Gmail's own (INBOX, UNREAD, SENT, CATEGORY_PROMOTIONS), HANDLED and ACTING
     received: datetime
     content: bytes
-
-
-@dataclass(frozen=True)
-class Sent:
-    id: str
-    thread_id: str
-
-
-class Thread(BaseModel, frozen=True):
-    """All that an answer needs to land under a mail."""
-
-    id: str
-    sender: str
-    subject: str
-    message_id: str = ""
-    references: tuple[str, ...] = ()
 
 
 class Mailbox(Protocol):

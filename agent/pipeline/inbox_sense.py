@@ -108,7 +108,7 @@ def _described(run: Run, raw: RawMail, mail: Mail, verdict: Verdict, history: Hi
         id=raw.thread_id,
         sender=mail.sender,
         subject=mail.subject,
-        message_id=mail.message_id,
+        reply_to=mail.message_id,
         references=mail.references[-10:],
     )
     run = run.but(title=one_line(mail.subject) or "(no subject)", due=min(raw.received, run.opened))

@@ -80,11 +80,11 @@ def _subject(text: str) -> str:
 
 
 def _threading(thread: Thread) -> dict[str, str]:
-    names = dict.fromkeys((*thread.references, thread.message_id))
+    names = dict.fromkeys((*thread.references, thread.reply_to))
     chain = [name for name in names if _MESSAGE_ID.fullmatch(name) and not _ENCODED_WORD.search(name)]
     # Mail programs find the thread by its first mail and its latest ones.
     kept = chain[:1] + chain[1:][1 - KEPT_REFERENCES :]
-    return {"In-Reply-To": thread.message_id if thread.message_id in chain else "", "References": "\n ".join(kept)}
+    return {"In-Reply-To": thread.reply_to if thread.reply_to in chain else "", "References": "\n ".join(kept)}
 
 
 def _html(markdown: str) -> str:

@@ -14,6 +14,7 @@ from imap_tools.message import MailAttachment
 from agent.channels.mail.charsets import decode_text, decode_unlabelled, decode_words
 from agent.channels.mail.html_text import html_to_text
 from agent.channels.mail.quotes import FORWARD_LINE, cut_quotes
+from agent.core.channel import Attachment as Attachment  # shim
 from agent.core.errors import InputError
 from agent.text.strings import one_line
 
@@ -28,14 +29,6 @@ MAX_TEXT = 2_000_000
 LONGEST_SUBJECT = 1000
 
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
-
-
-@dataclass(frozen=True)
-class Attachment:
-    name: str
-    content_type: str
-    content: bytes = field(repr=False)
-    charset: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,141 @@
+"""A channel is a way to talk with the owner. Any call on one may raise Outage or Rejected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, Protocol
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from agent.core.errors import Outage
+from agent.text.catalog import Reason
+
+MAIL = "mail"
+
+Author = Literal[
+    "owner",  # proved
+    "unproven",  # claims to be the owner
+    "outsider",
+    "allowed",  # automatic, from a sender that the owner asked to have read
+    "calendar",  # a calendar's notification
+    "noise",  # any other automatic message
+    "own",  # Morrow's own, come back
+]
+# Kept by the channel, so it outlives Redis. "ignored" is handled but left unread, and reads back as "handled".
+Mark = Literal["acting", "handled", "ignored"]
+
+
+class Thread(BaseModel, frozen=True):
+    """Where an answer goes. The defaults and aliases read format 1, in which every thread was mail."""
+
+    id: str
+    sender: str  # whom an answer is addressed to
+    subject: str
+    channel: str = MAIL
+    # Ids that only the channel understands: the message to answer, and those before it, which may be left out.
+    reply_to: str = Field(default="", validation_alias=AliasChoices("reply_to", "message_id"))
+    references: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """Unique across channels."""
+        return self.id if self.channel == MAIL else f"{self.channel}:{self.id}"
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    content_type: str
+    content: bytes = field(repr=False)
+    charset: str = ""
+
+
+@dataclass(frozen=True)
+class IncomingMessage:
+    id: str
+    thread: Thread
+    received: datetime
+    author: Author
+    title: str = ""
+    mark: Mark | None = None
+    author_note: Reason | None = None  # why the author is unproven, or what kind of noise this is
+    unreadable: Reason | None = None  # why it has no text
+
+    own_words: str = ""  # what the sender typed: no quote, forward or signature
+    text: str = ""  # all that is new, with any forward and any quote between the sender's lines
+    quoted: str = ""  # the history that the sender's app added
+    full_text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    recipients: tuple[str, ...] = ()  # who else got it
+
+    is_reply: bool = False
+    forwarded: bool = False
+    inline_quotes: bool = False
+    may_approve: bool = True  # False for an edit, a transcript, or words that may be more than `own_words`
+    event_hint: str = ""  # the event that a calendar's notification is about
+
+
+class OutgoingMessage(BaseModel, frozen=True):
+    """One message that Morrow means to send. The channel puts `key` on it, so that it can be found again."""
+
+    key: str
+    to: tuple[str, ...]
+    subject: str
+    body: str  # Markdown
+    created: datetime
+    channel: str = MAIL
+    thread: Thread | None = None
+    run_id: str = ""  # empty on Morrow's own notices
+    task: str = ""  # the task that wrote it, for whoever reads the answer
+    event_id: str = ""  # re-read before a delayed send
+    edition: str = ""
+    exposed: bool = False
+    approval: str = ""  # the code that this message asks the owner for
+
+    state: Literal["queued", "sent", "refused", "dropped", "unknown"] = "queued"
+    draft_id: str = ""
+    tried: datetime | None = None  # when a send last began
+    error: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "queued"
+
+
+@dataclass(frozen=True)
+class Sent:
+    id: str
+    thread_id: str
+
+
+class NotSent(Outage):
+    """A send failed, and the message certainly did not leave. After any other Outage, its fate is unknown."""
+
+
+class Channel(Protocol):
+    @property
+    def name(self) -> str:
+        """Also the first part of the ids of its runs."""
+
+    def owner_addresses(self) -> Sequence[str]:
+        """The first is where a message with no thread goes."""
+
+    def unhandled(self, since: datetime, *, from_owner: bool = False) -> list[str]:
+        """The ids of the messages that are not marked handled, oldest first."""
+
+    def fetch(self, message_id: str) -> IncomingMessage | None: ...
+
+    def mark(self, message_ids: Sequence[str], mark: Mark) -> None: ...
+
+    def prepare(self, message: OutgoingMessage) -> str:
+        """Check the message and return its `draft_id`, which is never empty. Nothing is sent."""
+
+    def send(self, message: OutgoingMessage) -> Sent | None:
+        """One try. None when the draft is gone."""
+
+    def can_resend(self, message: OutgoingMessage) -> bool:
+        """After a try with no answer: whether another is sure not to deliver the message twice."""
+
+    def find_sent(self, message: OutgoingMessage) -> Sent | None: ...
+
+    def discard(self, draft_id: str) -> None: ...
