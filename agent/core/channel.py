@@ -1,13 +1,12 @@
 """A channel is a way to talk with the owner. Any call on one may raise Outage or Rejected."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from agent.core.errors import Outage
 from agent.text.catalog import Reason
 
 MAIL = "mail"
@@ -108,10 +107,6 @@ class Sent:
     thread_id: str
 
 
-class NotSent(Outage):
-    """A send failed, and the message certainly did not leave. After any other Outage, its fate is unknown."""
-
-
 class Channel(Protocol):
     @property
     def name(self) -> str:
@@ -130,12 +125,13 @@ class Channel(Protocol):
     def prepare(self, message: OutgoingMessage) -> str:
         """Check the message and return its `draft_id`, which is never empty. Nothing is sent."""
 
-    def send(self, message: OutgoingMessage) -> Sent | None:
-        """One try. None when the draft is gone."""
+    def send(self, draft_id: str) -> Sent | None:
+        """One try. After None or an Outage, only `fate` can say whether the message left."""
 
-    def can_resend(self, message: OutgoingMessage) -> bool:
-        """After a try with no answer: whether another is sure not to deliver the message twice."""
-
-    def find_sent(self, message: OutgoingMessage) -> Sent | None: ...
+    def fate(self, message: OutgoingMessage) -> Sent | Literal["unsent", "unknown"]:
+        """Only "unsent" allows another try. "unknown" may still turn into Sent for a few ticks."""
 
     def discard(self, draft_id: str) -> None: ...
+
+    def tidy(self, keep: Collection[str]) -> None:
+        """Remove the drafts that a crash left behind, but not those in `keep`."""

@@ -24,7 +24,7 @@ def write(**changes):
 
 
 def thread(**changes):
-    return Thread(**{"id": "t", "sender": "a@x.com", "subject": "计划", "message_id": "<new@x>"} | changes)
+    return Thread(**{"id": "t", "sender": "a@x.com", "subject": "计划", "reply_to": "<new@x>"} | changes)
 
 
 def html(body):
@@ -67,7 +67,7 @@ def test_markdown_becomes_html_with_no_markup_or_image_of_its_own():
     "trick", ["\r\nBcc: e@y.com", "\u2028Bcc: e@y.com", "=?utf-8?q?=0D=0ABcc:_e@y.com?=", "\ud800"]
 )
 def test_nothing_in_a_subject_or_an_id_becomes_a_header(trick):
-    fields = {"subject": trick, "message_id": f"<a{trick}>", "references": (f"<b{trick}>",)}
+    fields = {"subject": trick, "reply_to": f"<a{trick}>", "references": (f"<b{trick}>",)}
     for content in write(subject=trick, body=trick), write(thread=thread().model_copy(update=fields)):
         assert set(parse_mail(content).headers) == set(parse_mail(write()).headers)
 
