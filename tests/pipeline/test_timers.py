@@ -9,7 +9,6 @@ from agent.clones.toolsets.calendar import TIMERS_A_RUN
 from agent.core.errors import Outage
 from agent.core.grant import OWNER
 from agent.core.run import stable_key
-from agent.pipeline.reconcile import reconcile
 from agent.sandbox import call, steps
 from agent.sandbox.script import calls
 
@@ -172,7 +171,7 @@ def test_a_clone_can_move_a_timer_back_and_a_cancelled_one_is_not_called_armed(w
 def test_a_deleted_timer_is_cancelled_once_and_stays_deleted(world):
     timer = arm(world)
     world.calendar.delete(timer.key, bare=True)
-    assert reconcile(world.services) == [(timer.key, "deleted: cancelled")]
+    assert world.services.timer_audit.reconcile() == [(timer.key, "deleted: cancelled")]
     world.tick(100)
     assert (world.outcomes(), world.calendar.events(), fired(world)) == (["cancelled"], [], {})
 

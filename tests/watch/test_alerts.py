@@ -262,7 +262,7 @@ def test_a_due_event_that_cannot_be_opened_turns_health_red_and_runs_once_it_can
 def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
     watched.expected_errors.add("TypeError")
     with monkeypatch.context() as broken:
-        broken.setattr("agent.pipeline.reconcile.reconcile", None)
+        broken.setattr("agent.pipeline.reconcile.TimerAudit.reconcile", None)
         watched.world.services.flags.clear(AUDITED)
         watched.tick(9)
         assert (watched.faults, watched.titles) == (["audit"], [TROUBLE])
