@@ -21,7 +21,6 @@ from datetime import timedelta
 
 from agent.core.grant import PLANNER
 from agent.core.run import Run
-from agent.runs.plans import count_planned, request_plan
 from agent.runs.status import status_of
 from agent.sandbox import call, steps
 from agent.store.connection import PREFIX
@@ -91,9 +90,9 @@ def plan(world, share):
     slots = [{"start": f"{2 + number // 60:02}:{number % 60:02}", "title": f"Task {number}"} for number in range(count)]
     world.claude.script = steps(call("plan_tasks", tasks=slots))
     with metered(world) as work:
-        day = request_plan(world.services).day
+        day = world.services.plans.request().day
         world.drain()
-    assert count_planned(world.services, day) == count
+    assert world.services.plans.count_planned(day) == count
     return {f"A plan of {SLOTS:,} tasks, one for every minute": work}
 
 

@@ -19,6 +19,9 @@ class Notifier:
         self._enqueue = enqueue
         self._clock = clock
 
+    def has_queued(self, key: str) -> bool:
+        return self._outgoing.get(key) is not None
+
     def send(self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False) -> None:
         """Queue a message, once for its key."""
         message = OutgoingMessage(

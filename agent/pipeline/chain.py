@@ -5,9 +5,7 @@ from datetime import date, datetime, time, timedelta
 from agent.core.clock import at
 from agent.core.log import describe, log, log_and_continue
 from agent.core.run import Run
-from agent.pipeline.evening import send_evening_mail
 from agent.runs.interrupts import AlreadySettled
-from agent.runs.plans import count_planned, ensure_owed, plan_run, planned_events
 from agent.runs.reread import finished_earlier, too_late
 from agent.wiring import Services
 
@@ -37,14 +35,14 @@ def sense_chain(services: Services) -> None:
 
 
 def _see_to_plan(services: Services, day: date, now: datetime) -> None:
-    fresh = plan_run(services, day)
+    fresh = services.plans.new_run(day)
     line = services.ledger.line(fresh.id)
     evening = at(day - _DAY, services.settings.plan.at, services.settings.zone)
     tries = sum(run.opened >= evening for run in line)  # requests that failed earlier in the day do not count
     if done := next((run for run in line if run.outcome == "done"), None):
         if not done.quiet:
-            send_evening_mail(services, day)
-    elif not line and planned_events(services, day):  # Redis was wiped
+            services.evening_message.send(day)
+    elif not line and services.plans.planned_events(day):  # Redis was wiped
         known = AlreadySettled("done", finished_earlier(services.settings), quiet=True)
         services.ledger.open(fresh.but(**known.changes(now)))
     elif not line:
@@ -59,7 +57,7 @@ def _check(services: Services, today: date, now: datetime) -> None:
     flag = f"chain:{today}"
     if services.flags.value(flag) in ("ok", "backfilled", "failed"):
         return
-    backfill = plan_run(services, today, backfill=True)
+    backfill = services.plans.new_run(today, "backfill")
     tried = services.ledger.line(backfill.id)
     if any(run.outcome == "done" for run in tried):
         services.flags.set(flag, "backfilled")
@@ -68,12 +66,12 @@ def _check(services: Services, today: date, now: datetime) -> None:
     elif not tried and _has_enough(services, today):
         services.flags.set(flag, "ok")
     else:
-        ensure_owed(services, backfill)
+        services.plans.ensure_owed(backfill)
 
 
 def _has_enough(services: Services, day: date) -> bool:
     try:
-        return count_planned(services, day) >= services.settings.plan.min_events
+        return services.plans.count_planned(day) >= services.settings.plan.min_events
     except Exception as error:  # a check that cannot count backfills
         log.warning("the chain check could not count", error=describe(error))
         return False

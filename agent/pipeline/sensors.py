@@ -55,10 +55,7 @@ def _keep(services: Services, run: Run, task: Task | None, promise: Promise) -> 
         follow_up(services, run, task, promise)
     except (InputError, Rejected) as refusal:
         title, words, why = (escape_markdown(text) for text in (run.title, promise.words, str(refusal)))
-        text = services.settings.say(
-            f"“{title}” promised “{words}”, which could not be scheduled: {why}",
-            f"“{title}”承诺了“{words}”，但未能加入日历：{why}",
-        )
+        text = services.settings.translate("follow_up.not_scheduled", title=title, words=words, why=why)
         services.notices.tell(f"unkept:{run.id}", text, exposed=run.grant.exposed)
         return "skipped"
     return "remediated:calendar"

@@ -1,18 +1,22 @@
-"""Put a promise on the calendar, unless it is there already."""
+"""Put work that a run promised on the calendar, unless it is there already."""
 
 from datetime import datetime, time, timedelta
+from typing import Any
 
 from agent.agenda.markers import Provenance, provenance_of
 from agent.agenda.promises import Promise, covers
 from agent.agenda.slots import occupant, slots_of
 from agent.agenda.task import Task
-from agent.agenda.timers import LENGTH, Timer
-from agent.core.calendar import Event
-from agent.core.clock import at
+from agent.agenda.timers import LENGTH, Timer, Timers
+from agent.core.calendar import Calendar, Event
+from agent.core.clock import Clock, at
 from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
+from agent.core.settings import Settings
+from agent.store.flags import Flags
+from agent.store.progress import Progress
+from agent.text.catalog import reason
 from agent.text.strings import one_line, shorten
-from agent.wiring import Services
 
 FOLLOW_UPS_A_DAY = 20
 _HORIZON = timedelta(days=14)
@@ -23,63 +27,77 @@ def follow_up_id(run: Run) -> str:
     return stable_key(run.keys, "follow-up")
 
 
-def is_covered(services: Services, run: Run, promise: Promise) -> bool:
-    effects = services.progress.effects(run.keys)
-    timers = (services.timers.table.get(key) for key, each in effects.items() if each.kind in ("timer", "follow-up"))
-    if any(timer and timer.state not in ("cancelled", "vanished") for timer in timers):
-        return True
-    now = services.clock()
-    named = promise.when or (at(promise.day, time.max, services.settings.zone) if promise.day else now)
-    events = services.calendar.events(now, max(named, now) + _HORIZON)
-    others = (each for each in events if each.id != run.event_id and _will_run(services, each))
-    return any(covers(promise.words, f"{each.title}\n{each.description}") for each in others)
+class FollowUps:
+    def __init__(
+        self, timers: Timers, calendar: Calendar, progress: Progress, flags: Flags, settings: Settings, clock: Clock
+    ) -> None:
+        self._timers = timers
+        self._calendar = calendar
+        self._progress = progress
+        self._flags = flags
+        self._settings = settings
+        self._clock = clock
 
+    def timer_of(self, run: Run) -> Timer | None:
+        return self._timers.table.get(follow_up_id(run))
 
-def _will_run(services: Services, event: Event) -> bool:
-    """An invitation or an all-day note may hold the very words, and keeps no promise."""
-    ours = event.author == "owner" or (event.author == "morrow" and provenance_of(event) is not None)
-    return ours and not event.all_day and event.start is not None and event.start > services.clock()
+    def is_covered(self, run: Run, promise: Promise) -> bool:
+        """Whether the run has set a timer, or a task that is still ahead already says the same."""
+        effects = self._progress.effects(run.keys)
+        timers = (self._timers.table.get(key) for key, each in effects.items() if each.kind in ("timer", "follow-up"))
+        if any(timer and timer.state not in ("cancelled", "vanished") for timer in timers):
+            return True
+        now = self._clock()
+        named = promise.when or (at(promise.day, time.max, self._settings.zone) if promise.day else now)
+        events = self._calendar.events(now, max(named, now) + _HORIZON)
+        others = (each for each in events if each.id != run.event_id and _will_run(each, now))
+        return any(covers(promise.words, f"{each.title}\n{each.description}") for each in others)
 
-
-def follow_up(services: Services, run: Run, task: Task | None, promise: Promise) -> Timer:
-    """Raises InputError past a limit, and Rejected when the calendar refuses."""
-    say, event_id = services.settings.say, follow_up_id(run)
-    if not services.flags.admit(f"follow-ups:{services.today()}", event_id, FOLLOW_UPS_A_DAY):
-        raise InputError(
-            say(
-                f"Today's cap of {FOLLOW_UPS_A_DAY} follow-ups is reached.",
-                f"今天的跟进任务已达 {FOLLOW_UPS_A_DAY} 个的上限。",
-            )
-        )
-    description = "\n\n".join(
-        part
-        for part in (
+    def schedule(self, run: Run, task: Task | None, promise: Promise) -> Timer:
+        """Raises InputError past a limit, and Rejected when the calendar refuses."""
+        translate, event_id = self._settings.translate, follow_up_id(run)
+        if not self._flags.admit(f"follow-ups:{self._settings.date_at(self._clock())}", event_id, FOLLOW_UPS_A_DAY):
+            raise InputError(reason("follow_up.cap", cap=FOLLOW_UPS_A_DAY))
+        parts = (
             task.directives.conditions() if task else "",
-            say("Do what was promised:\n", "完成这项承诺：\n") + shorten(promise.words, 2000),
-            say("It follows ", "来自") + f"“{one_line(run.title)}” {task.event.link if task else ''} ({run.id})",
+            translate("follow_up.task", words=shorten(promise.words, 2000)),
+            translate("follow_up.source", title=one_line(run.title), link=task.event.link if task else "", run=run.id),
         )
-        if part
-    )
-    provenance = Provenance(
-        event=event_id,
-        trigger="follow-up",
-        grant=run.grant.without_commands().handed_down(),
-        parent=run.id,
-        notify=task.notify if task else True,
-    )
-    title = say("Follow-up: ", "跟进：") + one_line(promise.words, 120)
-    return services.timers.set(provenance, title, _start(services, promise), description, run.thread)
+        provenance = Provenance(
+            event=event_id,
+            trigger="follow-up",
+            grant=run.grant.without_commands().handed_down(),
+            parent=run.id,
+            notify=task.notify if task else True,
+        )
+        title = translate("follow_up.title", words=one_line(promise.words, 120))
+        return self._timers.set(provenance, title, self._start(promise), "\n\n".join(filter(None, parts)), run.thread)
+
+    def _start(self, promise: Promise) -> datetime:
+        """The time that the promise names, or else a free slot of its day, from 09:00 if there is one."""
+        now, settings = self._clock(), self._settings
+        if promise.when and promise.when > now:
+            return promise.when
+        today = settings.date_at(now)
+        day = promise.day if promise.day and promise.day >= today else today + timedelta(days=1)
+        morning = at(day, _MORNING, settings.zone)
+        ahead = (slot for slot in slots_of(day, settings).values() if slot > now)
+        slots = sorted(ahead, key=lambda slot: slot < morning)
+        if not slots:
+            return max(morning, now + LENGTH)
+        events = self._calendar.events(min(slots), max(slots) + LENGTH)
+        return next((slot for slot in slots if not occupant(slot, slot + LENGTH, events)), slots[0])
 
 
-def _start(services: Services, promise: Promise) -> datetime:
-    now, settings = services.clock(), services.settings
-    if promise.when and promise.when > now:
-        return promise.when
-    today = services.today()
-    day = promise.day if promise.day and promise.day >= today else today + timedelta(days=1)
-    morning = at(day, _MORNING, settings.zone)
-    slots = sorted((slot for slot in slots_of(day, settings).values() if slot > now), key=lambda slot: slot < morning)
-    if not slots:
-        return max(morning, now + LENGTH)
-    events: list[Event] = services.calendar.events(min(slots), max(slots) + LENGTH)
-    return next((slot for slot in slots if not occupant(slot, slot + LENGTH, events)), slots[0])
+def _will_run(event: Event, now: datetime) -> bool:
+    """An invitation or an all-day note may hold the same words, but it never runs."""
+    is_task = event.author == "owner" or (event.author == "morrow" and provenance_of(event) is not None)
+    return is_task and not event.all_day and event.start is not None and event.start > now
+
+
+def is_covered(services: Any, run: Run, promise: Promise) -> bool:  # shim
+    return services.follow_ups.is_covered(run, promise)  # type: ignore[no-any-return]
+
+
+def follow_up(services: Any, run: Run, task: Task | None, promise: Promise) -> Timer:  # shim
+    return services.follow_ups.schedule(run, task, promise)  # type: ignore[no-any-return]

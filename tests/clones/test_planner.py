@@ -8,7 +8,6 @@ from agent.agenda.writer import EventWriter
 from agent.core.clock import at
 from agent.core.errors import InputError
 from agent.knowledge.layout import GOALS
-from agent.runs.plans import request_plan, request_preview
 from agent.sandbox import call, steps
 from tests.support.world import Crash
 
@@ -28,7 +27,7 @@ def plans(world, tasks=SIX, others=None):
 
 
 def plan_now(world, day=None):
-    run = request_plan(world.services, day)
+    run = world.services.plans.request(day)
     world.drain()
     return world.services.ledger.get(run.id)
 
@@ -144,12 +143,12 @@ def test_a_plan_whose_events_cannot_be_read_back_is_not_done(planning):
 
 def test_a_past_date_is_never_planned(planning):
     with pytest.raises(InputError, match="cannot be planned"):
-        request_plan(planning.services, date(2027, 1, 4))
+        planning.services.plans.request(date(2027, 1, 4))
 
 
 def test_a_preview_shows_the_whole_plan_and_writes_nothing(planning):
     plans(planning, slots(*slots_of(TOMORROW, planning.settings), "11:00"))
-    request_preview(planning.services)
+    planning.services.plans.request_preview()
     planning.tick(4)
     (run,) = planning.runs()
     assert (run.settled, run.result.count("Task at")) == (True, 228)
@@ -286,7 +285,7 @@ def test_the_plan_stays_at_2045_across_berlins_clock_changes(planning, eve, hour
 
 
 def test_a_plan_that_is_asked_for_is_made_even_with_nightly_planning_off(world):
-    request_plan(world.services)
+    world.services.plans.request()
     world.drain()
     assert world.outcomes("plan:") == ["done"]
 

@@ -3,7 +3,6 @@ from datetime import date
 import pytest
 
 from agent.core.outgoing import OutgoingMessage
-from agent.pipeline.evening import send_evening_mail
 from agent.sandbox import call, calls, steps
 from tests.clones.scenes import FRIEND, OWNER, last, play, sent_to, told
 
@@ -131,7 +130,7 @@ def test_the_evening_mail_tells_the_day_its_cost_and_the_plan_once(world, langua
     event = world.calendar.add("Tomorrow's [work]", world.later(days=1))
     for day in (6, 6, 7):
         world.skip(seconds=1)
-        send_evening_mail(world.services, date(2027, 1, day))
+        world.services.evening_message.send(date(2027, 1, day))
         world.drain()
     first, second = (mail for mail in world.gmail.sent if "2027-01-0" in mail.subject)
     assert all(words in first.html for words in (*headings, "&lt;b&gt;Good", "$0.0", "Tomorrow's [work]</a>"))
@@ -141,6 +140,6 @@ def test_the_evening_mail_tells_the_day_its_cost_and_the_plan_once(world, langua
 
 def test_the_evening_mail_can_be_turned_off(world):
     world.configure(plan={"evening_mail": False})
-    send_evening_mail(world.services, date(2027, 1, 6))
+    world.services.evening_message.send(date(2027, 1, 6))
     world.drain()
     assert world.gmail.sent == []

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.pipeline.weather import weather_at
+from agent.pipeline.phone.weather import weather_at
 from agent.sandbox import call, steps
 from agent.web.app import create_app
 from tests.support.world import Crash
@@ -146,11 +146,15 @@ def test_the_mail_goes_without_the_weather_when_that_fails(world):
 
 
 def test_the_weather_is_asked_at_most_every_five_minutes_and_is_never_another_places(world):
-    assert weather_at(world.services, (31.22, 121.49)) == weather_at(world.services, (31.2201, 121.49)) is not None
-    assert weather_at(world.services, (39.9, 116.4)) is None
+    assert (
+        weather_at(world.settings.weather.url, world.services.flags, (31.22, 121.49))
+        == weather_at(world.settings.weather.url, world.services.flags, (31.2201, 121.49))
+        is not None
+    )
+    assert weather_at(world.settings.weather.url, world.services.flags, (39.9, 116.4)) is None
     assert world.sandbox.count("weather") == 1
     world.skip(minutes=5)
-    assert weather_at(world.services, (39.9, 116.4)).celsius == 21.5
+    assert weather_at(world.settings.weather.url, world.services.flags, (39.9, 116.4)).celsius == 21.5
 
 
 def test_only_the_latest_position_is_kept_and_only_a_clone_with_the_toolset_gets_it(world):

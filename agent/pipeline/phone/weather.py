@@ -1,4 +1,4 @@
-"""The weather now, from Open-Meteo. It is a nicety: any failure gives None."""
+"""The weather now, from Open-Meteo. Any failure gives None, and the message says that there is no weather."""
 
 import socket
 import time
@@ -12,23 +12,23 @@ from urllib3.util import parse_url
 from agent.agenda.fetch import get
 from agent.core.errors import Outage
 from agent.core.log import log_and_continue
-from agent.wiring import Services
+from agent.store.flags import Flags
 
 ASK_EVERY = timedelta(minutes=5)
-PATIENCE_SECONDS = 5
+TIMEOUT_SECONDS = 5
 _LARGEST_ANSWER = 65_536
-_SKIES = (  # each with the highest WMO code that it covers
-    (1, "clear", "晴"),
-    (2, "partly cloudy", "多云"),
-    (3, "overcast", "阴"),
-    (48, "fog", "雾"),
-    (57, "drizzle", "毛毛雨"),
-    (67, "rain", "雨"),
-    (77, "snow", "雪"),
-    (82, "showers", "阵雨"),
-    (86, "snow showers", "阵雪"),
-    (99, "thunderstorm", "雷雨"),
-)
+_HIGHEST_WMO_CODE = {
+    "clear": 1,
+    "partly_cloudy": 2,
+    "overcast": 3,
+    "fog": 48,
+    "drizzle": 57,
+    "rain": 67,
+    "snow": 77,
+    "showers": 82,
+    "snow_showers": 86,
+    "thunderstorm": 99,
+}
 
 
 class Weather(BaseModel, frozen=True, allow_inf_nan=False):
@@ -38,17 +38,15 @@ class Weather(BaseModel, frozen=True, allow_inf_nan=False):
     wind_kmh: Annotated[float, Field(alias="wind_speed_10m")]
 
     @property
-    def sky(self) -> tuple[str, str]:
-        """In English and in Chinese."""
-        return next((english, chinese) for highest, english, chinese in _SKIES if self.code <= highest)
+    def sky(self) -> str:
+        return next(sky for sky, highest in _HIGHEST_WMO_CODE.items() if self.code <= highest)
 
 
 class _Answer(BaseModel):
     current: Weather
 
 
-def weather_at(services: Services, point: tuple[float, float]) -> Weather | None:
-    flags, url = services.flags, services.settings.weather.url
+def weather_at(url: str, flags: Flags, point: tuple[float, float]) -> Weather | None:
     where = urlencode({"latitude": round(point[0], 2), "longitude": round(point[1], 2)})  # to about a kilometre
     with log_and_continue("asking for the weather"):
         if url and flags.set_once("weather:asked", keep=ASK_EVERY):
@@ -62,7 +60,7 @@ def _ask(base: str, where: str) -> Weather:
     wanted = ",".join(str(field.alias) for field in Weather.model_fields.values())
     url = parse_url(f"{base}{'&' if '?' in base else '?'}{where}&current={wanted}")
     # The owner named this host, so it may be a private one.
-    with get(url, [(url.host or "").strip("[]")], socket.getaddrinfo, time.monotonic() + PATIENCE_SECONDS) as answer:
+    with get(url, [(url.host or "").strip("[]")], socket.getaddrinfo, time.monotonic() + TIMEOUT_SECONDS) as answer:
         if answer.status != 200:
             raise Outage("Open-Meteo", f"answered {answer.status}")
         return _Answer.model_validate_json(answer.read(_LARGEST_ANSWER)).current

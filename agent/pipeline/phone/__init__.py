@@ -1,0 +1,1 @@
+"""What follows from the reports of the owner's phone."""
