@@ -1,46 +1,90 @@
 """What Morrow needs from a mailbox. Any call may raise Outage or Rejected."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Protocol
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal, Protocol
 
-from agent.core.channel import Sent as Sent  # shim
+from agent.core.channel import Sent as Sent
 from agent.core.channel import Thread as Thread  # shim
 
 KEY_HEADER = "X-Morrow-Key"
-HANDLED = "morrow-handled"
-ACTING = "morrow-acting"
+ORPHAN_AGE = timedelta(hours=1)  # a younger ticket may be about to be recorded
+HANDLED = "morrow-handled"  # shim
+ACTING = "morrow-acting"  # shim
+
+# "acting" and "handled" are kept on the server, so that a wiped Redis repeats nothing.
+# "promotion" is the provider's own opinion, and cannot be set.
+Mark = Literal["read", "acting", "handled", "promotion"]
+Folder = Literal["inbox", "spam", "other"]
 
 
 @dataclass(frozen=True)
 class RawMail:
     id: str
     thread_id: str
-    labels: frozenset[str]  # Gmail's own (INBOX, UNREAD, SENT, CATEGORY_PROMOTIONS), HANDLED and ACTING
     received: datetime
-    content: bytes
+    content: bytes = field(repr=False)
+    marks: frozenset[Mark] = frozenset()
+    folder: Folder = "inbox"
+
+    @property
+    def labels(self) -> frozenset[str]:  # shim
+        names = {"handled": HANDLED, "acting": ACTING, "promotion": "CATEGORY_PROMOTIONS", "read": "UNREAD"}
+        return frozenset(names[mark] for mark in self.marks ^ {"read"})
+
+
+Fate = Sent | Literal["unsent", "unknown"]
 
 
 class Mailbox(Protocol):
+    """Every list is of message ids, newest first. Reading never marks a mail as read."""
+
     def address(self) -> str: ...
 
+    def unhandled(self, since: datetime, limit: int, sender: str = "") -> list[str]:
+        """Mail in the inbox that arrived at or after `since` and is not marked as handled."""
+
+    def misfiled(self, since: datetime, senders: Sequence[str], limit: int) -> list[str]:
+        """Like `unhandled`, for these senders' mail in Spam or an archive. Deleted and sent mail is left out."""
+
+    def unread(self, limit: int) -> list[str]: ...
+
     def search(self, query: str, limit: int, *, inbox: bool = False) -> list[str]:
-        """Message ids, newest first."""
+        """Words, "phrases", from:, to:, subject:, after:2027/01/31, before: and is:unread, all of which must match."""
 
     def fetch(self, message_id: str) -> RawMail | None: ...
 
-    def label(self, message_ids: Sequence[str], add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
-        """By name, in batches. A missing label is created; a message that is gone is passed over."""
+    def mark(self, message_ids: Sequence[str], *marks: Mark) -> None:
+        """Marking a mail as handled clears "acting". A mail that is gone is passed over."""
 
-    def create_draft(self, content: bytes, thread_id: str = "") -> str: ...
+    def prepare(self, content: bytes, thread_id: str = "") -> str:
+        """Keep a mail ready to send, and return its ticket. The mailbox adds From, Date and Message-ID."""
 
-    def has_draft(self, draft_id: str) -> bool: ...
+    def send(self, ticket: str) -> Sent | None:
+        """A ticket is sent at most once. After None or an Outage, ask `fate`. Rejected means that it did not go."""
 
-    def send_draft(self, draft_id: str) -> Sent | None:
-        """One try, never repeated. None when the draft is gone."""
+    def fate(self, ticket: str, key: str, since: datetime) -> Fate:
+        """Only "unsent" allows another `send`. "unknown" may turn into Sent: servers can list a sent mail late.
 
-    def delete_draft(self, draft_id: str) -> None: ...
+        `key` is the mail's KEY_HEADER, and `since` a time before it was prepared.
+        """
 
-    def find_sent(self, key: str, since: datetime) -> Sent | None:
-        """The sent message whose KEY_HEADER is `key`."""
+    def discard(self, ticket: str) -> None: ...
+
+    def tidy(self, keep: Collection[str]) -> None:
+        """Clear away what a crash left: prepared mail older than ORPHAN_AGE whose ticket is not in `keep`."""
+
+    def label(
+        self, message_ids: Sequence[str], add: Sequence[str] = (), remove: Sequence[str] = ()
+    ) -> None: ...  # shim
+
+    def create_draft(self, content: bytes, thread_id: str = "") -> str: ...  # shim
+
+    def has_draft(self, draft_id: str) -> bool: ...  # shim
+
+    def send_draft(self, draft_id: str) -> Sent | None: ...  # shim
+
+    def delete_draft(self, draft_id: str) -> None: ...  # shim
+
+    def find_sent(self, key: str, since: datetime) -> Sent | None: ...  # shim

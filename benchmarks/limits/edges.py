@@ -39,7 +39,8 @@ def nested(depth):
 
 def checked(results):
     parsed = mail(head=f"Authentication-Results: mx.google.com; dmarc=pass header.from=example.com{results}\n".encode())
-    return partial(sender.check_sender, parsed())
+    head = parsed()
+    return lambda: doubt.words("en") if (doubt := sender.check_sender(head)) else ""
 
 
 def attached(name, content):

@@ -39,7 +39,7 @@ def test_a_mail_is_fetched_byte_for_byte_with_its_labels_by_name(sandbox, gmail)
     raw, at = b"Subject: x\r\n\r\n\xff\xfe\xfb?>", datetime(2027, 1, 5, tzinfo=UTC)
     mail = gmail.fetch(sandbox.gmail.deliver_raw(raw, labels=[ACTING, "CATEGORY_PROMOTIONS", "Receipts"], at=at))
     assert (mail.content, mail.received) == (raw, at)
-    assert mail.labels == {"INBOX", "UNREAD", "CATEGORY_PROMOTIONS", ACTING}
+    assert (mail.marks, mail.folder) == ({"promotion", "acting"}, "inbox")
     assert gmail.fetch("0123") is None
 
 
@@ -70,7 +70,7 @@ def test_a_deleted_label_is_made_again_and_other_workers_recognise_it(sandbox, s
 
 
 def test_a_renamed_label_is_replaced_once_the_list_is_read_again(sandbox, gmail, monkeypatch):
-    monkeypatch.setattr("agent.channels.gmail.labels.TRUSTED_SECONDS", 0)
+    monkeypatch.setattr("agent.channels.gmail.labels.CACHE_SECONDS", 0)
     mail = sandbox.gmail.deliver("Hi")
     gmail.label([mail], add=[HANDLED])
     sandbox.gmail.label_names[sandbox.gmail.label_id(HANDLED)] = "Done"

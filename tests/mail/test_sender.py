@@ -13,7 +13,8 @@ PASSED = f"mx.google.com; {DMARC}"
 
 def check(*results, sender="Ann <Ann@Example.com>"):
     head = "".join(f"Authentication-Results: {result}\r\n" for result in results)
-    return check_sender(parse_headers(f"{head}From: {sender}\r\n\r\n".encode()))
+    doubt = check_sender(parse_headers(f"{head}From: {sender}\r\n\r\n".encode()))
+    return doubt.words("en") if doubt else ""
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Gmail's labels by name. A label made by hand or by Morrow has an id that changes if it is deleted and made again."""
+"""Gmail's labels by name. A custom label gets a new id when it is deleted and created again."""
 
 import re
 import time
@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from agent.core.errors import Duplicate, Outage
-from agent.core.mailbox import ACTING, HANDLED
 from agent.google.session import GoogleSession, Identified, Shape
 
-TRUSTED_SECONDS = 300  # a renamed label keeps its id, so only reading the list again reveals it
+HANDLED = "morrow-handled"
+ACTING = "morrow-acting"
+CACHE_SECONDS = 300  # a renamed label keeps its id, so only reading the list again reveals it
 _BUILT_IN = re.compile(r"INBOX|UNREAD|SENT|DRAFT|SPAM|TRASH|STARRED|IMPORTANT|CHAT|CATEGORY_[A-Z]+")
 
 
@@ -25,15 +26,15 @@ class Labels:
     def __init__(self, session: GoogleSession) -> None:
         self._session = session
         self._ids: dict[str, str] = {}
-        self._good_until = 0.0
+        self._cached_until = 0.0
 
     def names(self, ids: Iterable[str]) -> frozenset[str]:
         """Gmail's own and Morrow's. Other labels are left out."""
         built_in = {each for each in ids if _BUILT_IN.fullmatch(each)}
-        made = set(ids) - built_in
-        if made and (self._is_old() or not made <= set(self._ids.values())):
+        custom = set(ids) - built_in
+        if custom and (self._is_stale() or not custom <= set(self._ids.values())):
             self.reload()
-        return frozenset(built_in | {name for name in (HANDLED, ACTING) if self._ids.get(name) in made})
+        return frozenset(built_in | {name for name in (HANDLED, ACTING) if self._ids.get(name) in custom})
 
     def ids(self, names: Iterable[str], *, create: bool) -> list[str]:
         found = (name if _BUILT_IN.fullmatch(name) else self._id(name, create) for name in names)
@@ -43,13 +44,13 @@ class Labels:
         request = self._session.resource("gmail.users.labels").list(userId="me")
         labels = self._session.call(request, _Labels, repeatable=True).labels
         self._ids = {label.name.lower(): label.id for label in labels}
-        self._good_until = time.monotonic() + TRUSTED_SECONDS
+        self._cached_until = time.monotonic() + CACHE_SECONDS
 
-    def _is_old(self) -> bool:
-        return time.monotonic() >= self._good_until
+    def _is_stale(self) -> bool:
+        return time.monotonic() >= self._cached_until
 
     def _id(self, name: str, create: bool) -> str | None:
-        if self._is_old() or name.lower() not in self._ids:
+        if self._is_stale() or name.lower() not in self._ids:
             self.reload()
         if create and name.lower() not in self._ids:
             with suppress(Duplicate):  # another worker was first

@@ -1,16 +1,16 @@
 """Decide, from its headers alone, whose a mail is and whether anyone needs to read it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
-from agent.channels.mail.parse import Mail
+from agent.channels.mail.parse import Mail, parse_headers, parse_mail
 from agent.channels.mail.quotes import is_forward, is_reply
-from agent.channels.mail.sender import check_sender
-from agent.core.mailbox import KEY_HEADER
+from agent.core.channel import Author
+from agent.core.errors import InputError
+from agent.core.mailbox import KEY_HEADER, RawMail
 from agent.core.settings import Settings
-
-CALENDAR_ADDRESS = "calendar-notification@google.com"
+from agent.text.catalog import Reason
 
 _DAEMON = re.compile(r"mail(?:er)?[-_. ]?daemon|post[-_]?master|mdaemon", re.I)
 _NO_REPLY = re.compile(r"(?:^|[-_.+])(?:no|do[-_.]?not)[-_.]?reply(?:$|[-_.+\d])")
@@ -33,37 +33,72 @@ _AWAY_SUBJECT = re.compile(r"(?:out of (?:the )?office|auto|vacation reply|abwes
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from", "x-qq-auto-reply")
 _DISCUSSION_HEADERS = ("list-post", "mailing-list", "x-mailing-list")
 
-Kind = Literal["owner", "unproven", "outsider", "allowed", "calendar", "noise", "own"]
-
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: Kind
-    reason: str = ""
+    kind: Author
+    reason: str = ""  # the kind of noise: "bounce", "auto-reply", "list" or "promotion"
+    doubt: Reason | None = None  # why an owner's address is unproven
+    event_id: str = ""  # what a calendar's notification is about
+
+
+class MailFilter:
+    def __init__(
+        self,
+        settings: Settings,
+        own_address: Callable[[], str],
+        check_sender: Callable[[Mail, RawMail], Reason | None],
+        calendar_hint: Callable[[Mail], str | None] = lambda mail: None,
+    ) -> None:
+        self._settings = settings
+        self._own_address = own_address
+        self._check_sender = check_sender
+        self._calendar_hint = calendar_hint
+
+    def read(self, raw: RawMail) -> tuple[Mail, Verdict, Reason | None]:
+        """The mail, whose it is, and why its body cannot be read if it cannot."""
+        try:
+            mail, fault = parse_mail(raw.content), None
+        except InputError as error:
+            mail, fault = parse_headers(raw.content), error.reason
+        return mail, self.judge(mail, raw), fault
+
+    def judge(self, mail: Mail, raw: RawMail) -> Verdict:
+        robot = _robot(mail)
+        if (mail.sender and mail.sender == self._own_address().lower()) or (robot and mail.header(KEY_HEADER)):
+            return Verdict("own")
+        if (event_id := self._calendar_hint(mail)) is not None:
+            return Verdict("calendar", event_id=event_id)
+        names_owner = mail.sender in self._settings.owner.emails
+        # What the owner wrote to a list was not said to Morrow.
+        noise = robot or ("list" if _is_from_list(mail) else "")
+        if not noise and names_owner:
+            doubt = self._check_sender(mail, raw)
+            return Verdict("unproven", doubt=doubt) if doubt else Verdict("owner")
+        noise = noise or ("promotion" if "promotion" in raw.marks else "")
+        if not noise:
+            return Verdict("outsider")
+        # Telling the owner of their own away message would trigger the next one.
+        would_loop = noise == "auto-reply" and names_owner
+        is_allowed = _is_allowed(mail.sender, self._settings.mail.allow) and not would_loop
+        return Verdict("allowed" if is_allowed else "noise", noise)
 
 
 def is_automatic(mail: Mail) -> bool:
-    """A program wrote it. A person's post to a discussion list is not automatic."""
+    """Whether a program wrote it. A person's post to a discussion list is not automatic."""
     return bool(_robot(mail))
 
 
-def judge(mail: Mail, labels: frozenset[str], own_address: str, settings: Settings) -> Verdict:
-    robot = _robot(mail)
-    if (mail.sender and mail.sender == own_address.lower()) or (robot and mail.header(KEY_HEADER)):
-        return Verdict("own")
-    if _is_from_calendar(mail):
-        return Verdict("calendar")
-    # What the owner wrote to a list was not said to Morrow.
-    noise = robot or ("list" if _is_from_list(mail) else "")
-    if not noise and mail.sender in settings.owner.emails:
-        doubt = check_sender(mail)
-        return Verdict("unproven", doubt) if doubt else Verdict("owner")
-    noise = noise or ("promotion" if "CATEGORY_PROMOTIONS" in labels else "")
-    if not noise:
-        return Verdict("outsider")
-    # Telling the owner of their own holiday notice would draw the next one.
-    is_echo = noise == "auto-reply" and mail.sender in settings.owner.emails
-    return Verdict("allowed" if _is_allowed(mail.sender, settings.mail.allow) and not is_echo else "noise", noise)
+def judge(mail: Mail, labels: frozenset[str], own_address: str, settings: Settings) -> Verdict:  # shim
+    from datetime import UTC, datetime
+
+    from agent.channels.gmail.calendar_mail import calendar_hint
+    from agent.channels.mail.sender import check_sender
+
+    raw = RawMail("", "", datetime.now(UTC), b"", frozenset(["promotion"] if "CATEGORY_PROMOTIONS" in labels else []))
+    judged = MailFilter(settings, lambda: own_address, lambda m, _: check_sender(m), lambda m: calendar_hint("", m))
+    verdict = judged.judge(mail, raw)
+    return Verdict(verdict.kind, verdict.doubt.words("en")) if verdict.doubt else verdict
 
 
 def _robot(mail: Mail) -> str:
@@ -74,7 +109,7 @@ def _robot(mail: Mail) -> str:
         return "auto-reply"
     if mail.header("return-path").replace(" ", "") == "<>":
         return "bounce"
-    if submitted not in ("", "no") or _NO_REPLY.search(mail.sender.rpartition("@")[0]) or _is_from_calendar(mail):
+    if submitted not in ("", "no") or _NO_REPLY.search(mail.sender.rpartition("@")[0]) or _is_notification(mail):
         return "list"
     bulk = _keyword(mail, "precedence") in ("bulk", "junk") or "list-unsubscribe" in mail.headers
     return "list" if bulk and not any(name in mail.headers for name in _DISCUSSION_HEADERS) else ""
@@ -100,8 +135,9 @@ def _is_auto_reply(mail: Mail) -> bool:
     )
 
 
-def _is_from_calendar(mail: Mail) -> bool:
-    return CALENDAR_ADDRESS in (mail.sender, mail.header("sender").lower().rpartition("<")[2].rstrip(">"))
+def _is_notification(mail: Mail) -> bool:
+    """A calendar's invitation names a person in From, and the program that sent it in Sender."""
+    return "calendar-notification@" in f"{mail.sender} {mail.header('sender')}".lower()
 
 
 def _is_from_list(mail: Mail) -> bool:

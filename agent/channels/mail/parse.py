@@ -37,6 +37,7 @@ class Mail:
     sender: str = ""  # Empty unless there is exactly one From address.
     sender_name: str = ""  # Whatever the sender chose: it proves nothing.
     to: tuple[str, ...] = ()
+    cc: tuple[str, ...] = ()
     message_id: str = ""
     references: tuple[str, ...] = ()  # Oldest first; the mail that this one answers is last.
     headers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Lower-case names; values topmost first.
@@ -98,6 +99,7 @@ def parse_headers(content: bytes) -> Mail:
         sender=senders[0] if len(senders) == 1 else "",
         sender_name=one_line(decode_words(mail.header("from")[:MAX_HEADER].rpartition("<")[0])).strip('"'),
         to=_addresses(", ".join(found.get("to", ()))),
+        cc=_addresses(", ".join(found.get("cc", ()))),
         message_id=next(iter(_MESSAGE_ID.findall(mail.header("message-id"))), ""),
         references=tuple(dict.fromkeys(earlier + parents)),
     )

@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from agent.channels.mail.notice_link import hinted_event
+from agent.channels.gmail.calendar_mail import hinted_event
 from agent.channels.mail.parse import Mail
 
 
