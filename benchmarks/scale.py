@@ -21,7 +21,6 @@ from datetime import timedelta
 
 from agent.core.grant import PLANNER
 from agent.core.run import Run
-from agent.runs.status import status_of
 from agent.sandbox import call, steps
 from agent.store.connection import PREFIX
 from agent.web.app import create_app
@@ -108,7 +107,7 @@ def rest(world, share):
     def page():
         assert client.get("/", headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
 
-    actions = {"An idle tick": world.tick, "`morrow status`": lambda: status_of(world.services), "The page": page}
+    actions = {"An idle tick": world.tick, "`morrow status`": lambda: world.services.status.read(), "The page": page}
     figures = {}
     for name, action in actions.items():
         action()

@@ -19,6 +19,8 @@ from agent.clones.prices import cost_of, tokens_in, worst_case
 from agent.core.errors import Outage
 from agent.core.run import Run
 from agent.store.leases import Lease
+from agent.store.vitals import Trouble
+from agent.text.catalog import Reason, verbatim
 from agent.text.strings import one_line
 from agent.wiring import Services
 
@@ -102,7 +104,7 @@ class Model:
         if not isinstance(error, anthropic.APIStatusError):
             timed_out = isinstance(error, anthropic.APITimeoutError)
             reason = "no answer in time (model.timeout_seconds)" if timed_out else "no usable answer"
-            services.vitals.failed("model", f"unavailable: {reason}")
+            services.vitals.failed("model", Trouble(cause=verbatim(f"unavailable: {reason}")))
             return Outage("Claude", reason)
         status, said = error.status_code, _message(error)
         about_money = any(words in said.lower() for words in ("credit balance", "billing", "usage limit", "spend"))
@@ -110,7 +112,7 @@ class Model:
             return refusal(services, f"{status} {services.redact(said)}")
         if status in (400, 413, 422):
             return BadRequest(f"Claude refused the request ({status}): {said}")
-        services.vitals.failed("model", f"unavailable: {status}")
+        services.vitals.failed("model", Trouble(cause=verbatim(f"unavailable: {status}")))
         wait = error.response.headers.get("retry-after", "")
         return Outage("Claude", f"answered {status}", retry_after=min(int(wait), 86400) if wait.isdecimal() else 0)
 
@@ -119,7 +121,9 @@ def refusal(services: Services, reason: str) -> Outage:
     """A bad key, model or bill would refuse every run, so they all back off together."""
     count = int(services.flags.value("model:refusals") or 0)
     services.flags.set("model:refusals", str(min(count + 1, 10)))
-    services.vitals.failed("model", f"refused: {reason}")
+    services.vitals.failed(
+        "model", Trouble(cause=verbatim(reason), fix=Reason(code="health.fix_claude"), refused_by="model")
+    )
     services.vitals.hold_off("model", reason, min(2**count, _LONGEST_HOLD_RETRIES) * services.settings.retry)
     return Outage("Claude", f"refused: {reason}")
 

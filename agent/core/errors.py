@@ -17,14 +17,19 @@ class InputError(Exception):
 class Outage(Exception):
     """A dependency cannot answer now. Work waits, and no attempt is counted. The message holds no private text."""
 
-    def __init__(self, service: str, detail: str, retry_after: float = 0) -> None:
+    def __init__(self, service: str, detail: str, retry_after: float = 0, *, fix: Reason | None = None) -> None:
         super().__init__(f"{service}: {detail}")
+        self.fix = fix  # the owner's next step, if there is one
         self.service = service
         self.retry_after = retry_after
 
 
 class SignedOut(Outage):
-    """Google no longer accepts the token. Only `morrow auth` mends it."""
+    """A service no longer accepts the token or password. Only the owner can mend it, and `fix` says how."""
+
+    def __init__(self, service: str, detail: str, *, account: str = "", fix: Reason | None = None) -> None:
+        super().__init__(service, detail, fix=fix)
+        self.account = account or service.lower()  # the name of its line in health
 
 
 class Rejected(Exception):

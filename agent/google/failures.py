@@ -7,6 +7,7 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 
 from agent.core.errors import Duplicate, Outage, Rejected, SignedOut, Stale
+from agent.text.catalog import Reason
 
 QUOTA_LOCK_SECONDS = 3600
 LONGEST_RETRY_AFTER = 6 * 3600
@@ -27,9 +28,9 @@ def failure(service: str, status: int, content: bytes, retry_after: float) -> Ex
     reason = _reason(content)
     detail = f"HTTP {status} {reason or ''}".strip()
     if status == 401:
-        return SignedOut(service, "Google does not accept the sign-in. Run `morrow auth`.")
+        return signed_out(service, "Google does not accept the sign-in. Run `morrow auth`.")
     if reason == "insufficientPermissions":
-        return SignedOut(service, "the sign-in lacks a permission. Run `morrow auth` and tick every box.")
+        return signed_out(service, "the sign-in lacks a permission. Run `morrow auth` and tick every box.")
     if reason == "accessNotConfigured":
         return Outage(service, f"the {service} API is off. Enable it for your project in the Google Cloud console.")
     if reason in _LOCKED:
@@ -62,3 +63,7 @@ def _reason(content: bytes) -> str | None:
         if re.fullmatch(r"[A-Za-z_]{1,40}", reason := error["errors"][0]["reason"]):
             return str(reason)
     return ""
+
+
+def signed_out(service: str, detail: str) -> SignedOut:
+    return SignedOut(service, detail, account="google", fix=Reason(code="health.fix_google"))

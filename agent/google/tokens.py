@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from agent.core.clock import system_clock
-from agent.core.errors import InputError, SignedOut
+from agent.core.errors import InputError
 from agent.core.files import read_text
-from agent.google.failures import TransientError
+from agent.google.failures import TransientError, signed_out
 from agent.google.transport import Transport
 
 SERVICE = "Google sign-in"
@@ -88,7 +88,7 @@ class Tokens:
         form = saved.model_dump(include={"client_id", "client_secret", "refresh_token"})
         issued = ask_for_token(self._transport, self._url, form | {"grant_type": "refresh_token"})
         if issued.error:
-            raise SignedOut(SERVICE, _CLIENT_GONE if issued.error.endswith("_client") else _REVOKED)
+            raise signed_out(SERVICE, _CLIENT_GONE if issued.error.endswith("_client") else _REVOKED)
         life = timedelta(seconds=issued.expires_in)
         good_until = system_clock() + life - min(_MARGIN, life / 2)
         access = self._access = Access(issued.access_token, good_until, _scopes(issued.scope or saved.scopes), version)
@@ -98,16 +98,16 @@ class Tokens:
         try:
             stat = self._file.stat()
         except OSError:
-            raise SignedOut(SERVICE, f"there is no {self._file}. Run `morrow auth`.") from None
+            raise signed_out(SERVICE, f"there is no {self._file}. Run `morrow auth`.") from None
         return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
     def _read(self) -> SavedSignIn:
         try:
             return SavedSignIn.model_validate(json.loads(read_text(self._file, LARGEST_FILE)))
         except InputError as error:
-            raise SignedOut(SERVICE, f"{error}. Run `morrow auth`.") from None
+            raise signed_out(SERVICE, f"{error}. Run `morrow auth`.") from None
         except (ValueError, RecursionError):
-            raise SignedOut(SERVICE, f"{self._file} is damaged or holds no sign-in. Run `morrow auth`.") from None
+            raise signed_out(SERVICE, f"{self._file} is damaged or holds no sign-in. Run `morrow auth`.") from None
 
 
 def _scopes(scopes: list[str] | str | None) -> frozenset[str]:

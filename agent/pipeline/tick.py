@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from agent.core.errors import InputError, Outage, Rejected, SignedOut
-from agent.core.log import describe, log, log_and_continue
+from agent.core.errors import Outage, SignedOut
+from agent.core.log import log, log_and_continue
 from agent.pipeline.calendar_sense import sense_calendar
 from agent.pipeline.chain import sense_chain
 from agent.pipeline.inbox_sense import sense_inbox
@@ -13,6 +13,7 @@ from agent.pipeline.post import has_post, post
 from agent.pipeline.reconcile import AUDITED, audit, reconcile_overdue
 from agent.pipeline.settle import settle_tasks
 from agent.pipeline.wake import wake
+from agent.store.vitals import Trouble
 from agent.wiring import Services
 
 STEP_LIMIT = timedelta(minutes=5)
@@ -76,18 +77,16 @@ def _try(services: Services, name: str) -> bool:
     try:
         STEPS[name](services)
     except Exception as error:
-        reason = str(error) if isinstance(error, Rejected | InputError) else describe(error)
+        trouble = Trouble.of(error)
+        reason = trouble.cause.words("en")
         log.warning("step failed", step=name, error=reason)
-        vitals.failed(name, reason)
+        vitals.failed(name, trouble)
         if isinstance(error, SignedOut):
-            vitals.failed("google", reason)
             vitals.hold_off(name, reason, _SIGNED_OUT_TICKS * tick_length)
         elif isinstance(error, Outage) and error.retry_after > tick_length.total_seconds():
             vitals.hold_off(name, reason, min(timedelta(seconds=error.retry_after), _LONGEST_HOLD_TICKS * tick_length))
         return False
     vitals.succeeded(name)
-    if name in ("calendar", "inbox"):
-        vitals.recovered("google")
     return True
 
 

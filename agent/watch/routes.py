@@ -1,4 +1,4 @@
-"""The ways out: Apprise for alerts, a plain request for the heartbeat. Their URLs are secrets and are never logged."""
+"""Apprise for alerts, and a plain request for the heartbeat. Their URLs are secrets and are never logged."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from agent.core.errors import InputError
 from agent.core.log import log
 from agent.core.run import stable_key
-from agent.watch.journal import Message
+from agent.watch.state import AlertMessage
 
 if TYPE_CHECKING:
     from apprise import Apprise
 
-Route = Callable[[Message], bool]  # true when the message was taken
+Route = Callable[[AlertMessage], bool]  # true when the message was taken
 _PING_SECONDS = 10
 
 
@@ -31,7 +31,7 @@ def open_route(url: str) -> "Apprise":
     return route
 
 
-def notify(url: str, message: Message) -> bool:
+def notify(url: str, message: AlertMessage) -> bool:
     kind = "success" if message.good_news else "failure"
     return bool(open_route(url).notify(message.body, message.title, notify_type=kind, body_format="text"))
 

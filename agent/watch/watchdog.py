@@ -1,4 +1,4 @@
-"""The watcher on another host. It shares nothing with Morrow: no home, no Redis, no Google."""
+"""The watcher on another host. It shares nothing with Morrow: no home, no Redis, no account."""
 
 import json
 import threading
@@ -11,9 +11,9 @@ import urllib3
 from agent.core.clock import system_clock
 from agent.core.log import log_and_continue
 from agent.text.strings import one_line
-from agent.watch.courier import Courier
-from agent.watch.journal import Journal, Message
 from agent.watch.routes import Route
+from agent.watch.sender import AlertSender
+from agent.watch.state import AlertMessage, WatchStateFile
 
 _LARGEST_ANSWER = 65_536
 
@@ -47,29 +47,29 @@ def _ask(url: str, timeout: float) -> str:
 class Watchdog:
     def __init__(
         self,
-        ask: Callable[[], str],
+        find_fault: Callable[[], str],
         routes: Mapping[str, Route],
         every: timedelta,
         grace: timedelta,
         heartbeat: str = "",
     ) -> None:
-        self._ask = ask
+        self._find_fault = find_fault
         self._every = every
         self._grace = grace
         self._heartbeat = heartbeat
-        self._journal = Journal()
-        self.courier = Courier(self._journal, routes, every)
+        self._file = WatchStateFile()
+        self.sender = AlertSender(self._file, routes, every)
         self._red_since: datetime | None = None
         self._told = False
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             with log_and_continue("watching"):
-                self.look(system_clock())
+                self.check(system_clock())
             stop.wait(self._every.total_seconds())
 
-    def look(self, now: datetime) -> None:
-        fault = self._ask()
+    def check(self, now: datetime) -> None:
+        fault = self._find_fault()
         self._red_since = (self._red_since or now) if fault else None
         if self._red_since and not self._told and now - self._red_since >= self._grace:
             self._tell(
@@ -77,12 +77,12 @@ class Watchdog:
             )
         elif self._told and not fault:
             self._tell("Morrow has recovered", "The watchdog sees it healthy again. There is nothing to do.", now)
-        self.courier.deliver(now)
+        self.sender.deliver(now)
         if self._heartbeat:  # says that the watchdog lives, whatever it sees
-            self.courier.ping(self._heartbeat)
+            self.sender.ping(self._heartbeat)
 
     def _tell(self, title: str, body: str, now: datetime) -> None:
-        message = Message(key=now.isoformat(), title=title, body=body, created=now, good_news=self._told)
-        with self._journal.edit() as record:
-            self.courier.record(record, message)
+        message = AlertMessage(key=now.isoformat(), title=title, body=body, created=now, good_news=self._told)
+        with self._file.edit() as state:
+            self.sender.queue(state, message)
         self._told = not self._told

@@ -11,7 +11,6 @@ from werkzeug.exceptions import HTTPException
 
 from agent.core.errors import InputError, Outage
 from agent.core.log import describe, log, log_and_continue
-from agent.runs.status import health_of
 from agent.store.phone import Phone
 from agent.web.guard import Brake, Cookies, matches, presented_token
 from agent.web.pages import pages
@@ -58,7 +57,7 @@ def create_app(services: Services, brake: Brake | None = None) -> Flask:
 
     @app.get("/health")
     def health() -> ResponseReturnValue:
-        now = health_of(services)
+        now = services.status.health()
         redis_answers = all(check.ok for check in now.checks if check.name == "redis")
         if redis_answers and request.user_agent.string.startswith("morrow-watchdog"):
             with log_and_continue("noting the watchdog's visit"):

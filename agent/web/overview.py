@@ -10,7 +10,6 @@ from agent.core.log import log_and_continue
 from agent.core.run import Run
 from agent.core.state import State
 from agent.messaging.approvals import Approval
-from agent.runs.status import health_of
 from agent.store.table import Table
 from agent.watch.health import Health
 from agent.web.listing import Listing, Seen
@@ -48,7 +47,7 @@ class Glance:
 
 
 def glance(services: Services, listing: Listing) -> Glance:
-    at = Glance(health_of(services), listing.read())
+    at = Glance(services.status.health(), listing.read())
     with log_and_continue("reading the state for the page"):
         at.state = services.state.read()
     if all(check.ok for check in at.health.checks if check.name == "redis"):

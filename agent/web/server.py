@@ -11,7 +11,6 @@ from waitress.server import create_server
 
 from agent.core.errors import InputError
 from agent.core.settings import Web
-from agent.runs.status import watcher_for
 from agent.web.app import THREADS, create_app
 from agent.wiring import Services
 
@@ -39,7 +38,7 @@ def address(web: Web) -> str:
 def start(services: Services) -> Callable[[], None]:
     """Returns the function that stops both."""
     web, stopping = services.settings.web, threading.Event()
-    threading.Thread(target=watcher_for(services).run, args=(stopping,), daemon=True, name="watcher").start()
+    threading.Thread(target=services.new_watcher().run, args=(stopping,), daemon=True, name="watcher").start()
     try:
         family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
         listener = socket.create_server((web.host, web.port), family=family)

@@ -1,7 +1,63 @@
-"""Health, status and the watcher."""
+"""Health, status and the watcher. Health covers what is listed here, so list only what is configured."""
 
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from agent.store.connection import Store
+from agent.text.catalog import Reason, reason, verbatim
+from agent.watch.lines import CLONES, ExtraCheck, Severity, Step, Watched
 from agent.wiring.runs import RunParts
+
+if TYPE_CHECKING:
+    from agent.watch.state import AlertMessage
+    from agent.watch.status import StatusReader
+    from agent.watch.watcher import Watcher
+
+_REDIS_SECONDS = 1  # health must answer while Redis hangs
 
 
 class WatchParts(RunParts):
-    pass
+    def watched_steps(self) -> list[Step]:
+        steps = [
+            Step("calendar", reason("health.step_calendar")),
+            Step("inbox", reason("health.step_inbox"), reaches_owner=True),
+            Step("chain", reason("health.step_chain")),
+        ]
+        if self.settings.phone.token:
+            steps.append(Step("phone", reason("health.step_phone"), Severity.BACKLOG))
+        return [*steps, CLONES]
+
+    def watched_accounts(self) -> dict[str, Reason]:
+        """These have a line while they work, too. Any other `SignedOut.account` gets one when it is refused."""
+        return {"google": verbatim("Google")}
+
+    def extra_checks(self) -> dict[str, ExtraCheck]:
+        """Each runs every few seconds, so it must be quick and ask no remote service."""
+        return {}
+
+    @cached_property
+    def status(self) -> StatusReader:
+        from agent.watch.status import StatusReader
+
+        return StatusReader(self.settings, self._impatient_store, self._watched)
+
+    def new_watcher(self) -> Watcher:
+        from agent.watch.watcher import Watcher
+
+        own = type(self)(self.settings, self.enqueue, self.clock)  # a channel's connection serves one thread
+        return Watcher(self.settings, self._impatient_store, self._watched, own._send_alert, self.redact)
+
+    def _send_alert(self, alert: AlertMessage) -> bool:
+        from agent.messaging.alert_route import send_alert
+
+        return send_alert(self.notifier, self.outgoing, self.outbox, alert)
+
+    @cached_property
+    def _watched(self) -> Watched:
+        return Watched(self.watched_steps(), self.watched_accounts(), self.extra_checks())
+
+    @cached_property
+    def _impatient_store(self) -> Store:
+        return Store(self.settings.redis_url, self.clock, _REDIS_SECONDS)

@@ -8,7 +8,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from agent.core.clock import at
-from agent.runs.status import watcher_for
 from agent.sandbox import call
 from tests.support.world import Crash
 
@@ -44,7 +43,7 @@ class Life:
         (world.home / "vault/goals").mkdir(parents=True)
         (world.home / "vault/goals/annual.md").write_text("Write a book.")
         world.boot()
-        self.watcher = watcher_for(world.services)
+        self.watcher = world.services.new_watcher()
 
     def _model(self, request):
         if "plan_tasks" in request.tools:
@@ -97,8 +96,8 @@ class Life:
         self.look()
 
     def look(self):
-        self.watcher.look(self.world.now)
-        self.watcher.courier.wait(10)
+        self.watcher.check()
+        self.watcher.sender.wait(10)
         self.world.drain()
 
     def silence(self, span, tick_every=None):

@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from agent.runs.status import health_of, watcher_for
-
 
 class Watched:
     """A world whose watcher looks after every tick."""
@@ -18,11 +16,11 @@ class Watched:
         self.restart()
 
     def restart(self):
-        self.watcher = watcher_for(self.world.services)
+        self.watcher = self.world.services.new_watcher()
 
     def look(self):
-        health = self.watcher.look(self.world.now)
-        self.watcher.courier.wait(30)
+        health = self.watcher.check()
+        self.watcher.sender.wait(30)
         return health
 
     def tick(self, times=1):
@@ -35,7 +33,7 @@ class Watched:
 
     @property
     def faults(self):
-        return [check.name for check in health_of(self.world.services).faults]
+        return [check.name for check in self.world.services.status.health().faults]
 
     @property
     def alerts(self):

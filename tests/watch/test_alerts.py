@@ -4,7 +4,6 @@ import pytest
 from structlog.testing import capture_logs
 
 from agent.pipeline.reconcile import AUDITED
-from agent.runs.status import watcher_for
 from agent.sandbox import Sandbox
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import wait_for
@@ -66,16 +65,16 @@ def test_with_redis_down_two_watchers_and_a_restart_still_make_one_alert(unstart
     try:
         unstarted.configure(redis={"url": redis.url})
         world.boot()
-        twin = watcher_for(world.services)
+        twin = world.services.new_watcher()
         assert unstarted.look().healthy
-        assert twin.look(world.now).healthy
+        assert twin.check().healthy
     finally:
         redis.kill()
     for minute in range(10):
         world.skip(minutes=1)
-        twin.look(world.now)
+        twin.check()
         unstarted.look()
-        twin.courier.wait(30)
+        twin.sender.wait(30)
         if minute == 3:
             unstarted.restart()
     assert unstarted.titles == [TROUBLE]
@@ -147,18 +146,18 @@ def test_a_route_that_hangs_holds_up_neither_the_heartbeat_nor_another_route(wat
         world.services.notices.alert("one", "Morrow gave up on a run", "Why.")
         pings = watched.pings
         world.tick()
-        assert watched.watcher.look(world.now).healthy
+        assert watched.watcher.check().healthy
         wait_for(lambda: fault.struck.is_set() and watched.titles and watched.pings > pings, "the others")
         assert slow.hooks == []
         fault.clear()
-        watched.watcher.courier.wait(30)
+        watched.watcher.sender.wait(30)
 
 
 def test_a_disk_too_full_for_the_record_still_makes_one_alert(watched, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("agent.watch.journal.write_text", full)
+    monkeypatch.setattr("agent.watch.state.write_text", full)
     watched.world.stopped.add("tick")
     watched.tick(10)
     assert watched.titles == [TROUBLE]
@@ -249,7 +248,7 @@ def test_a_blip_of_the_model_is_no_alert(watched):
 
 
 def test_a_due_event_that_cannot_be_opened_turns_health_red_and_runs_once_it_can(watched, monkeypatch):
-    watched.expected_errors.add("TypeError")
+    watched.world.expected_errors.add("TypeError")
     watched.world.task("Think", "notify: no")
     with monkeypatch.context() as broken:
         broken.setattr("agent.pipeline.calendar_sense.clean_title", None)
@@ -260,7 +259,7 @@ def test_a_due_event_that_cannot_be_opened_turns_health_red_and_runs_once_it_can
 
 
 def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
-    watched.expected_errors.add("TypeError")
+    watched.world.expected_errors.add("TypeError")
     with monkeypatch.context() as broken:
         broken.setattr("agent.pipeline.reconcile.TimerAudit.reconcile", None)
         watched.world.services.flags.clear(AUDITED)
@@ -271,7 +270,7 @@ def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
 
 
 def test_news_that_never_gets_into_a_digest_turns_health_red(watched, monkeypatch):
-    watched.expected_errors.add("TypeError")
+    watched.world.expected_errors.add("TypeError")
     monkeypatch.setattr("agent.pipeline.post.send_digest", None)
     watched.world.services.notices.tell("news", "Something failed.")
     watched.world.skip(minutes=120)

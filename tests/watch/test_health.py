@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from agent.pipeline.control import pause, resume
-from agent.runs.status import health_of
 from agent.sandbox import call
 
 TASKS = [{"start": f"2{hour}:30", "minutes": 5, "title": f"Task {hour}", "description": ""} for hour in range(1, 4)]
@@ -22,7 +21,7 @@ def turn_on_planning(watched):
 
 
 def test_a_morrow_that_never_ran_is_not_healthy(new_world):
-    health = health_of(new_world.services)
+    health = new_world.services.status.health()
     assert (health.healthy, health.state) == (False, "trouble")
 
 
@@ -149,7 +148,7 @@ def test_tomorrows_plan_is_due_half_an_hour_after_its_time(watched):
 
 
 def test_a_day_that_the_chain_check_never_sees_to_is_red(watched, monkeypatch):
-    watched.expected_errors.add("ZeroDivisionError")
+    watched.world.expected_errors.add("ZeroDivisionError")
     monkeypatch.setattr("agent.pipeline.chain._check", lambda *arguments: 1 / 0)
     turn_on_planning(watched)
     watched.tick(5)

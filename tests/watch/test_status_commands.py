@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typer.testing import CliRunner
 
 from agent.cli.main import app
-from agent.runs.status import status_of
 
 
 def morrow(*arguments):
@@ -39,7 +38,7 @@ def test_status_works_with_no_redis_and_imports_nothing_heavy(new_world):
 
 def test_status_warns_until_something_outside_is_watching(watched):
     def is_warned():
-        status = status_of(watched.world.services)
+        status = watched.world.services.status.read()
         assert status.health.healthy
         return any("Nothing outside" in warning for warning in status.warnings)
 

@@ -22,8 +22,8 @@ def told_after(answers, takes=lambda: True):
 
     watchdog = Watchdog(lambda: next(answering), {"route": route}, HALF_A_MINUTE, grace=2 * HALF_A_MINUTE)
     for number in range(len(answers)):
-        watchdog.look(datetime(2027, 1, 5, tzinfo=UTC) + number * HALF_A_MINUTE)
-        watchdog.courier.wait(30)
+        watchdog.check(datetime(2027, 1, 5, tzinfo=UTC) + number * HALF_A_MINUTE)
+        watchdog.sender.wait(30)
     return told
 
 

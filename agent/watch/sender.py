@@ -1,4 +1,4 @@
-"""Delivers recorded alerts. Every route has its own thread and its own retries, so a slow one holds up nothing."""
+"""Sends queued alerts. Every route has its own thread and its own retries, so a slow one holds up nothing."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from agent.core.log import log, log_and_continue
-from agent.watch.journal import Delivery, Journal, Message, Record
 from agent.watch.routes import Route, ping
+from agent.watch.state import AlertMessage, Delivery, WatchState, WatchStateFile
 
 MOST_MESSAGES = 50
 GIVE_UP_AFTER = timedelta(days=2)
@@ -15,28 +15,28 @@ _LONGEST_WAIT_RETRIES = 5
 _CLAIM = timedelta(minutes=2)  # how long a sender that died keeps another from trying
 
 
-class Courier:
-    def __init__(self, journal: Journal, routes: Mapping[str, Route], retry: timedelta) -> None:
-        self._journal = journal
+class AlertSender:
+    def __init__(self, file: WatchStateFile, routes: Mapping[str, Route], retry: timedelta) -> None:
+        self._file = file
         self._routes = routes
         self._retry = retry
         self._threads: dict[str, threading.Thread] = {}
 
-    def record(self, record: Record, message: Message, without: str = "") -> None:
+    def queue(self, state: WatchState, message: AlertMessage, without: str = "") -> None:
         log.warning("alert", key=message.key)
         message.owed = {name: Delivery(not_before=message.created) for name in self._routes if name != without}
-        record.messages = [*record.messages, message][-MOST_MESSAGES:]
+        state.messages = [*state.messages, message][-MOST_MESSAGES:]
 
     def deliver(self, now: datetime) -> None:
-        with self._journal.edit() as record:
-            record.messages = [
+        with self._file.edit() as state:
+            state.messages = [
                 message
-                for message in record.messages
+                for message in state.messages
                 if message.owed.keys() & self._routes.keys() and now - message.created < GIVE_UP_AFTER
             ]
         for name in self._routes:
-            if any(name in message.owed for message in record.messages):
-                self._start(name, partial(self._drain, name, now))
+            if any(name in message.owed for message in state.messages):
+                self._start(name, partial(self._send_all, name, now))
 
     def ping(self, url: str) -> None:
         self._start("heartbeat", partial(ping, url))
@@ -51,22 +51,22 @@ class Courier:
             self._threads[name] = threading.Thread(target=log_and_continue("a delivery")(job), name=name, daemon=True)
             self._threads[name].start()
 
-    def _drain(self, name: str, now: datetime) -> None:
+    def _send_all(self, name: str, now: datetime) -> None:
         while message := self._claim(name, now):
             taken = False
             with log_and_continue("an alert route", route=name):
                 taken = self._routes[name](message)
-            with self._journal.edit() as record:
-                for stored in record.messages:
+            with self._file.edit() as state:
+                for stored in state.messages:
                     if stored.key == message.key and (delivery := stored.owed.pop(name, None)) and not taken:
                         log.warning("an alert was not delivered", route=name, tries=delivery.tries)
                         delivery.not_before = now + min(delivery.tries / 2, _LONGEST_WAIT_RETRIES) * self._retry
                         stored.owed[name] = delivery
 
-    def _claim(self, name: str, now: datetime) -> Message | None:
+    def _claim(self, name: str, now: datetime) -> AlertMessage | None:
         """Only ever the oldest, so that a recovery never overtakes its trouble."""
-        with self._journal.edit() as record:
-            message = next((each for each in record.messages if name in each.owed), None)
+        with self._file.edit() as state:
+            message = next((each for each in state.messages if name in each.owed), None)
             if message is None or now < message.owed[name].not_before:
                 return None
             message.owed[name] = Delivery(not_before=now + _CLAIM, tries=message.owed[name].tries + 1)

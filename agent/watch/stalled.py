@@ -1,0 +1,79 @@
+"""Work that has nothing to wait for, and should therefore be gone by the next tick.
+
+The ledger does not say when a slot came free, a lease ran out or a pause ended. So each stall has an id that changes
+as soon as the work moves, and the watcher notes when it first saw that id.
+"""
+
+from collections import Counter
+from datetime import time, timedelta
+from typing import Literal
+
+from agent.core.clock import at
+from agent.core.run import CLONE_LANES, Run, has_room
+from agent.watch.snapshot import PlanDay, Snapshot
+
+PLAN_GRACE = timedelta(minutes=30)
+SETBACKS_OF_AN_OUTAGE = 4  # fewer in a row are a blip
+_SLOWEST_DIGEST_TICKS = 120  # twice the gap between digests once the day's cap on messages is reached
+
+PlanState = Literal["planned", "off", "not due", "paused", "waiting for budget", "being made", "failing", "missing"]
+
+
+def stalls(snapshot: Snapshot) -> dict[str, str]:
+    """The id of each stall, by what has stalled."""
+    found, notice = {}, snapshot.oldest_notice
+    if run := next_run(snapshot):
+        found["runs"] = f"{run.id} {run.attempts} {run.not_before}"
+    if snapshot.unsettled:
+        found["settle"] = f"settle {snapshot.unsettled[0].id}"
+    if snapshot.oldest_outgoing:
+        found["outbox"] = f"outbox {snapshot.oldest_outgoing}"
+    elif notice and snapshot.now - notice > _SLOWEST_DIGEST_TICKS * snapshot.settings.tick:
+        found["outbox"] = f"notice {notice}"
+    if "audit" in snapshot.troubles:  # a failed one is tried again at every tick
+        found["audit"] = "audit"
+    for day in snapshot.days:
+        if plan_state(snapshot, day) == "missing":
+            found[str(day.date)] = f"plan {day.date}"
+    return found
+
+
+def next_run(snapshot: Snapshot) -> Run | None:
+    """The head of the queue. Those behind it are only waiting their turn."""
+    clones, now = snapshot.settings.clones, snapshot.now
+    busy = Counter(lease.lane for lease in snapshot.leases.values())
+    held = snapshot.paused or "model" in snapshot.holds
+    ready = (
+        run
+        for run in snapshot.owed
+        if run.subject not in snapshot.leases
+        and not (run.is_cooling(now) or run.is_too_late(now) or (held and run.lane in CLONE_LANES))
+        and has_room(run.lane, busy, clones.slots * clones.workers)
+    )
+    return min(ready, key=lambda run: (run.rank, run.due), default=None)
+
+
+def plan_state(snapshot: Snapshot, day: PlanDay) -> PlanState:
+    if day.is_planned:
+        return "planned"
+    if not snapshot.settings.plan.enabled:
+        return "off"
+    if snapshot.paused:
+        return "paused"
+    owed = [run for run in day.runs if run.outcome is None]
+    if any(run.waiting.startswith("budget") for run in owed):
+        return "waiting for budget"
+    if not _is_due(snapshot, day):
+        return "being made" if owed else "not due"
+    if any(run.outcome or run.setbacks >= SETBACKS_OF_AN_OUTAGE for run in day.runs):
+        return "failing"
+    return "being made" if owed else "missing"
+
+
+def _is_due(snapshot: Snapshot, day: PlanDay) -> bool:
+    plan, zone = snapshot.settings.plan, snapshot.settings.zone
+    local = snapshot.now.astimezone(zone)
+    if day.date > local.date():
+        return snapshot.now >= at(local.date(), plan.at, zone) + PLAN_GRACE
+    # Outside the window nothing backfills, so a day that was never tried (a fresh install) is no fault.
+    return bool(day.runs) or plan.window[0] <= time(local.hour, local.minute) <= plan.window[1]
