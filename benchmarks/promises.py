@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from agent.agenda.promises import find_promise
+from agent.promises.finder import find_promise
 
 DATA = Path(__file__).parent / "data"
 NOW = datetime(2027, 1, 4, 2, tzinfo=UTC)

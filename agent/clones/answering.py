@@ -1,10 +1,10 @@
 """Mail from a clone, and its last words. The event comes first, then the words that promise it."""
 
-from agent.agenda.promises import find_promise, without_promises
 from agent.clones.clone import ROOT, Clone, SendBack
 from agent.core.errors import InputError, Rejected
 from agent.core.mailbox import Thread
 from agent.core.run import stable_key
+from agent.promises.finder import find_promise, without_promises
 from agent.runs.follow_up import follow_up, follow_up_id, is_covered
 from agent.runs.sending import LONGEST_BODY, REPLY, TO_OWNER, count_mail, mail_key, send, within_daily_cap
 from agent.text.strings import code_block, escape_markdown, shorten

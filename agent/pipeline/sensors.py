@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from agent.agenda.promises import MAX_TEXT, Promise, covers, find_next_step, find_promise
 from agent.agenda.task import Task
 from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
 from agent.core.run import Run
 from agent.knowledge.records import Row
+from agent.promises.finder import MAX_TEXT, Promise, covers, find_next_step, find_promise
 from agent.runs.follow_up import follow_up, follow_up_id, is_covered
 from agent.text.strings import escape_markdown
 from agent.wiring import Services

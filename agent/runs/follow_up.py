@@ -4,7 +4,6 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from agent.agenda.markers import Provenance, provenance_of
-from agent.agenda.promises import Promise, covers
 from agent.agenda.slots import occupant, slots_of
 from agent.agenda.task import Task
 from agent.agenda.timers import LENGTH, Timer, Timers
@@ -13,6 +12,7 @@ from agent.core.clock import Clock, at
 from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
+from agent.promises.finder import Promise, covers
 from agent.store.flags import Flags
 from agent.store.progress import Progress
 from agent.text.catalog import reason

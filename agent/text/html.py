@@ -1,4 +1,4 @@
-"""HTML as a reader sees it: lines, lists and links, and nothing invisible.
+"""Turn the HTML of a page, a description or a mail into text, with its lines, lists and links.
 
 lxml parses, because the standard library's parser takes quadratic time on broken markup.
 """
@@ -6,25 +6,29 @@ lxml parses, because the standard library's parser takes quadratic time on broke
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import Literal, cast
 from urllib.parse import unquote, urljoin
 
 from lxml import etree
 
 from agent.core.errors import InputError
+from agent.text.catalog import reason
 
 MAX_DEPTH = 500
+MAX_TAGS = 200_000  # In a mail.
+MAX_QUOTE_MARKS = 8  # Deeper quotes get no more, so the text stays in proportion to the HTML.
 MAX_LINKS = 2_000  # Links past this keep their words and lose their address.
 
 _NEVER_SHOWN = re.compile("script|style|title|template|noscript|noembed|noframes|iframe|object|datalist|desc|metadata")
 _BLOCK = re.compile(
-    "address|article|aside|blockquote|caption|d[dlt]|details|div|fieldset|figcaption|figure|footer|form|h[1-6r]|header"
-    "|li|main|nav|[ou]l|option|p|pre|section|summary|table|tr"
+    "address|article|aside|blockquote|caption|center|d[dlt]|details|div|fieldset|figcaption|figure|footer|form|h[1-6r]"
+    "|header|li|main|nav|[ou]l|option|p|pre|section|summary|table|tr"
 )
+_PARAGRAPH = re.compile("p|h[1-6]|pre|table")
 _ZERO = re.compile(r"(?:0+(?:\.0*)?|\.0+)[a-z%]*")
 _TINY = re.compile(r"(?:0+(?:\.0*)?|\.0+)[a-z%]*|(?:0?\.\d+|1)p[xt]")
-_FAR_OFF = re.compile(r"-\d{3}")
-_WRAPPER = re.compile(r"https?://(?:www\.)?google\.com/url\?([^\s<>\"”)\]，。]*[^\s<>\"”)\]，。.,;])")
+_OFF_SCREEN = re.compile(r"-\d{3}")
+_GOOGLE_REDIRECT = re.compile(r"https?://(?:www\.)?google\.com/url\?([^\s<>\"”)\]，。]*[^\s<>\"”)\]，。.,;])")
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,26 @@ class Visible:
 
 def read_html(html: str, base: str = "", *, typed: bool = False) -> Visible:
     """`typed` is for a description: its line breaks count, and it has no style sheet to colour its background."""
-    reader = _Reader(base, typed)
+    return _parse(html, _Reader("description" if typed else "page", base, MAX_DEPTH))
+
+
+def html_to_text(html: str) -> str:
+    """An HTML mail, laid out like a plain-text one: blank lines between paragraphs, and ">" before quotes.
+
+    Text that a style hides is kept. A mail program may show it all the same, and a lost request costs more.
+    """
+    if (tags := html.count("<")) > MAX_TAGS:
+        raise InputError(reason("fetch.html_too_many_tags", limit=MAX_TAGS))
+    # Mail programs leave thousands of tags open. The parser's work can be the depth times the number of tags.
+    text = _parse(html, _Reader("mail", "", MAX_DEPTH * MAX_TAGS // (tags + 1))).text
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
+
+
+def _parse(html: str, reader: "_Reader") -> Visible:
     parser = etree.HTMLParser(target=cast("etree.ParserTarget", reader), encoding="utf-8", huge_tree=True)
-    parser.feed((b"<html><body>" if typed else b"<!doctype html>") + html.encode(errors="replace"))
+    parser.feed(
+        (b"<html><body>" if reader.kind == "description" else b"<!doctype html>") + html.encode(errors="replace")
+    )
     parser.close()
     return Visible("".join(reader.text), "".join(reader.words), " ".join(reader.hidden), reader.asks_password)
 
@@ -51,36 +72,39 @@ def unwrap_links(text: str) -> str:
         found = re.search(r"(?:^|&)(?:q|url)=(https?(?::|%3[Aa])[^&]+)", match[1])
         return re.sub(r"\s", "%20", unquote(found[1])) if found else match[0]
 
-    return _WRAPPER.sub(target, text)
+    return _GOOGLE_REDIRECT.sub(target, text)
 
 
 @dataclass(frozen=True)
 class _Style:
-    """What an element hands down to its children."""
+    """The styles that an element's children inherit."""
 
-    gone: bool = False
+    removed: bool = False
     tiny: bool = False
     keeps_lines: bool = False
-    ink: str = ""
-    paper: str = ""
+    quotes: int = 0
+    colour: str = ""
+    background: str = ""
 
     @property
     def shown(self) -> bool:
-        return not (self.gone or self.tiny or (self.paper and self.ink in (self.paper, "transparent")))
+        return not (self.removed or self.tiny or (self.background and self.colour in (self.background, "transparent")))
 
-    def within(self, tag: str, attributes: Mapping[str, str]) -> "_Style":
-        rules = _rules(attributes.get("style", ""))
+    def for_child(self, tag: str, attributes: Mapping[str, str]) -> "_Style":
+        rules = _declarations(attributes.get("style", ""))
         size = rules.get("font-size", "")
         return _Style(
-            gone=self.gone or bool(_NEVER_SHOWN.fullmatch(tag)) or "hidden" in attributes or _hides(rules),
+            removed=self.removed or bool(_NEVER_SHOWN.fullmatch(tag)) or "hidden" in attributes or _hides(rules),
             tiny=bool(_TINY.fullmatch(size)) if size else self.tiny,
             keeps_lines=self.keeps_lines or tag == "pre",
-            ink=_colour(rules.get("color") or attributes.get("color", "")) or self.ink,
-            paper=self.paper and (_colour(rules.get("background-color") or rules.get("background", "")) or self.paper),
+            quotes=self.quotes + (tag == "blockquote"),
+            colour=_colour_name(rules.get("color") or attributes.get("color", "")) or self.colour,
+            background=self.background
+            and (_colour_name(rules.get("background-color") or rules.get("background", "")) or self.background),
         )
 
 
-def _rules(style: str) -> dict[str, str]:
+def _declarations(style: str) -> dict[str, str]:
     bare = re.sub(r"/\*.*?(?:\*/|$)|\s+|!important", "", style.lower(), flags=re.DOTALL)
     return {name: value for name, _, value in (rule.partition(":") for rule in bare.split(";"))}
 
@@ -92,24 +116,26 @@ def _hides(rules: Mapping[str, str]) -> bool:
         rules.get("display") == "none"
         or rules.get("visibility") in ("hidden", "collapse")
         or any(_ZERO.fullmatch(rules[name]) for name in zeroed if name in rules)
-        or any(_FAR_OFF.match(rules[name]) for name in ("left", "top", "text-indent") if name in rules)
+        or any(_OFF_SCREEN.match(rules[name]) for name in ("left", "top", "text-indent") if name in rules)
     )
 
 
-def _colour(value: str) -> str:
+def _colour_name(value: str) -> str:
     return "white" if value.lower() in ("white", "#fff", "#ffffff", "rgb(255,255,255)") else value
 
 
 class _Reader:
     """Takes the parser's events one by one, so that no tree is built and nothing recurses."""
 
-    def __init__(self, base: str, typed: bool) -> None:
+    def __init__(self, kind: Literal["page", "description", "mail"], base: str, max_depth: int) -> None:
+        self.kind = kind
         self.text: list[str] = []
         self.words: list[str] = []
         self.hidden: list[str] = []
         self.asks_password = False
         self._base = base
-        self._styles = [_Style(keeps_lines=typed, paper="white" if typed else "")]
+        self._max_depth = max_depth
+        self._styles = [_Style(keeps_lines=True, background="white") if kind == "description" else _Style()]
         self._lists: list[int | None] = []  # The next number of each open list; None for bullets.
         self._marker = ""
         self._link: tuple[int, int, str] | None = None  # Its depth, where its words start, and its address.
@@ -117,12 +143,12 @@ class _Reader:
         self._after_block = False
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if len(self._styles) > MAX_DEPTH + 2:  # <html> and <body> come free.
-            raise InputError(f"the HTML is nested more than {MAX_DEPTH} levels deep")
-        self._styles.append(self._styles[-1].within(tag, attributes))
-        if self._styles[-1].gone:
+        if len(self._styles) > self._max_depth + 2:  # <html> and <body> do not count.
+            raise InputError(reason("fetch.html_too_deep", limit=self._max_depth))
+        self._styles.append(self._styles[-1].for_child(tag, {} if self.kind == "mail" else attributes))
+        if self._styles[-1].removed:
             return
-        self._separate(tag)
+        self._separate(tag, opening=True)
         if tag == "br":
             self._write("\n")
         elif tag in ("ul", "ol"):
@@ -141,10 +167,12 @@ class _Reader:
     def end(self, tag: str) -> None:
         if self._link and self._link[0] == len(self._styles):
             self._end_link(*self._link[1:])
-        if self._styles.pop().gone:
+        if self._styles.pop().removed:
             return
-        self._separate(tag)
-        if tag in ("ul", "ol"):
+        self._separate(tag, opening=False)
+        if self.kind == "mail" and _PARAGRAPH.fullmatch(tag):
+            self._write("\n")
+        elif tag in ("ul", "ol"):
             self._lists.pop()
         elif tag == "li":
             self._marker = ""
@@ -153,8 +181,11 @@ class _Reader:
         style = self._styles[-1]
         if not style.shown:
             self.hidden.append(data)
-        elif not (self._after_block and data.isspace()):
-            self._write(data if style.keeps_lines else re.sub(r"\s+", " ", data))
+        elif style.keeps_lines:
+            if not (self._after_block and data.isspace()):
+                self._write(data)
+        elif words := re.sub(r"\s+", " ", data.lstrip() if self._last().isspace() else data):
+            self._write(words)
 
     def comment(self, text: str) -> None:
         self.hidden.append(text)
@@ -163,18 +194,27 @@ class _Reader:
         """The parser calls this last; everything is already written."""
 
     def _write(self, piece: str) -> None:
-        self.text.append(self._marker + piece)
+        text = self._marker + piece
+        if self.kind == "mail" and (marks := "> " * min(self._styles[-1].quotes, MAX_QUOTE_MARKS)):
+            text = (marks if self._last() == "\n" else "") + re.sub(r"\n(?!\Z)", f"\n{marks}", text)
+        self.text.append(text)
         self.words.append(piece)
         self._marker, self._after_block = "", False
 
-    def _separate(self, tag: str) -> None:
+    def _last(self) -> str:
+        return self.text[-1][-1:] if self.text else "\n"
+
+    def _separate(self, tag: str, *, opening: bool) -> None:
         if _BLOCK.fullmatch(tag):
-            if self.text and not self.text[-1].endswith("\n"):
+            if self._last() != "\n":
                 self.text.append("\n")
                 self.words.append("\n")
             self._after_block = True
-        elif tag in ("td", "th", "button") and self.text and not self.text[-1][-1:].isspace():
-            self._write(" ")
+        elif tag in ("td", "th", "button"):
+            if not self._last().isspace():
+                self._write(" ")
+            if opening and tag != "button" and self.kind == "mail" and self._last() != "\n":
+                self.text.append("| ")
 
     def _start_item(self) -> None:
         number = self._lists[-1] if self._lists else None
@@ -186,10 +226,10 @@ class _Reader:
         self._link = None
         written = "".join(self.text[start:])
         label, address = unwrap_links(written.strip()), self._address(href)
-        if not label or not address:
+        if not address or not (label or self.kind == "mail"):  # A mail's button is often only a picture.
             return
-        shown = re.sub(r"^(?:- |\d+\. )", "", label)
-        if _bare(shown) != _bare(address):
+        shown = re.sub(r"^(?:> )*(?:- |\d+\. )?", "", label)
+        if _without_scheme(shown) != _without_scheme(address):
             whole = written.rstrip()
             self.text[start:] = [f"{whole} ({address}){written[len(whole) :]}"]
         elif address.startswith("http") and not (start and self.text[start - 1].endswith(('"', "“", "「"))):
@@ -205,5 +245,5 @@ class _Reader:
         return re.sub(r"\s", "%20", address) if usable else ""
 
 
-def _bare(address: str) -> str:
+def _without_scheme(address: str) -> str:
     return re.sub(r"^(?:https?://|mailto:|tel:)", "", unquote(address).lower()).rstrip("/")

@@ -3,9 +3,11 @@
 from datetime import UTC
 from functools import partial
 
-from agent.agenda import directives, promises, sanitiser
-from agent.channels.mail import html_text, quotes, sender, words
+from agent.agenda import directives, sanitiser
+from agent.channels.mail import quotes, sender, words
 from agent.knowledge.words import indexed
+from agent.promises import finder
+from agent.text import html
 from benchmarks.limits.edges import NOW, checked, look_at, mail
 
 
@@ -53,12 +55,12 @@ PARSERS = {
         PLAIN | repeated(">", "> a\n", "> a\nb\n", "> a\n\n", "On a wrote:\n", "From: a\n", "-----\n", "在 写道：\n"),
     ),
     "promise finder": (
-        promises.MAX_TEXT // 4,
-        given(promises.find_promise, NOW, UTC),
+        finder.MAX_TEXT // 4,
+        given(finder.find_promise, NOW, UTC),
         PLAIN | repeated("I will ", "I'll check tomorrow. ", "tomorrow at 9 ", "我会明天", "“", "`", "if ", "in 1 "),
     ),
     "mail body": (200_000, lambda text: mail(text.encode()), PLAIN | repeated("\r", "--\n", "> a\nb\n")),
-    "mail HTML": (html_text.MAX_TAGS // 2, lambda text: mail(text.encode(), b"Content-Type: text/html\n"), HTML),
+    "mail HTML": (html.MAX_TAGS // 2, lambda text: mail(text.encode(), b"Content-Type: text/html\n"), HTML),
     "mail subject": (60_000, lambda text: mail(head=f"Subject: {text}\n".encode()), HEADERS | repeated("Re: ")),
     "mail addresses": (60_000, lambda text: mail(head=f"To: {text}\nReferences: {text}\n".encode()), HEADERS),
     "control words": (50_000, lambda text: partial(words.read_control, mail(text.encode())()), PLAIN),

@@ -12,10 +12,12 @@ from pathlib import Path
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream
 
-from agent.agenda import directives, page, promises, sanitiser, writer
-from agent.channels.mail import attachments, compose, html_text, parse, sender
+from agent.agenda import directives, sanitiser, writer
+from agent.channels.mail import attachments, compose, parse, sender
 from agent.core.errors import InputError
+from agent.fetch import download, verify
 from agent.knowledge import folders, memory, skills, vault
+from agent.promises import finder
 from agent.text import html
 from agent.web import reports
 
@@ -85,7 +87,7 @@ def served(body):
 
 def look_at(body, path=""):
     with served(body) as url:
-        return page.look(directives.Check(url + path, contains="Open"), ["127.0.0.1"])
+        return verify.check_page(directives.Check(url + path, contains="Open"), ["127.0.0.1"])
 
 
 def saved(path, text):
@@ -127,12 +129,12 @@ EDGES = {
         "longer than",
         lambda n: partial(directives.read_directives, "only if: " + "x" * n),
     ),
-    "text with promises": (promises.MAX_TEXT, "limit is", text_for(promises.find_promise, NOW, UTC)),
+    "text with promises": (finder.MAX_TEXT, "limit is", text_for(finder.find_promise, NOW, UTC)),
     "written title": (writer.LONGEST_TITLE, "at most", text_for(writer.check_wording, "")),
     "written description": (writer.LONGEST_DESCRIPTION, "at most", text_for(partial(writer.check_wording, "Title"))),
-    "page bytes": (page.MAX_BYTES, "larger than", lambda n: partial(look_at, b"x" * n)),
-    "page redirects": (page.MAX_REDIRECTS, "redirects more", lambda n: partial(look_at, b"")),
-    "page address": (page.MAX_URL, "address of more", text_for(partial(look_at, b"Open"))),
+    "page bytes": (download.MAX_BYTES, "larger than", lambda n: partial(look_at, b"x" * n)),
+    "page redirects": (download.MAX_REDIRECTS, "redirects more", lambda n: partial(look_at, b"")),
+    "page address": (download.MAX_URL, "address of more", text_for(partial(look_at, b"Open"))),
     "mail bytes": (parse.MAX_BYTES, "mail is larger", lambda n: mail(b"x" * (n - len(HEAD) - 1))),
     "mail lines": (parse.MAX_LINES, "lines", lambda n: mail(b"\n" * (n - 2))),
     "mail parts": (parse.MAX_PARTS, "parts", multipart),
@@ -141,7 +143,7 @@ EDGES = {
     "one header": (parse.MAX_HEADER, "headers is longer", lambda n: mail(head=b"X: " + b"x" * n + b"\n")),
     "content header": (parse.MAX_CONTENT_HEADER, "is longer", lambda n: mail(head=b"Content-Type: %s\n" % (b";" * n))),
     "mail text": (parse.MAX_TEXT, "text is longer", lambda n: mail(b"x" * n)),
-    "mail tags": (html_text.MAX_TAGS, "tags", lambda n: partial(html_text.html_to_text, "<b>" * n)),
+    "mail tags": (html.MAX_TAGS, "tags", lambda n: partial(html.html_to_text, "<br>" * n)),
     "sender check": (sender.MAX_RESULTS, "cannot be read", lambda n: checked(f" ({'x' * n})")),
     "sender comments": (sender.MAX_COMMENTS, "cannot be read", lambda n: checked(" (x)" * n)),
     "attached text": (parse.MAX_TEXT, "text is longer", lambda n: attached("a.txt", b"x" * n)),

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.channels.mail import html_text, parse
+from agent.channels.mail import parse
 from agent.channels.mail.parse import parse_headers, parse_mail
 from agent.core.errors import InputError
+from agent.text.html import MAX_TAGS
 
 HEAD = b"From: Ann <Ann@Example.com>\nSubject: Hello\n"
 
@@ -122,7 +123,7 @@ def test_the_largest_mail_that_gmail_delivers_is_read():
         (lambda n: HEAD + b"X-Long: " + b"a" * n + b"\n\n", parse.MAX_HEADER, "headers"),
         (lambda n: HEAD + b"Content-Type: " + b"a" * n + b"\n\n", parse.MAX_CONTENT_HEADER, "headers"),
         (lambda n: HEAD + b"\n" + b"a" * n, parse.MAX_TEXT, "text"),
-        (lambda n: HEAD + b"Content-Type: text/html\n\n" + b"<" * n, html_text.MAX_TAGS, "tags"),
+        (lambda n: HEAD + b"Content-Type: text/html\n\n" + b"<" * n, MAX_TAGS, "tags"),
     ],
 )
 def test_a_mail_is_read_at_a_limit_and_refused_just_past_it(build, limit, cause):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.channels.mail.html_text import html_to_text
 from agent.channels.mail.quotes import LONGEST_MARKER, Cut, cut_quotes, unquoted
+from agent.text.html import html_to_text
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

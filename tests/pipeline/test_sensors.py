@@ -1,8 +1,8 @@
 import pytest
 
-from agent.agenda.promises import MAX_TEXT
 from agent.knowledge.records import Records
 from agent.pipeline import sensors
+from agent.promises.finder import MAX_TEXT
 from agent.runs.follow_up import FOLLOW_UPS_A_DAY
 from agent.sandbox import call, steps
 

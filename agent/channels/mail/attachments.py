@@ -10,9 +10,9 @@ import imagesize  # type: ignore[import-untyped]
 from pypdf import PdfReader
 
 from agent.channels.mail.charsets import decode_text
-from agent.channels.mail.html_text import html_to_text
 from agent.channels.mail.parse import MAX_TEXT, Attachment, is_mail, parse_mail
 from agent.core.errors import InputError
+from agent.text.html import html_to_text
 
 MAX_IMAGE_BYTES = 5 * 2**20 * 3 // 4  # Claude takes 5 MiB of base64.
 MAX_IMAGE_SIDE = 8000

@@ -9,9 +9,9 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, Field
 from urllib3.util import parse_url
 
-from agent.agenda.fetch import get
 from agent.core.errors import Outage
 from agent.core.log import log_and_continue
+from agent.fetch.connection import get
 from agent.store.flags import Flags
 
 ASK_EVERY = timedelta(minutes=5)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from agent.agenda import promise_rules as rules
-from agent.agenda.promise_times import find_time, read_number
-from agent.agenda.sentences import Sentence, split_sentences
 from agent.core.errors import InputError
+from agent.promises import wording
+from agent.promises.sentences import Sentence, split_sentences
+from agent.promises.times import find_time, read_number
 
 MAX_TEXT = 200_000
-_TIME_WITHIN = 1_000  # How far into a promise its time is looked for.
-_COVERED = 0.6  # The share of a promise's content that an event must repeat.
+_TIME_SEARCH_CHARS = 1_000  # How far into a promise its time is looked for.
+_MIN_OVERLAP = 0.6  # The share of a promise's content that an event must repeat.
 
 _NUMBER = r"\d{1,3}|one|two|three|four|five|six|seven|eight|nine|ten"
 _NUMBERED = re.compile(
@@ -39,7 +39,7 @@ class Promise:
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Match:
     first: Sentence
     last: Sentence
     clause: str  # From the promising clause on: a time before it belongs to something else.
@@ -47,12 +47,12 @@ class _Found:
 
 def find_promise(text: str, now: datetime, zone: ZoneInfo) -> Promise | None:
     """The first promise in an answer or a mail that Morrow wrote."""
-    return next((_promise(text, found, now, zone) for found in _search(text, described=False)), None)
+    return next((_promise(text, found, now, zone) for found in _search(text, in_description=False)), None)
 
 
 def find_next_step(description: str, title: str, now: datetime, zone: ZoneInfo) -> Promise | None:
     """A next step that a task's description spells out, unless it is the task's own job."""
-    for found in _search(description, described=True):
+    for found in _search(description, in_description=True):
         promise = _promise(description, found, now, zone)
         if not covers(promise.words, title):
             return promise
@@ -60,9 +60,9 @@ def find_next_step(description: str, title: str, now: datetime, zone: ZoneInfo) 
 
 
 def without_promises(text: str) -> str:
-    """The text less its promising sentences. Whatever time a promise names, it goes."""
+    """The text without the sentences that hold a promise."""
     kept, position = [], 0
-    for found in _search(text, described=False):
+    for found in _search(text, in_description=False):
         start, end = found.first.start, found.last.end
         gap = re.compile(r"[ \t\r]*(\n|\Z)?").match(text, end)
         if gap and gap[1] is not None and found.first.opens_line:
@@ -80,49 +80,49 @@ def without_promises(text: str) -> str:
 def covers(words: str, event_text: str) -> bool:
     """Whether an event's title and description already hold the work that these words promise."""
     promised, event = " ".join(words.lower().split()), " ".join(event_text.lower().split())
-    if promised and promised in event and _numbers(promised) <= _numbers(event):
+    if promised and promised in event and _phase_numbers(promised) <= _phase_numbers(event):
         return True
-    wanted, numbers = _content(promised), _numbers(promised)
+    wanted, numbers = _keywords(promised), _phase_numbers(promised)
     # "Phase 2 is done, so I'll start Phase 3" promises the higher one.
-    if numbers and max(numbers) not in _numbers(event):
+    if numbers and max(numbers) not in _phase_numbers(event):
         return False
     if not wanted:
         return bool(numbers)
-    return len(wanted & _content(event)) + bool(numbers) >= _COVERED * (len(wanted) + bool(numbers))
+    return len(wanted & _keywords(event)) + bool(numbers) >= _MIN_OVERLAP * (len(wanted) + bool(numbers))
 
 
-def _search(text: str, *, described: bool) -> Iterator[_Found]:
+def _search(text: str, *, in_description: bool) -> Iterator[_Match]:
     if len(text) > MAX_TEXT:
         raise InputError(f"the text has {len(text):,} characters and the limit is {MAX_TEXT:,}")
     sentences = split_sentences(text)
     index = 0
     while index < len(sentences):
         sentence = sentences[index]
-        said = sentence.said
+        plain = sentence.plain
         index += 1
-        label = rules.label_end(said)
-        if label == len(said):
-            items = _items(sentences, index)
-            if own := [item.said for item in items if rules.is_own_work(item.said)]:
-                yield _Found(sentence, items[-1], " ".join([said, *own]))
+        label = wording.label_end(plain)
+        if label == len(plain):
+            items = _lines_under_heading(sentences, index)
+            if own := [item.plain for item in items if wording.is_own_work(item.plain)]:
+                yield _Match(sentence, items[-1], " ".join([plain, *own]))
             index += len(items)
         elif label is not None:
-            if rules.is_own_work(said[label:]):
-                yield _Found(sentence, sentence, said[max(0, said.rfind(",", 0, label)) :])
-        elif (start := _clause_start(said, described=described, first=index == 1)) is not None:
-            yield _Found(sentence, sentence, said[start:])
+            if wording.is_own_work(plain[label:]):
+                yield _Match(sentence, sentence, plain[max(0, plain.rfind(",", 0, label)) :])
+        elif (start := _clause_start(plain, in_description=in_description, first=index == 1)) is not None:
+            yield _Match(sentence, sentence, plain[start:])
 
 
-def _clause_start(said: str, *, described: bool, first: bool) -> int | None:
-    if not described and (start := rules.commitment(said)) is not None:
+def _clause_start(plain: str, *, in_description: bool, first: bool) -> int | None:
+    if not in_description and (start := wording.commitment_start(plain)) is not None:
         return start
     # A description's first sentence is the job itself, and its "I" is the owner.
-    if not (described and first) and rules.orders_follow_up(said):
+    if not (in_description and first) and wording.orders_follow_up(plain):
         return 0
-    return rules.states_step(said)
+    return wording.next_step_start(plain)
 
 
-def _items(sentences: Sequence[Sentence], start: int) -> Sequence[Sentence]:
+def _lines_under_heading(sentences: Sequence[Sentence], start: int) -> Sequence[Sentence]:
     """The list under a heading, or else the one line under it."""
     end = start
     while end < len(sentences):
@@ -133,16 +133,16 @@ def _items(sentences: Sequence[Sentence], start: int) -> Sequence[Sentence]:
     return sentences[start:end]
 
 
-def _promise(text: str, found: _Found, now: datetime, zone: ZoneInfo) -> Promise:
-    when, day = find_time(found.clause[:_TIME_WITHIN], now, zone)
+def _promise(text: str, found: _Match, now: datetime, zone: ZoneInfo) -> Promise:
+    when, day = find_time(found.clause[:_TIME_SEARCH_CHARS], now, zone)
     return Promise(text[found.first.start : found.last.end], when, day)
 
 
-def _numbers(text: str) -> set[float]:
+def _phase_numbers(text: str) -> set[float]:
     return {read_number(match[1] or match[2] or match[3]) for match in _NUMBERED.finditer(text)}
 
 
-def _content(text: str) -> set[str]:
+def _keywords(text: str) -> set[str]:
     """Word stems, and pairs of neighbouring Chinese characters."""
     rest = _FILLER.sub(" ", _NUMBERED.sub(" ", text))
     words = {re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word) for word in re.findall(r"[^\W\u3400-\u9fff]+", rest)}

@@ -3,6 +3,7 @@ import socket
 import ssl
 import threading
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
@@ -12,11 +13,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from agent.agenda import page
 from agent.agenda.directives import Check
-from agent.agenda.fetch import is_public
-from agent.agenda.page import MAX_BYTES, MAX_REDIRECTS, MAX_TEXT, MAX_URL, look
 from agent.core.errors import InputError
+from agent.fetch import download
+from agent.fetch.connection import is_public
+from agent.fetch.download import MAX_BYTES, MAX_REDIRECTS, MAX_URL
+from agent.fetch.verify import MAX_TEXT, Verdict, check_page
 from agent.text.html import MAX_DEPTH
 
 
@@ -24,6 +26,12 @@ def resolve(host, port, **_):
     if not host.endswith(".test"):
         raise socket.gaierror
     return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", ("127.0.0.1", port))]
+
+
+def look(*arguments):
+    """The verdict, with its evidence in English."""
+    verdict = check_page(*arguments)
+    return replace(verdict, evidence=verdict.evidence.words("en"))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -113,7 +121,7 @@ def test_a_page_that_is_gone_is_false_and_one_that_fails_is_untested(site, statu
 
 def test_the_text_has_the_links_and_the_evidence_has_nothing_from_the_page(site):
     site.serve("<h1>Lot\u202e 7</h1><p>Open: <a href='bid'>bid here</a>")
-    assert site.look(contains="Open") == page.Look(
+    assert site.look(contains="Open") == Verdict(
         True, 'the page contains "Open"', f"Lot 7\nOpen: bid here ({site.url}/bid)"
     )
 
@@ -135,7 +143,7 @@ def test_json_is_text_and_a_picture_is_not(site):
 def test_a_redirect_to_a_login_cannot_be_tested(site, to, body):
     site.redirect("/", to)
     site.serve(body, path=to)
-    assert site.look(lacks="Closed") == page.Look(None, "the page redirects to a login")
+    assert site.look(lacks="Closed") == Verdict(None, "the page redirects to a login")
 
 
 def test_redirects_are_followed_up_to_the_limit(site):
@@ -143,7 +151,7 @@ def test_redirects_are_followed_up_to_the_limit(site):
     for hop in range(1, MAX_REDIRECTS + 2):
         site.redirect(f"/{hop}", f"/{hop - 1}")
     assert site.look(f"/{MAX_REDIRECTS}").holds is True
-    assert site.look(f"/{MAX_REDIRECTS + 1}") == page.Look(None, "the page redirects more than 5 times")
+    assert site.look(f"/{MAX_REDIRECTS + 1}") == Verdict(None, "the page redirects more than 5 times")
 
 
 @pytest.mark.parametrize("to", ["mailto:a@b.c", "http://[", "/" + "a" * MAX_URL], ids=["scheme", "broken", "long"])
@@ -178,7 +186,7 @@ def test_half_a_page_cannot_be_tested(site):
 
 @pytest.mark.parametrize("opening", [b"HTTP/1.0 200 OK\r\nX-Slow: ", b"HTTP/1.0 200 OK\r\n\r\nHello"])
 def test_a_slow_drip_ends_at_the_time_limit(site, monkeypatch, opening):
-    monkeypatch.setattr(page, "MAX_SECONDS", 0.2)
+    monkeypatch.setattr(download, "MAX_SECONDS", 0.2)
     finished = threading.Event()
 
     def drip(stream):
@@ -189,17 +197,17 @@ def test_a_slow_drip_ends_at_the_time_limit(site, monkeypatch, opening):
     site.pages["/"] = drip
     found = site.look(lacks="Closed")
     finished.set()
-    assert found == page.Look(None, "the page took more than 0.2 seconds")
+    assert found == Verdict(None, "the page took more than 0.2 seconds")
 
 
 def test_a_resolver_that_hangs_or_fails_cannot_be_tested(monkeypatch):
     check = Check("http://shop.invalid/")
-    assert look(check, [], resolve) == page.Look(None, "the page's host name cannot be resolved")
-    monkeypatch.setattr(page, "MAX_SECONDS", 0.05)
+    assert look(check, [], resolve) == Verdict(None, "the page's host name cannot be resolved")
+    monkeypatch.setattr(download, "MAX_SECONDS", 0.05)
     finished = threading.Event()
     found = look(check, [], lambda *_, **__: finished.wait())
     finished.set()
-    assert found == page.Look(None, "the page took more than 0.05 seconds")
+    assert found == Verdict(None, "the page took more than 0.05 seconds")
 
 
 def test_a_refused_connection_cannot_be_tested():
@@ -273,9 +281,15 @@ def test_the_certificate_is_verified_against_the_name(tmp_path, monkeypatch):
     def visit(host):
         return look(Check(f"https://{host}:{site.server_port}/", "Open"), ["127.0.0.1"], resolve)
 
-    invalid = page.Look(None, "the page's certificate is not valid")
+    invalid = Verdict(None, "the page's certificate is not valid")
     with running(site):
         assert visit("shop.test") == invalid
         monkeypatch.setenv("SSL_CERT_FILE", str(path))
         assert visit("shop.test").holds is True
         assert visit("other.test") == invalid
+
+
+def test_the_evidence_is_given_in_the_owners_language(site):
+    site.serve("Open")
+    verdict = check_page(Check(site.url, "Open", "Sold"), ["shop.test"], resolve)
+    assert verdict.evidence.words("zh") == "网页上有“Open”，且没有“Sold”"

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.agenda.promises import MAX_TEXT, Promise, covers, find_next_step, find_promise, without_promises
 from agent.core.errors import InputError
+from agent.promises.finder import MAX_TEXT, Promise, covers, find_next_step, find_promise, without_promises
 from benchmarks.promises import TARGET, judge
 
 seeded = settings(derandomize=True, database=None, deadline=None)

@@ -1,4 +1,4 @@
-"""One HTTP request to an address that has been checked, ended by a deadline.
+"""One HTTP request, to a public or allowed address, with a deadline.
 
 The socket is opened here and handed to urllib3. So the name is resolved only once, and nothing in the environment
 (a proxy, .netrc) has a say.
@@ -20,6 +20,7 @@ from urllib3.connection import HTTPConnection
 from urllib3.util import Url
 
 from agent.core.errors import InputError
+from agent.text.catalog import reason
 
 Resolver = Callable[..., Sequence[tuple[Any, ...]]]
 Address = IPv4Address | IPv6Address
@@ -39,19 +40,16 @@ def get(url: Url, private_hosts: Sequence[str], resolve: Resolver, deadline: flo
     """The answer, with its body unread and no redirect followed. `deadline` is on the monotonic clock."""
     host = (url.host or "").strip("[]")
     port = url.port or (443 if url.scheme == "https" else 80)
-    addresses = _addresses(host, port, resolve, deadline)
+    addresses = _resolve(host, port, resolve, deadline)
     for address in addresses:
-        if not is_public(address) and not _is_named(host, address, port, private_hosts):
-            raise InputError(
-                f"`verify:` leads to the private address {address}; "
-                "to allow it, add the host to verify.private_hosts in morrow.toml"
-            )
+        if not is_public(address) and not _is_allowed(host, address, port, private_hosts):
+            raise InputError(reason("fetch.private_address", address=str(address)))
     with (
         _connect(addresses, port, deadline) as plain,
-        _cut_off(plain, deadline),
-        closing(HTTPConnection(host, port, timeout=_left(deadline))) as connection,
+        _close_at_deadline(plain, deadline),
+        closing(HTTPConnection(host, port, timeout=_seconds_left(deadline))) as connection,
     ):
-        connection.sock = _secure(plain, host) if url.scheme == "https" else plain
+        connection.sock = _start_tls(plain, host) if url.scheme == "https" else plain
         headers = {"Host": url.netloc or host, **_HEADERS}
         connection.request("GET", url.request_uri, headers=headers, preload_content=False)
         with closing(connection.getresponse()) as response:
@@ -60,27 +58,27 @@ def get(url: Url, private_hosts: Sequence[str], resolve: Resolver, deadline: flo
 
 def is_public(address: Address) -> bool:
     if isinstance(address, IPv6Address):
-        carried = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else address.ipv4_mapped
-        if carried := carried or address.sixtofour:
-            return is_public(carried)
+        embedded = IPv4Address(int(address) & 0xFFFFFFFF) if address in _NAT64 else address.ipv4_mapped
+        if embedded := embedded or address.sixtofour:
+            return is_public(embedded)
         if address.is_site_local:
             return False
     return address.is_global and not address.is_multicast and not address.is_reserved
 
 
-def _is_named(host: str, address: Address, port: int, private_hosts: Sequence[str]) -> bool:
+def _is_allowed(host: str, address: Address, port: int, private_hosts: Sequence[str]) -> bool:
     names = {host.rstrip("."), str(address), f"[{address}]"}
     names |= {f"{name}:{port}" for name in names if name.startswith("[") or ":" not in name}
     return any(entry.lower().rstrip(".") in names for entry in private_hosts)
 
 
-def _left(deadline: float) -> float:
+def _seconds_left(deadline: float) -> float:
     if (seconds := deadline - time.monotonic()) <= 0:
         raise TimeoutError
     return seconds
 
 
-def _addresses(host: str, port: int, resolve: Resolver, deadline: float) -> list[Address]:
+def _resolve(host: str, port: int, resolve: Resolver, deadline: float) -> list[Address]:
     with suppress(ValueError):
         return [ip_address(host)]
     answer: Future[Sequence[tuple[Any, ...]]] = Future()
@@ -93,34 +91,34 @@ def _addresses(host: str, port: int, resolve: Resolver, deadline: float) -> list
 
     # The system's resolver takes no timeout.
     Thread(target=ask, daemon=True).start()
-    return list(dict.fromkeys(ip_address(row[4][0]) for row in answer.result(_left(deadline))))
+    return list(dict.fromkeys(ip_address(row[4][0]) for row in answer.result(_seconds_left(deadline))))
 
 
 def _connect(addresses: Sequence[Address], port: int, deadline: float) -> socket.socket:
     for address in addresses:
         with suppress(OSError):
-            connected = socket.create_connection((str(address), port), min(_CONNECT_SECONDS, _left(deadline)))
-            connected.settimeout(None)  # From here on the cut-off is the limit.
+            connected = socket.create_connection((str(address), port), min(_CONNECT_SECONDS, _seconds_left(deadline)))
+            connected.settimeout(None)  # From here on `_close_at_deadline` is the limit.
             return connected
     raise ConnectionError
 
 
-def _secure(plain: socket.socket, host: str) -> ssl.SSLSocket:
+def _start_tls(plain: socket.socket, host: str) -> ssl.SSLSocket:
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
     return context.wrap_socket(plain, server_hostname=host.rstrip("."))
 
 
 @contextmanager
-def _cut_off(connected: socket.socket, deadline: float) -> Iterator[None]:
-    """Hang up at the deadline. A socket's own timeout starts again with every byte, so a slow drip outlasts it."""
+def _close_at_deadline(connected: socket.socket, deadline: float) -> Iterator[None]:
+    """A socket's own timeout starts again with every byte, so a slow drip outlasts it."""
 
-    def hang_up() -> None:
+    def shut_down() -> None:
         with suppress(OSError):
             handle.shutdown(socket.SHUT_RDWR)
 
     with connected.dup() as handle:  # TLS takes the original over.
-        timer = Timer(_left(deadline), hang_up)
+        timer = Timer(_seconds_left(deadline), shut_down)
         timer.daemon = True
         timer.start()
         try:
@@ -128,4 +126,4 @@ def _cut_off(connected: socket.socket, deadline: float) -> Iterator[None]:
         finally:
             timer.cancel()
             timer.join()
-    _left(deadline)  # A body that was cut off can look complete.
+    _seconds_left(deadline)  # A body that was cut off can look complete.

@@ -22,7 +22,7 @@ _PLAIN = str.maketrans("’：，；！？（）０１２３４５６７８９",
 class Sentence:
     start: int
     end: int
-    said: str  # Lower case, with plain punctuation, no emphasis, and § for each quotation or link.
+    plain: str  # Lower case, with plain punctuation, no emphasis, and § for each quotation or link.
     line: int
     line_start: int
     opens_line: bool
@@ -52,9 +52,9 @@ def _split_line(line: str, number: int, offset: int) -> list[Sentence]:
     sentences: list[Sentence] = []
     for end in [*(match.end() for match in _END.finditer(masked, start)), len(masked.rstrip())]:
         piece = masked[start:end]
-        if said := " ".join(piece.translate(_PLAIN).lower().split()):
+        if plain := " ".join(piece.translate(_PLAIN).lower().split()):
             begins = offset + end - len(piece.lstrip())
-            sentences.append(Sentence(begins, offset + end, said, number, offset, not sentences, listed))
+            sentences.append(Sentence(begins, offset + end, plain, number, offset, not sentences, listed))
         start = end
     return sentences
 

@@ -63,20 +63,20 @@ _PARTS = (
 )
 
 
-def find_time(said: str, now: datetime, zone: ZoneInfo) -> tuple[datetime | None, date | None]:
+def find_time(plain: str, now: datetime, zone: ZoneInfo) -> tuple[datetime | None, date | None]:
     """A future moment in UTC, or else a day, or neither. A part of a day is a moment: morning is 09:00."""
-    if stamp := _ISO.search(said):
+    if stamp := _ISO.search(plain):
         with suppress(InputError):
             moment = parse_moment(stamp[0].upper().replace(" UTC", "Z"), zone)
             return (moment if moment > now else None), None
     today = now.astimezone(zone).date()
-    delay = _delay(said)
+    delay = _delay(plain)
     if delay and delay < timedelta(days=1):
         return now.astimezone(UTC) + delay, None
-    day = today + delay if delay else _day(said, today)
+    day = today + delay if delay else _day(plain, today)
     if day and day < today:
         return None, None
-    if (clock := _clock(said)) is not None:
+    if (clock := _clock(plain)) is not None:
         for candidate in (day,) if day else (today, today + timedelta(days=1)):
             if (moment := at(candidate, clock, zone)) > now:
                 return moment, None
@@ -93,39 +93,39 @@ def read_number(written: str) -> float:
     return (10 * _DIGITS.get(tens, 1) if ten else 0) + _DIGITS.get(units[-1:], 0)
 
 
-def _delay(said: str) -> timedelta | None:
+def _delay(plain: str) -> timedelta | None:
     for pattern in _DELAYS:
-        if match := pattern.search(said):
+        if match := pattern.search(plain):
             return timedelta(minutes=(read_number(match[1]) + (0.5 if match[2] else 0)) * _MINUTES[match[3]])
     return None
 
 
-def _day(said: str, today: date) -> date | None:
+def _day(plain: str, today: date) -> date | None:
     for pattern in _DATES:
-        if match := pattern.search(said):
+        if match := pattern.search(plain):
             return _date(match.groupdict(), today)
     for pattern, days in _NAMED_DAYS[:2]:
-        if pattern.search(said):
+        if pattern.search(plain):
             return today + timedelta(days=days)
     monday = today - timedelta(days=today.weekday())
-    next_week = re.search(r"\bnext week\b|(?<!一)下个?(?:周|星期|礼拜)|after the weekend", said)
-    if (match := _WEEKDAY.search(said)) and not re.search("tomorrow|明天", said):
+    next_week = re.search(r"\bnext week\b|(?<!一)下个?(?:周|星期|礼拜)|after the weekend", plain)
+    if (match := _WEEKDAY.search(plain)) and not re.search("tomorrow|明天", plain):
         weekday = _WEEKDAYS.index(match[1]) if match[1] else min("一二三四五六日天".index(match[3]), 6)
         if next_week:
             return monday + timedelta(weeks=len(match[2] or "下"), days=weekday)
         return today + timedelta(days=(weekday - today.weekday() - 1) % 7 + 1)
-    if _NAMED_DAYS[2][0].search(said):
+    if _NAMED_DAYS[2][0].search(plain):
         return today + timedelta(days=1)
     month_end = today.replace(day=monthrange(today.year, today.month)[1])
     if next_week:
         return monday + timedelta(weeks=1)
-    if re.search(r"\bnext month|(?<!一)下个?月", said):
+    if re.search(r"\bnext month|(?<!一)下个?月", plain):
         return month_end + timedelta(days=1)
-    if re.search(r"end of (?:the|this) month|月[底末]", said):
+    if re.search(r"end of (?:the|this) month|月[底末]", plain):
         return month_end
-    if re.search(r"\bweekend|周末", said):
+    if re.search(r"\bweekend|周末", plain):
         return max(today, monday + timedelta(days=5))
-    return today if _TODAY.search(said) else None
+    return today if _TODAY.search(plain) else None
 
 
 def _date(parts: dict[str, str | None], today: date) -> date | None:
@@ -146,10 +146,10 @@ def _date(parts: dict[str, str | None], today: date) -> date | None:
     return None
 
 
-def _clock(said: str) -> time | None:
-    part = next((hour for pattern, hour in _PARTS if pattern.search(said)), None)
+def _clock(plain: str) -> time | None:
+    part = next((hour for pattern, hour in _PARTS if pattern.search(plain)), None)
     for pattern in _CLOCKS:
-        match = pattern.search(said)
+        match = pattern.search(plain)
         if not match or (match["hour"] == "一" and not part):  # 一点 is mostly "a little".
             continue
         hour, named = int(read_number(match["hour"])), match.groupdict().get("minute") or "0"

@@ -1,4 +1,4 @@
-"""The wording that commits a writer to later work. Every rule reads `Sentence.said`, and every repeat is bounded."""
+"""Patterns for a promise of later work. They match `Sentence.plain`. Every repeat is bounded, to keep time linear."""
 
 import re
 
@@ -29,7 +29,7 @@ _LATER = _any(
     r"|keep (?:an eye|\w{2,12}ing)|monitor|continue|be in touch|look into|pick (?:\w{1,8} )?up|send|another)\b",
     r"\b(?:before|still|share|forward|deliver|submit|draft|prepare|put together|finish|investigate|take care of)\b",
 )
-_WILL = _any(
+_I_WILL = _any(
     r"\b(?:i|we)(?:'ll| (?:\w{2,10} )?(?:will|shall)|(?:'m| am|'re| are) (?:going|planning|due) to"
     r"| (?:still |also )?(?:plan|intend|aim|expect|promise) to| still (?:need|have) to)\b",
     r"\b(?:my|the) plan is to\b|\blet me (?!know)|\bi'm (?=(?:send|finish|check|start)ing\b.{0,60}\b(?:tomorrow|next))",
@@ -46,7 +46,9 @@ _NO_WORK = re.compile(
     r"|leave(?!.{1,60}\b(?:for|until) (?:tomorrow|later|next|\w{3,6}day))|have to (?:admit|say|disagree)"
     r"|keep (?:\w{1,8} ){0,2}(?:in mind|short|brief|simple|quiet))\b"
 )
-_HERE = re.compile(r"\b(?:below|above|here|right now|briefly|from now on|in this (?:mail|email|note|reply|message))\b")
+_IN_THIS_MESSAGE = re.compile(
+    r"\b(?:below|above|here|right now|briefly|from now on|in this (?:mail|email|note|reply|message))\b"
+)
 _IMPERSONAL = _any(
     r"\byou(?:'ll| will) (?:hear (?:back )?from me|(?:have|get|receive) .{1,60}\bfrom me)",
     r"\byou(?:'ll| will) (?:have|get|receive) (?:the|an?|my) (?:\w{1,12} )?(?:draft|report|summary|update|reminder)",
@@ -72,7 +74,7 @@ _OFFER = _any(
 _AFTERTHOUGHT = re.compile(
     r"[,;] ?(?:(?:so |but )?let me know if|ok(?:ay)?\?|(?:可以|好|行)吗)(?!.{0,120}\bi(?:'ll| will))"
 )
-_REPORTED = _any(
+_REPORTED_SPEECH = _any(
     r"\b(?:he|she|they|(?<!i )(?<!we )(?<!as )(?:said|says|wrote|writes|replied|reads))\b ?[:,]",
     r"\b(?:i|you|we) (?:said|wrote|thought)\b|\baccording to\b|\b(?:says|argues|suggests|explains) (?:that|to)\b",
     r"(?<![我来地单再])(?:说|表示|称|写道|回复|答复|认为|提到|指出|承诺)[:,]",
@@ -100,7 +102,7 @@ _ZH_WHEN = (
 _ZH_TIMED = re.compile(rf"(?:{_ZH_TIME})(?!的)")  # "明天的日程" is a thing, not a time to act.
 _ZH_WAITING = re.compile(r"^(?:等|一旦|待)|后$")
 _ZH_LATER = re.compile(rf"跟进|[持继]续|再|第{_N}阶段|(?:通知|告诉|提醒|发给|回复)[你您]|汇报|留意|盯|后我")
-_ZH_DOES = re.compile(rf"{_ZH_WORK}|继续|开始|进入")
+_ZH_ACTION = re.compile(rf"{_ZH_WORK}|继续|开始|进入")
 _ZH_I = re.compile(
     r"(?<![给帮让替请跟和对向诉知醒系自])我们?(?!们|的|觉得|认为|想你|猜|估计|相信|建议|希望|看到|发现|听说|理解|记得)"
 )
@@ -132,7 +134,7 @@ _LABEL = re.compile(
     r"|(?:我的)?(?:后续|下一步|下一?阶段|接下来|待办|待跟进|待完成|跟进)的?(?:计划|工作|安排|事项|行动|步骤|任务|跟进)?(?:如下)?)"
     r"(?: ?\([^()]{1,40}\))?(?: ?:| [-–—] |—|$) ?"
 )
-_NOTHING = re.compile(
+_NO_STEP = re.compile(
     r"\W{0,4}(?:$|(?:none|no|nothing|n/?a|nil|not|done|completed?|all done|sent|finished|closed|resolved|tbd)\b"
     r"(?! (?:the|a|phase|it)\b)|\[x\]|(?:暂时?|目前)?(?:无(?![人线锡])|没有|不需要|不用|已|待定))"
 )
@@ -145,64 +147,64 @@ _CLAUSE = re.compile(r"[^,;]+")
 _OWN_FOLLOW_UP = re.compile(rf"^(?:then |and )?(?:follow up|check again)\b.{{0,80}}{_TIME}|^{_ZH_WHEN}再?跟进")
 
 
-def label_end(said: str) -> int | None:
+def label_end(plain: str) -> int | None:
     """Where the words after a label such as "Next step:" or "后续：" begin."""
-    match = _LABEL.search(said)
-    if not match or (match.start() and match.end() == len(said) and not said.endswith(":")):
+    match = _LABEL.search(plain)
+    if not match or (match.start() and match.end() == len(plain) and not plain.endswith(":")):
         return None
-    return None if _REPORTED.search(said, 0, match.start()) else match.end()
+    return None if _REPORTED_SPEECH.search(plain, 0, match.start()) else match.end()
 
 
 def is_own_work(step: str) -> bool:
     """Whether the words after a label name work, and leave it to the writer."""
-    if _NOTHING.match(step) or _OFFER.search(step):
+    if _NO_STEP.match(step) or _OFFER.search(step):
         return False
-    return not _FOR_OTHERS.search(step) or commitment(step) is not None
+    return not _FOR_OTHERS.search(step) or commitment_start(step) is not None
 
 
-def states_step(said: str) -> int | None:
+def next_step_start(plain: str) -> int | None:
     """Where a sentence such as "The next step is to…" or "Phase 3 comes next" says so."""
-    match = _STEP_STATED.search(said)
-    if not match or _OFFER.search(said) or _REPORTED.search(said, 0, match.end()):
+    match = _STEP_STATED.search(plain)
+    if not match or _OFFER.search(plain) or _REPORTED_SPEECH.search(plain, 0, match.end()):
         return None
-    rest = said[match.end() :].strip()
-    if _DENIED.search(said[: match.start()]) or (rest.strip(".。!") and not is_own_work(rest)):
+    rest = plain[match.end() :].strip()
+    if _DENIED.search(plain[: match.start()]) or (rest.strip(".。!") and not is_own_work(rest)):
         return None
     return match.start()
 
 
-def orders_follow_up(said: str) -> bool:
+def orders_follow_up(plain: str) -> bool:
     """Whether it is an instruction such as "Follow up on Friday" or "下周再跟进"."""
-    return bool(_OWN_FOLLOW_UP.search(said)) and not _OFFER.search(said) and not re.search(r"\byour?\b", said)
+    return bool(_OWN_FOLLOW_UP.search(plain)) and not _OFFER.search(plain) and not re.search(r"\byour?\b", plain)
 
 
-def commitment(said: str) -> int | None:
+def commitment_start(plain: str) -> int | None:
     """Where the clause starts in which the writer takes on later work."""
-    said = _AFTERTHOUGHT.split(said, maxsplit=1)[0]  # ", OK?" does not turn a promise into an offer.
-    if _OFFER.search(said):
+    plain = _AFTERTHOUGHT.split(plain, maxsplit=1)[0]  # ", OK?" does not turn a promise into an offer.
+    if _OFFER.search(plain):
         return None
-    reported = _REPORTED.search(said)
-    own = said[: reported.start()] if reported else said
-    found = _english(own)
-    return _chinese(own) if found is None else found
+    reported = _REPORTED_SPEECH.search(plain)
+    own = plain[: reported.start()] if reported else plain
+    found = _english_commitment(own)
+    return _chinese_commitment(own) if found is None else found
 
 
-def _english(said: str) -> int | None:
-    wills = [*_WILL.finditer(said), *(_AND_WILL.finditer(said) if re.match(r"(?:i|we)\b", said) else ())]
+def _english_commitment(plain: str) -> int | None:
+    wills = [*_I_WILL.finditer(plain), *(_AND_WILL.finditer(plain) if re.match(r"(?:i|we)\b", plain) else ())]
     for will in wills:
-        lead = re.split(r";| (?:and|but|so) ", said[max(0, will.start() - 80) : will.start()])[-1]
-        rest = said[will.end() : will.end() + 240]
+        lead = re.split(r";| (?:and|but|so) ", plain[max(0, will.start() - 80) : will.start()])[-1]
+        rest = plain[will.end() : will.end() + 240]
         whole = lead + will[0] + rest
         if _NO_WORK.match(rest) or re.search(r"\b(?:doubt|don't think|not sure|whether)\b[^,]*$", lead):
             continue
-        if re.search(_TIME, rest) or (_LATER.search(whole) and not _HERE.search(whole)):
+        if re.search(_TIME, rest) or (_LATER.search(whole) and not _IN_THIS_MESSAGE.search(whole)):
             return will.start() - len(lead)
-    return match.start() if (match := _IMPERSONAL.search(said)) else None
+    return match.start() if (match := _IMPERSONAL.search(plain)) else None
 
 
-def _chinese(said: str) -> int | None:
+def _chinese_commitment(plain: str) -> int | None:
     others, previous = False, ""
-    for found in _CLAUSE.finditer(said):
+    for found in _CLAUSE.finditer(plain):
         clause = found[0].strip()
         lead, previous = previous, clause
         dated = bool(re.fullmatch(_ZH_WHEN, lead))  # "明天下午，我会……"
@@ -217,7 +219,7 @@ def _chinese(said: str) -> int | None:
         if writer:
             rest = clause[writer.end() :]
             timed = dated or _ZH_TIMED.search(clause) or _ZH_WAITING.search(lead)
-            if _ZH_DOES.search(rest) and (timed or (_ZH_WILL.search(rest) and _ZH_LATER.search(clause))):
+            if _ZH_ACTION.search(rest) and (timed or (_ZH_WILL.search(rest) and _ZH_LATER.search(clause))):
                 return start
         elif _ZH_NO_SUBJECT.search(lead + clause if dated else clause):
             return start

@@ -1,0 +1,1 @@
+"""Web pages, fetched only from public addresses and within limits of time and size."""
