@@ -90,7 +90,7 @@ def load_settings(home: Path | None = None) -> Settings:
 def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:
     file = home / "morrow.toml"
     overrides = {name: value for name, value in environment.items() if name.startswith("MORROW_") and "__" in name}
-    values = _merged({"owner": {}, "google": {}}, _spelled(written, str(file)))
+    values = _merged({"owner": {}}, _spelled(written, str(file)))
     for name, value in overrides.items():
         from agent.core.overrides import nested  # slow to import, and many homes have none
 
@@ -157,6 +157,8 @@ def setting_names(model: type[BaseModel] = Settings, prefix: str = "") -> list[s
     names = []
     for name, field in model.model_fields.items():
         kind, inner = field.annotation, get_args(field.annotation)[-1:]
+        if inner == (type(None),):  # a section that may be left out
+            kind = get_args(kind)[0]
         if isinstance(kind, type) and issubclass(kind, BaseModel):
             names += setting_names(kind, f"{prefix}{name}.")
         elif inner and isinstance(inner[0], type) and issubclass(inner[0], BaseModel):

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, model_validator
 
 from agent.core.settings.alerts import Alerts, Heartbeat
-from agent.core.settings.calendars import Google
+from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
 from agent.core.settings.fields import ADDRESS, Secret, Section
 from agent.core.settings.mail import Mail
@@ -26,7 +26,8 @@ __all__ = ["ADDRESS", "Loop", "McpServer", "Price", "Settings", "Tier", "Web"]
 
 class Settings(Section):
     owner: Owner
-    google: Google
+    google: Google = Google()
+    caldav: CalDav | None = None
     redis: Redis = Redis()
     model: Model = Model()
     loop: Loop = Loop()
@@ -53,6 +54,14 @@ class Settings(Section):
         if unknown := set(self.clones.default_tools) - self.toolsets:
             raise ValueError(f"clones.default_tools names {min(unknown)!r}, which is no toolset or MCP server")
         return self
+
+    @property
+    def has_google(self) -> bool:
+        return "google" in self.model_fields_set
+
+    @property
+    def calendar_kind(self) -> CalendarKind:
+        return "caldav" if self.caldav else "google" if self.google.calendar_id else "builtin"
 
     @property
     def toolsets(self) -> frozenset[str]:
