@@ -29,7 +29,7 @@ from agent.knowledge.embedder import DEFAULT_MODEL, load_model
 from agent.knowledge.memory import Memory
 from agent.knowledge.records import Records, Row
 from agent.knowledge.vault import Vault
-from agent.knowledge.words import indexed
+from agent.knowledge.words import index_terms
 
 DATA = Path(__file__).with_name("data") / "recall.jsonl"
 KINDS = ("same words", "other words", "other language")
@@ -69,7 +69,7 @@ def measure_scale(folder: Path, embedder: str) -> None:
         for id in range(1, MEMORIES + 1):
             text = prose(15)
             database.execute("INSERT INTO entries VALUES (?, ?, ?, '', 0, ?)", (id, text, NOW.isoformat(), id))
-            database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (id, indexed(text)))
+            database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (id, index_terms(text)))
             if embedder:
                 vector = (id, load_model(embedder).id, chance.randbytes(384))
                 database.execute("INSERT INTO vectors VALUES (?, ?, ?)", vector)

@@ -1,4 +1,4 @@
-"""Time as the owner means it."""
+"""The clock, and parsing of durations, dates and times in the owner's time zone."""
 
 import re
 import unicodedata

@@ -5,18 +5,19 @@ import tempfile
 from pathlib import Path
 
 from agent.core.errors import InputError
+from agent.text.catalog import reason
 
 
 def read_text(path: Path, limit: int) -> str:
     """UTF-8, with or without a byte-order mark, with any line ending."""
     try:
         if path.stat().st_size > limit:
-            raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
+            raise InputError(reason("files.too_large", path=str(path), limit=limit))
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+        raise InputError(reason("files.not_utf8", path=str(path))) from None
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+        raise InputError(reason("files.unreadable", path=str(path), cause=str(error.strerror))) from None
 
 
 def write_text(path: Path, text: str, mode: int = 0o600) -> None:

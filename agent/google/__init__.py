@@ -1,1 +1,1 @@
-"""The only code that speaks to Google."""
+"""Sign-in and HTTP for Google Calendar and Gmail."""

@@ -2,6 +2,9 @@
 
 The owner opens the consent address anywhere. Google then sends their browser to a loopback address where nothing
 listens, and they paste that address back: it holds the code.
+
+google-auth-oauthlib would save some fifteen lines of this, and is not used. It throws the token away when the owner
+unticks a box, and refuses a token URL on loopback; only process-wide environment variables turn those checks off.
 """
 
 import base64
@@ -17,7 +20,7 @@ from agent.core.clock import system_clock
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.google.session import GoogleSession
-from agent.google.tokens import LARGEST_FILE, Issued, ask_for_token
+from agent.google.tokens import LARGEST_FILE, TokenReply, TokenRequest
 from agent.google.transport import Transport
 
 _PERMISSIONS = {
@@ -31,7 +34,7 @@ LONGEST_PASTE = 8192
 _CONSENT_URL = "https://accounts.google.com/o/oauth2/auth"
 _TOKEN_URL = "https://oauth2.googleapis.com/token"
 _TIMEOUT_SECONDS = 30
-_WRAPPING = "\"'`<>“”‘’「」"
+_QUOTES = "\"'`<>“”‘’「」"
 _GET_A_CLIENT = (
     "In the Google Cloud console, open Google Auth Platform > Clients, "
     "create a client of the type Desktop app, and download its JSON."
@@ -43,7 +46,7 @@ _WHAT_TO_PASTE = (
 
 
 class SignIn:
-    """After a InputError, `url` still works and `finish` can be called again."""
+    """After an InputError, `url` still works and `finish` can be called again."""
 
     def __init__(self, client_secrets: Path, token_url: str | None = None) -> None:
         self._client, consent_url = _read_client(client_secrets)
@@ -66,20 +69,20 @@ class SignIn:
 
     def finish(self, pasted_redirect_url: str, token_file: Path) -> None:
         """Raises InputError, or Outage when Google cannot be reached. Either leaves an earlier sign-in as it was."""
-        issued = self._exchange(self._code(pasted_redirect_url))
-        granted = issued.scope.split() or list(SCOPES)  # OAuth leaves it out when all were granted
+        reply = self._exchange(self._code(pasted_redirect_url))
+        granted = reply.scope.split() or list(SCOPES)  # OAuth leaves it out when all were granted
         if missing := [name for scope, name in _PERMISSIONS.items() if scope not in granted]:
             raise InputError(f"Morrow was not allowed to use {' or '.join(missing)}. Sign in again and tick every box.")
-        if not issued.refresh_token:
+        if not reply.refresh_token:
             raise InputError(
                 "Google gave no lasting sign-in. Remove the app at https://myaccount.google.com/connections "
                 "and sign in again."
             )
-        expiry = system_clock() + timedelta(seconds=issued.expires_in)
+        expiry = system_clock() + timedelta(seconds=reply.expires_in)
         saved = self._client | {
             "type": "authorized_user",
-            "refresh_token": issued.refresh_token,
-            "token": issued.access_token,
+            "refresh_token": reply.refresh_token,
+            "token": reply.access_token,
             "expiry": f"{expiry:%Y-%m-%dT%H:%M:%SZ}",
             "token_uri": self._token_url,
             "scopes": granted,
@@ -93,7 +96,7 @@ class SignIn:
         if len(pasted) > LONGEST_PASTE:
             raise InputError(f"That is longer than {LONGEST_PASTE:,} characters. {_WHAT_TO_PASTE}")
         # A terminal wraps a long address, and some put a backslash before each ? & and =.
-        address = "".join(pasted.split()).replace("\\", "").strip(_WRAPPING)
+        address = "".join(pasted.split()).replace("\\", "").strip(_QUOTES)
         query = dict(parse_qsl(address.partition("#")[0].split("?", 1)[-1]))
         if "client_id" in query or address.startswith("https://accounts.google."):
             raise InputError(f"That is the address of Google's consent page. {_WHAT_TO_PASTE}")
@@ -108,26 +111,27 @@ class SignIn:
             raise InputError("That address belongs to another sign-in. Open the newest link and paste where it leads.")
         return query["code"]
 
-    def _exchange(self, code: str) -> Issued:
+    def _exchange(self, code: str) -> TokenReply:
         form = {
             "grant_type": "authorization_code",
             "code": code,
             "code_verifier": self._verifier,
             "redirect_uri": REDIRECT,
         }
-        issued = ask_for_token(Transport(_TIMEOUT_SECONDS), self._token_url, self._client | form)
-        if issued.error.endswith("_client"):
+        request = TokenRequest(Transport(_TIMEOUT_SECONDS))
+        request(self._token_url, self._client | form, {})
+        if request.reply.error.endswith("_client"):
             raise InputError(f"Google does not accept this OAuth client; it may have been deleted. {_GET_A_CLIENT}")
-        if issued.error:
+        if request.reply.error:
             raise InputError(
                 "Google refused the code: it works once, for a few minutes. Open the link and sign in again."
             )
-        return issued
+        return request.reply
 
 
 def granted_scopes(session: GoogleSession) -> frozenset[str]:
     """Asks Google, so it also proves that the sign-in still works. Raises SignedOut or Outage."""
-    return session.tokens.refresh().scopes
+    return session.tokens.refresh()
 
 
 def _read_client(file: Path) -> tuple[dict[str, Any], str]:

@@ -19,7 +19,7 @@ from agent.google.tokens import Tokens
 from agent.google.transport import Answer, Transport
 
 TRIES = 3
-RETRY_WAIT_SECONDS = 0.15  # then twice that. The minute loop is the real retry.
+RETRY_WAIT_SECONDS = 0.15  # then twice that; a longer outage waits for the next tick
 MOST_PAGES = 1000
 
 _APIS = {"calendar": ("v3", "Google Calendar"), "gmail": ("v1", "Gmail")}
@@ -81,9 +81,10 @@ class GoogleSession:
         raise Outage(_service(request), f"a list runs past the limit of {MOST_PAGES:,} pages")
 
     def _call_once(self, request: HttpRequest, shape: type[S]) -> S:
-        answer = self._send(request, self.tokens.current().token)
-        if answer.status == 401:  # turned away at the door, so even a send has not happened
-            answer = self._send(request, self.tokens.refresh().token)
+        answer = self._send(request)
+        if answer.status == 401:  # Google did nothing, so even a send is safe to repeat
+            self.tokens.refresh()
+            answer = self._send(request)
         if not 200 <= answer.status < 300:
             raise failure(_service(request), answer.status, answer.content, answer.retry_after)
         may_be_empty = shape is Nothing or answer.status == 204
@@ -92,8 +93,8 @@ class GoogleSession:
         except (ValueError, RecursionError):
             raise TransientError(_service(request), "the answer is cut short or is not Google's") from None
 
-    def _send(self, request: HttpRequest, token: str) -> Answer:
-        headers = {**request.headers, "authorization": f"Bearer {token}"}
+    def _send(self, request: HttpRequest) -> Answer:
+        headers = {**request.headers, "authorization": f"Bearer {self.tokens.current()}"}
         return self._transport.send(_service(request), request.method, request.uri, request.body, headers)
 
 

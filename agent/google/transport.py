@@ -14,7 +14,7 @@ from agent.core.errors import Outage
 from agent.google.failures import TransientError, seconds_to_wait
 
 LARGEST_ANSWER = 96 * 1024 * 1024  # the largest mail that Gmail receives, in base64
-SLOWEST_BYTES_A_SECOND = 100_000  # a large answer earns time beyond the timeout; a trickle does not
+SLOWEST_BYTES_A_SECOND = 100_000  # a large answer may outlast the timeout if it is this fast
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,19 @@ class Answer:
 
 
 class Transport:
-    """Keeps connections open, apart for each thread and process."""
+    """Keeps connections open. Each thread and process has its own."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._local = threading.local()
 
     def send(
-        self, service: str, method: str, url: str, body: str | Mapping[str, str] | None, headers: Mapping[str, str]
+        self,
+        service: str,
+        method: str,
+        url: str,
+        body: str | bytes | Mapping[str, str] | None,
+        headers: Mapping[str, str],
     ) -> Answer:
         deadline = time.monotonic() + self._timeout
         try:

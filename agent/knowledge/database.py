@@ -24,7 +24,7 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[sqlite3.Connection]:
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection for one operation, so that no thread or fork ever shares one. It commits on the way out."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

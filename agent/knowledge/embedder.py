@@ -1,4 +1,4 @@
-"""Find or download the model for search by meaning. Needs the extra `morrow[meaning]`.
+"""Find or download the model for search by meaning. Needs the extra `morrow[meaning]`, so it is imported late.
 
 python -m agent.knowledge.embedder [NAME]
 """
@@ -13,6 +13,7 @@ from agent.core.log import log
 
 if TYPE_CHECKING:
     from agent.knowledge.encoder import Encoder
+    from agent.knowledge.vectors import VectorIndex
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 FILES = ("config.json", "model.safetensors", "sentencepiece.bpe.model")
@@ -49,12 +50,18 @@ def load_model(name: str) -> "Encoder":
         raise InputError(f"{name} is not a BERT sentence model with the files {', '.join(FILES)}: {error}") from None
 
 
-def model_or_none(name: str) -> "Encoder | None":
+def vector_index(name: str) -> "VectorIndex | None":
+    """None with no model set, or one that cannot load. Keyword search still works then, and `doctor` names it."""
+    if not name:
+        return None
     try:
-        return load_model(name) if name else None
+        encoder = load_model(name)
     except InputError as error:
         _warn_once(str(error))
         return None
+    from agent.knowledge.vectors import VectorIndex
+
+    return VectorIndex(encoder)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Stay inside a folder, walk it, and take turns writing in it."""
+"""Paths confined to a folder, a walk over its files, and its write lock."""
 
 import hashlib
 import os
@@ -26,7 +26,7 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Unlike Path.resolve, this does not raise on a loop of links.
 
 
-def inside(root: Path, path: str) -> str:
+def resolve_inside(root: Path, path: str) -> str:
     """The relative path that `path` really names, links followed."""
     shown = repr(path[:80])
     parts = [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]

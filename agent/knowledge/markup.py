@@ -1,4 +1,4 @@
-"""What Morrow changes in Markdown that came from outside: it marks it, and keeps it from loading anything."""
+"""Markdown notes: front matter, comments, the mark on outside text, and blocking of remote content."""
 
 import re
 
@@ -17,15 +17,15 @@ _FENCE = re.compile(r"(`{3,})[a-z]*")
 _OTHER_BLOCK = re.compile(r"```|~~~|\$\$|%%|<[!?]")
 
 
-def plain_lines(text: str) -> str:
+def normalise_newlines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def is_marked(text: str) -> bool:
+def is_exposed(text: str) -> bool:
     return _MARK.search(text) is not None
 
 
-def marked(text: str, newline: str = "\n") -> str:
+def mark_exposed(text: str, newline: str = "\n") -> str:
     """With the exposed property in its front matter, whatever the text itself claims."""
     text = _MARK_LINE.sub("", text)
     line = f"{EXPOSED_PROPERTY}: true{newline}"
@@ -35,12 +35,12 @@ def marked(text: str, newline: str = "\n") -> str:
     return f"---{newline}{line}---{newline}{text}"
 
 
-def inert(text: str, *, whole_note: bool = True) -> str:
-    """Images become links and HTML becomes text: loading an address would tell its server whatever the address holds.
+def block_remote_content(text: str, *, whole_note: bool = True) -> str:
+    """Turn images into links and HTML into text, because loading a URL would leak whatever was written into it.
 
     Code blocks stay as they are, but only for as long as every Markdown reader would agree on where they lie.
     """
-    lines = _ACTIVE_BLOCK.sub("text ", plain_lines(text)).split("\n")
+    lines = _ACTIVE_BLOCK.sub("text ", normalise_newlines(text)).split("\n")
     certain, fence = whole_note, ""
     for number, line in enumerate(lines):
         if certain and fence:

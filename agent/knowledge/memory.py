@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent.core.errors import InputError
-from agent.knowledge.database import opened
-from agent.knowledge.embedder import model_or_none
-from agent.knowledge.words import indexed, keywords
+from agent.knowledge.database import connect
+from agent.knowledge.embedder import vector_index
+from agent.knowledge.words import index_terms, keywords
 from agent.text.strings import one_line
 
 TEXT_LIMIT = 2000
 RESULT_LIMIT = 1_000_000
-WORDS_WEIGHED = 1000  # Of a long query, this many words are looked up,
-WORDS_SEARCHED = 48  # and the rarest of them are searched for.
-COMMON = 2000  # A word in this many entries says little and is slow to rank.
+MAX_QUERY_WORDS = 1000  # Of a long query, this many words are looked up,
+MAX_SEARCH_WORDS = 48  # and the rarest of them are searched for.
+COMMON = 2000  # A word in this many entries is a poor match and slow to rank.
 BACKFILL_BATCH = 32
 
 _SELECT = "SELECT id, text, created, source, exposed FROM entries"
@@ -51,13 +51,13 @@ class Memory:
         replaces: int | None = None,
     ) -> Entry:
         """A key that was used before changes nothing, and gives the same id even if that entry is forgotten."""
-        text, source = _storable(text).strip(), one_line(_storable(source), 500)
+        text, source = _valid_utf8(text).strip(), one_line(_valid_utf8(source), 500)
         if not text:
             raise InputError("A memory needs some text")
         if len(text) > TEXT_LIMIT:
             raise InputError(f"A memory holds at most {TEXT_LIMIT:,} characters; keep longer text in a note")
         now = now.astimezone(UTC)
-        with opened(self.path) as database:
+        with connect(self.path) as database:
             database.execute("BEGIN IMMEDIATE")
             if used := database.execute("SELECT entry FROM keys WHERE key = ?", (key,)).fetchone():
                 return _get(database, used[0]) or Entry(used[0], text, now, source, exposed)
@@ -72,35 +72,31 @@ class Memory:
 
     def search(self, query: str, limit: int = 5, *, exposed: bool = True) -> list[Entry]:
         """The most relevant first. `exposed=False` leaves out what exposed runs wrote."""
-        words, limit = keywords(query), _bounded(limit)
-        with opened(self.path) as database:
+        words, limit = keywords(query), _clamp(limit)
+        with connect(self.path) as database:
             found = _by_keywords(database, words, limit, exposed)
-            if words and (encoder := model_or_none(self.embedder)):
-                from agent.knowledge import vectors
-
-                vectors.backfill(database, encoder, BACKFILL_BATCH)
-                found = _fused(vectors.nearest(database, encoder, query, limit, exposed), found)[:limit]
+            if words and (vectors := vector_index(self.embedder)):
+                vectors.backfill(database, BACKFILL_BATCH)
+                found = _merge_rankings(vectors.nearest(database, query, limit, exposed), found)[:limit]
             return [entry for id in found if (entry := _get(database, id))]
 
     def backfill(self, limit: int = BACKFILL_BATCH) -> int:
         """Make up to `limit` missing vectors, and return how many. Each search does one batch of this."""
-        if not (encoder := model_or_none(self.embedder)):
+        if not (vectors := vector_index(self.embedder)):
             return 0
-        from agent.knowledge import vectors
-
-        with opened(self.path) as database:
-            return vectors.backfill(database, encoder, _bounded(limit))
+        with connect(self.path) as database:
+            return vectors.backfill(database, _clamp(limit))
 
     def recent(self, limit: int) -> list[Entry]:
-        with opened(self.path) as database:
-            return [_entry(*row) for row in database.execute(f"{_SELECT} ORDER BY id DESC LIMIT ?", (_bounded(limit),))]
+        with connect(self.path) as database:
+            return [_entry(*row) for row in database.execute(f"{_SELECT} ORDER BY id DESC LIMIT ?", (_clamp(limit),))]
 
     def get(self, id: int) -> Entry | None:
-        with opened(self.path) as database:
+        with connect(self.path) as database:
             return _get(database, id)
 
     def forget(self, id: int) -> bool:
-        with opened(self.path) as database:
+        with connect(self.path) as database:
             database.execute("BEGIN IMMEDIATE")
             if _get(database, id) is None:
                 return False
@@ -112,17 +108,17 @@ class Memory:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
             draft = Path(folder, path.name)
-            with opened(self.path) as database, closing(sqlite3.connect(draft)) as copy:
+            with connect(self.path) as database, closing(sqlite3.connect(draft)) as copy:
                 database.backup(copy)
             draft.chmod(0o600)
             draft.replace(path)
 
 
-def _storable(text: str) -> str:
+def _valid_utf8(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
-def _bounded(limit: int) -> int:
+def _clamp(limit: int) -> int:
     return max(0, min(limit, RESULT_LIMIT))
 
 
@@ -137,13 +133,13 @@ def _get(database: sqlite3.Connection, id: int) -> Entry | None:
 
 def _insert(database: sqlite3.Connection, text: str, now: datetime, source: str, exposed: bool) -> Entry:
     digest = hashlib.sha256(" ".join(text.split()).encode()).digest()[:16]
-    if not exposed:  # The same words from a trusted run vouch for an exposed entry.
+    if not exposed:  # A trusted run that saves the same words clears the exposed flag.
         database.execute("UPDATE entries SET exposed = 0, source = ? WHERE digest = ? AND exposed", (source, digest))
     if same := database.execute(f"{_SELECT} WHERE digest = ?", (digest,)).fetchone():
         return _entry(*same)
     row = (text, now.isoformat(), source, exposed, digest)
     (id,) = database.execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id", row).fetchone()
-    database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (id, indexed(text)))
+    database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (id, index_terms(text)))
     return Entry(id, text, now, source, exposed)
 
 
@@ -155,8 +151,8 @@ def _delete(database: sqlite3.Connection, id: int) -> None:
 
 def _by_keywords(database: sqlite3.Connection, words: list[str], limit: int, exposed: bool) -> list[int]:
     count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
-    counts = {word: database.execute(count, (f'"{word}"', COMMON)).fetchone()[0] for word in words[:WORDS_WEIGHED]}
-    present = sorted((word for word in counts if counts[word]), key=counts.__getitem__)[:WORDS_SEARCHED]
+    counts = {word: database.execute(count, (f'"{word}"', COMMON)).fetchone()[0] for word in words[:MAX_QUERY_WORDS]}
+    present = sorted((word for word in counts if counts[word]), key=counts.__getitem__)[:MAX_SEARCH_WORDS]
     rare = [word for word in present if counts[word] < COMMON]
     found = _ranked(database, rare, limit, exposed)
     if len(found) < limit and rare != present:
@@ -175,7 +171,7 @@ def _ranked(database: sqlite3.Connection, words: list[str], limit: int, exposed:
     return [id for (id,) in rows]
 
 
-def _fused(*rankings: list[int]) -> list[int]:
+def _merge_rankings(*rankings: list[int]) -> list[int]:
     """Reciprocal rank fusion: what both rankings found comes first, and a tie goes to the first ranking."""
     scores: dict[int, float] = {}
     for ranking in rankings:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from agent.knowledge.words import folded, is_chinese, keywords
+from agent.knowledge.words import casefolded, is_chinese, keywords
 from agent.text.strings import one_line
 
 WORD_LIMIT = 32
@@ -30,12 +30,12 @@ class Query:
     def excerpt(self, text: str) -> tuple[int, str]:
         """The number of the line that matches best, and its text around the match."""
         number, line = max(enumerate(text.split("\n"), 1), key=lambda pair: len(self._found(pair[1])))
-        first = min((folded(line).find(word) for word in self._found(line)), default=0)
+        first = min((casefolded(line).find(word) for word in self._found(line)), default=0)
         start = max(0, first - EXCERPT_LIMIT // 4) if len(line) > EXCERPT_LIMIT else 0
         return number, ("…" if start else "") + one_line(line[start:], EXCERPT_LIMIT)
 
     def _found(self, text: str) -> list[str]:
-        text = folded(text)
+        text = casefolded(text)
         return [stem for stem, pattern in self._patterns.items() if stem in text and pattern.search(text)]
 
 

@@ -13,7 +13,7 @@ from agent.core.errors import InputError
 from agent.core.files import write_text
 from agent.knowledge.folders import digest, locked
 from agent.knowledge.layout import RECORDS
-from agent.knowledge.markup import inert
+from agent.knowledge.markup import block_remote_content
 from agent.text.strings import escape_markdown
 
 LOG, ANSWERS, TRACES = f"{RECORDS}log", f"{RECORDS}answers", f"{RECORDS}traces"
@@ -56,12 +56,12 @@ class Records:
 
     def write_answer(self, run_id: str, title: str, text: str, when: datetime) -> str:
         path = f"{ANSWERS}/{self._day(when)}/{_safe_name(run_id)}.md"
-        write_text(self.root / path, inert(f"# {escape_markdown(title)}\n\n{_bounded(text)}\n"))
+        write_text(self.root / path, block_remote_content(f"# {escape_markdown(title)}\n\n{_truncate(text)}\n"))
         return path
 
     def write_row(self, row: Row) -> None:
         """Add the run's row to its day's table, or replace the row that it has."""
-        file, line, tag = self._log(row.when), self._line(row), _tag(row.run_id)
+        file, line, tag = self._log(row.when), self._line(row), _row_id_comment(row.run_id)
         with locked(self.root, "log"):
             before, rows, after = _parse(_read(file))
             place = next((number for number, old in enumerate(rows) if tag in old), len(rows))
@@ -69,12 +69,12 @@ class Records:
             write_text(file, "\n\n".join(filter(None, (before, "\n".join((_HEADER, _RULE, *rows)), after))) + "\n")
 
     def has_row(self, run_id: str, when: datetime) -> bool:
-        tag = _tag(run_id)
+        tag = _row_id_comment(run_id)
         return any(tag in row for row in _parse(_read(self._log(when)))[1])
 
     def write_trace(self, run_id: str, when: datetime, clone: str, text: str) -> str:
         path = f"{self._traces(run_id, when)}/{trace_name(clone)}.md"
-        write_text(self.root / path, inert(_bounded(text)))
+        write_text(self.root / path, block_remote_content(_truncate(text)))
         return path
 
     def read_traces(self, run_id: str, when: datetime) -> dict[str, str]:
@@ -108,7 +108,7 @@ class Records:
             result = f"[{result}]({quote(posixpath.relpath(f'/{row.answer_path}', f'/{LOG}'))})"
         cells = (
             row.when.astimezone(self.zone).isoformat(timespec="seconds"),
-            f"{_cell(row.title)} {_tag(row.run_id)}",
+            f"{_cell(row.title)} {_row_id_comment(row.run_id)}",
             _cell(row.trigger),
             str(row.duration_ms),
             result,
@@ -123,7 +123,7 @@ def _safe_name(run_id: str) -> str:
     return f"{re.sub(r'[^a-z0-9]+', '-', run_id.lower())[:60].strip('-') or 'run'}-{digest(run_id)[:12]}"
 
 
-def _bounded(text: str) -> str:
+def _truncate(text: str) -> str:
     extra = len(text) - RECORD_LIMIT
     return text if extra <= 0 else f"{text[:RECORD_LIMIT]}\n\n[Cut: {extra:,} more characters were not kept.]"
 
@@ -132,13 +132,13 @@ def _cell(text: str) -> str:
     return escape_markdown(text).replace("%%", r"\%\%")  # Obsidian hides what follows %%.
 
 
-def _tag(run_id: str) -> str:
-    """Says whose row it is without showing. No cell can forge one, because cells escape "<"."""
+def _row_id_comment(run_id: str) -> str:
+    """A hidden mark of the run that a row belongs to. No cell can forge one, because cells escape "<"."""
     return f"<!--{digest(run_id)}-->"
 
 
 def _read(file: Path) -> str:
-    """A record that was cut off in the middle of a character is still a record."""
+    """Tolerates a file that a crash cut off in the middle of a character."""
     try:
         return file.read_text(encoding="utf-8-sig", errors="replace")
     except FileNotFoundError:
@@ -157,11 +157,11 @@ def _parse(log: str) -> tuple[str, list[str], str]:
             continue
         prose = after
         if not _HEADER_OR_RULE.fullmatch(line) and not _HEADER.startswith(line):
-            rows.append(_mended(line))
+            rows.append(_repair_row(line))
     return "\n".join(before).strip("\n"), rows, "\n".join(after).strip("\n")
 
 
-def _mended(row: str) -> str:
-    """A torn row keeps its text but loses its tag, so its run counts as not yet logged."""
+def _repair_row(row: str) -> str:
+    """A row that was cut off keeps its text but loses its id, so its run counts as not yet logged."""
     missing = len(COLUMNS) + 1 - (row.count("|") - row.count("\\|"))
     return row if missing <= 0 else re.sub(r"<(?:!-{0,2}\w{0,16}-{0,2}>?)?", "", row) + " |" * missing

@@ -10,7 +10,7 @@ import yaml
 
 from agent.core.errors import InputError
 from agent.core.files import read_text
-from agent.knowledge.folders import inside, walk
+from agent.knowledge.folders import resolve_inside, walk
 from agent.knowledge.markup import split_front_matter
 from agent.text.strings import one_line
 
@@ -38,10 +38,10 @@ class Skills:
         self.folder = folder
 
     def offered(self) -> list[Skill]:
-        return self._survey()[0]
+        return self._scan()[0]
 
     def problems(self) -> list[str]:
-        return self._survey()[1]
+        return self._scan()[1]
 
     def read(self, name: str, file: str = MAIN_FILE) -> str:
         folder = self._folders().get(name.strip().casefold())
@@ -58,7 +58,7 @@ class Skills:
         found = (folder for parent in (SHIPPED, self.folder) for folder in sorted(parent.glob("[!.]*")))
         return {folder.name.casefold(): folder for folder in found if os.path.isdir(folder)}
 
-    def _survey(self) -> tuple[list[Skill], list[str]]:
+    def _scan(self) -> tuple[list[Skill], list[str]]:
         skills: list[Skill] = []
         loose = (file for file in self.folder.glob("*") if _is_main(file.name))
         problems = [f"{file} needs a folder of its own, named after the skill" for file in loose]
@@ -78,7 +78,7 @@ def _is_main(path: str) -> bool:
 
 
 def _read(folder: Path, file: str) -> str:
-    path = folder / inside(folder, file)
+    path = folder / resolve_inside(folder, file)
     if not os.path.isfile(path):
         raise InputError(f"The skill {folder.name} has no file {file}")
     return read_text(path, FILE_LIMIT)

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.knowledge.words import folded
+from agent.knowledge.words import casefolded
 from agent.text.strings import one_line
 
 _DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -15,12 +15,12 @@ _REQUEST = re.compile(
     r"^(?:please )?(?:remind (?:me|us|him|her|them|the owner)|(?:remember|don['’]?t forget|do not forget) to)\b"
     r"|^(?:请|麻烦|记得|要)?提醒(?:我|主人)"
 )
-_SOON = re.compile(
+_NEAR_TIME = re.compile(
     rf"\b(?:tomorrow|tonight|today|{_DAY}|(?:next|this) (?:week|month|morning|afternoon|evening)"
     r"|in \d+ (?:minute|hour|day|week)s?|(?:at|by) \d{1,2}(?::\d\d| ?[ap]m)|(?:on|by) \d{4}-\d\d-\d\d)\b"
     r"|明天|明早|明晚|后天|今天|今晚|下周|本周|这周|下个?月|月底|(?:周|星期)[一二三四五六日天]|\d[点日]|\d号(?![楼线门院])|(?:分钟|小时|天)后"
 )
-_DUTY = re.compile(
+_OBLIGATION = re.compile(
     r"^(?:please )?(?:call|phone|e-?mail|send|buy|book|pay|check|follow up|pick up|submit|renew|cancel|schedule"
     r"|finish|write|reply|ask|tell)\b(?! (?:is|was|are|from|of|club)\b)"
     r"|\b(?:needs? to|ha(?:ve|s) to|must|remember to|forget to|remind (?:me|the owner))\b"
@@ -30,9 +30,9 @@ _DUTY = re.compile(
 
 def looks_like_todo(text: str) -> bool:
     """When unsure it says no: a fact that is turned away is lost, and a to-do that is kept does no harm."""
-    line = folded(one_line(text, 2000))
+    line = casefolded(one_line(text, 2000))
     if _LABEL.search(line):
         return True
     if _HABIT.search(line):
         return False
-    return bool(_REQUEST.search(line) or (_SOON.search(line) and _DUTY.search(line)))
+    return bool(_REQUEST.search(line) or (_NEAR_TIME.search(line) and _OBLIGATION.search(line)))

@@ -10,9 +10,9 @@ from pathlib import Path
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.knowledge import planning
-from agent.knowledge.folders import PRIVATE, digest, inside, locked, real, walk
+from agent.knowledge.folders import PRIVATE, digest, locked, real, resolve_inside, walk
 from agent.knowledge.layout import NOTES, RECORDS, REVIEWS, TEXT_SUFFIXES, starter_notes
-from agent.knowledge.markup import inert, is_marked, marked, plain_lines
+from agent.knowledge.markup import block_remote_content, is_exposed, mark_exposed, normalise_newlines
 from agent.knowledge.note_search import Query
 from agent.knowledge.planning import PlanningNotes
 
@@ -46,30 +46,30 @@ class Vault:
     def resolve(self, path: str) -> str:
         """The normalised relative path, links followed. It need not exist."""
         path = path.strip()
-        inside(self.root, path)
+        resolve_inside(self.root, path)
         if path.endswith(("/", "\\")):
             raise InputError(f"{path} is a folder; name a note in it")
-        return inside(self.root, path if _SUFFIX.search(path) else f"{path}.md")
+        return resolve_inside(self.root, path if _SUFFIX.search(path) else f"{path}.md")
 
     def steers_planner(self, path: str) -> bool:
-        return planning.steers(self.root, self.resolve(path))
+        return planning.is_planner_input(self.root, self.resolve(path))
 
     def read(self, path: str) -> Note:
         path = self.resolve(path)
         if not os.path.isfile(self.root / path):
             raise InputError(f"There is no note {path}")
         text = read_text(self.root / path, NOTE_LIMIT)
-        return Note(path, text, digest(text), self._is_record(path) or is_marked(text))
+        return Note(path, text, digest(text), self._is_record(path) or is_exposed(text))
 
     def write(self, path: str, text: str, *, version: str | None, exposed: bool) -> Note:
         """Create a note, or replace the version of it that was read."""
-        path = self._writable(path, text, exposed)
+        path = self._check_writable(path, text, exposed)
         file = self.root / path
-        with self._writing(path):
+        with self._write_lock(path):
             old = self.read(path) if file.exists() else None
-            text = inert(text) if exposed else plain_lines(text)
-            if exposed or (old and old.exposed) or is_marked(text):
-                text = marked(text)
+            text = block_remote_content(text) if exposed else normalise_newlines(text)
+            if exposed or (old and old.exposed) or is_exposed(text):
+                text = mark_exposed(text)
             if old and old.version == digest(text):
                 return old
             if old and version is None:
@@ -78,29 +78,29 @@ class Vault:
                 raise InputError(f"{path} has changed since it was read; read it again")
             if not old and version:
                 raise InputError(f"{path} was deleted or moved since it was read")
-            bom, _, newline = _as_saved(file)
+            bom, _, newline = _read_raw(file)
             _save(file, bom + text.replace("\n", newline), like=file)
             return self.read(path)
 
     def append(self, path: str, text: str, *, key: str, exposed: bool) -> Note | None:
         """Add lines to a note, which is created if need be. None: this key was appended before."""
-        path = self._writable(path, text, exposed)
+        path = self._check_writable(path, text, exposed)
         if not key:
             raise ValueError("an append needs a key")
         file, name = self.root / path, digest(f"{path}\n{key}")
         # The draft is written, then the receipt, and then the draft becomes the note in one step.
         # So a receipt with no draft means done, wherever a crash fell and whatever the owner has edited since.
         draft, receipt = file.with_name(f".{name}.append"), self.root / PRIVATE / "appended" / name
-        with self._writing(path):
+        with self._write_lock(path):
             if receipt.exists() and not draft.exists():
                 return None
             was_exposed = file.exists() and self.read(path).exposed
-            bom, whole, newline = _as_saved(file)
-            text = inert(text, whole_note=False) if exposed else plain_lines(text)
+            bom, whole, newline = _read_raw(file)
+            text = block_remote_content(text, whole_note=False) if exposed else normalise_newlines(text)
             if whole and not whole.endswith(("\n", "\r")):
                 whole += newline
             whole += (text.removesuffix("\n") + "\n").replace("\n", newline)
-            _save(draft, bom + (marked(whole, newline) if exposed or was_exposed else whole), like=file)
+            _save(draft, bom + (mark_exposed(whole, newline) if exposed or was_exposed else whole), like=file)
             write_text(receipt, "")
             draft.replace(file)
             return self.read(path)
@@ -109,7 +109,7 @@ class Vault:
         """The best notes first, one hit for each."""
         wanted = Query(query)
         hits = []
-        for path in wanted.best(self._texts(), min(limit, HIT_LIMIT)) if wanted else []:
+        for path in wanted.best(self._all_notes(), min(limit, HIT_LIMIT)) if wanted else []:
             with suppress(InputError):  # Gone since it was ranked.
                 note = self.read(path)
                 hits.append(Hit(note.path, *wanted.excerpt(note.text), note.exposed))
@@ -120,12 +120,12 @@ class Vault:
             note = self.read(path)
             return note.text, note.exposed
 
-        return planning.gather(self.root, read)
+        return planning.read_planning_notes(self.root, read)
 
     def lay_out(self, language: str) -> list[str]:
         """Create the starter notes that are missing, and return their paths."""
         created = []
-        with self._writing(str(self.root)):
+        with self._write_lock(str(self.root)):
             for folder in (NOTES, REVIEWS):
                 (self.root / folder).mkdir(exist_ok=True)
             for path, text in starter_notes(language).items():
@@ -134,7 +134,7 @@ class Vault:
                     created.append(path)
         return created
 
-    def _texts(self) -> Iterator[tuple[str, str]]:
+    def _all_notes(self) -> Iterator[tuple[str, str]]:
         for path in walk(self.root, skip=RECORDS.rstrip("/")):
             file = self.root / path
             # What a link inside the vault points to is found under its own name.
@@ -145,7 +145,7 @@ class Vault:
     def _is_record(self, path: str) -> bool:
         return path.casefold().startswith(RECORDS) or real(self.root / path).is_relative_to(real(self.root / RECORDS))
 
-    def _writable(self, path: str, text: str, exposed: bool) -> str:
+    def _check_writable(self, path: str, text: str, exposed: bool) -> str:
         path = self.resolve(path)
         if self._is_record(path):
             raise InputError(f"{RECORDS} holds Morrow's own records, which cannot be edited; write under {NOTES}")
@@ -158,7 +158,7 @@ class Vault:
         return path
 
     @contextmanager
-    def _writing(self, path: str) -> Iterator[None]:
+    def _write_lock(self, path: str) -> Iterator[None]:
         try:
             with locked(self.root, "notes"):
                 yield
@@ -166,7 +166,7 @@ class Vault:
             raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
 
-def _as_saved(file: Path) -> tuple[str, str, str]:
+def _read_raw(file: Path) -> tuple[str, str, str]:
     """The byte-order mark, the text and the line ending that the owner's editor chose."""
     text = file.read_bytes().decode() if file.exists() else ""
     return _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM), "\r\n" if "\r\n" in text else "\n"

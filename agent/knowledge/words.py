@@ -29,7 +29,7 @@ _STOP_CHARACTERS = "的了是在我你您他她它们这那哪谁几吗呢吧啊
 _BETWEEN_STOPS = re.compile(f"[^{_STOP_CHARACTERS}]+")
 
 
-def folded(text: str) -> str:
+def casefolded(text: str) -> str:
     """Without letter case or full-width forms."""
     return normalised(text).casefold()
 
@@ -39,10 +39,10 @@ def is_chinese(word: str) -> bool:
     return bool(match and match[1])
 
 
-def indexed(text: str) -> str:
+def index_terms(text: str) -> str:
     """The text as words with spaces between them."""
     words: list[str] = []
-    for chinese, other in _RUN.findall(folded(text)):
+    for chinese, other in _RUN.findall(casefolded(text)):
         words += [other] if other else [*chinese, *map("".join, pairwise(chinese))]
     return " ".join(words)
 
@@ -50,7 +50,7 @@ def indexed(text: str) -> str:
 def keywords(query: str) -> list[str]:
     """The words of a query that say what it is about, each once, in order."""
     words: list[str] = []
-    for chinese, other in _RUN.findall(folded(query[:QUERY_LIMIT])):
+    for chinese, other in _RUN.findall(casefolded(query[:QUERY_LIMIT])):
         if chinese:
             words += _chinese_keywords(chinese)
         elif other not in _STOP_WORDS:

@@ -1,4 +1,4 @@
-"""Characters that a reader cannot see, or cannot tell apart."""
+"""Remove invisible characters, and fold text for comparing."""
 
 import regex
 

@@ -1,4 +1,4 @@
-"""Keep other people's text short, and keep it text."""
+"""Shorten, escape and normalise text."""
 
 import html
 import re
@@ -22,7 +22,7 @@ def escape_markdown(text: str) -> str:
 
 
 def unescape_markdown(markdown: str) -> str:
-    """Undo `as_markdown`, for a terminal."""
+    """Undo `escape_markdown`, for a terminal."""
     return html.unescape(re.sub(r"\\([\\`*\[\]|~_])", r"\1", markdown))
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from agent.agenda import directives, sanitiser
 from agent.channels.mail import quotes, sender, words
-from agent.knowledge.words import indexed
+from agent.knowledge.words import index_terms
 from agent.promises import finder
 from agent.text import html
 from benchmarks.limits.edges import NOW, checked, look_at, mail
@@ -64,6 +64,6 @@ PARSERS = {
     "mail subject": (60_000, lambda text: mail(head=f"Subject: {text}\n".encode()), HEADERS | repeated("Re: ")),
     "mail addresses": (60_000, lambda text: mail(head=f"To: {text}\nReferences: {text}\n".encode()), HEADERS),
     "control words": (50_000, lambda text: partial(words.read_control, mail(text.encode())()), PLAIN),
-    "search words": (50_000, given(indexed), PLAIN),
+    "search words": (50_000, given(index_terms), PLAIN),
     "page text": (200_000, lambda text: partial(look_at, text.encode()), PLAIN | HTML),
 }

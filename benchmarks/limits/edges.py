@@ -87,7 +87,7 @@ def served(body):
 
 def look_at(body, path=""):
     with served(body) as url:
-        return verify.check_page(directives.Check(url + path, contains="Open"), ["127.0.0.1"])
+        return verify.check_page(directives.Check(url + path, contains="Open"), ["127.0.0.1"]).evidence.words("en")
 
 
 def saved(path, text):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent.core.errors import InputError
-from agent.knowledge.markup import inert
+from agent.knowledge.markup import block_remote_content
 from agent.knowledge.records import Records, Row, trace_name
 from agent.knowledge.vault import Vault
 
@@ -142,4 +142,4 @@ PIECES = ["```", "````", " ```", "~~~", "\n", "\n\n", "\r", "- ", "> ", "\\", "!
 @example(["```\n", " ```\n", IMAGE])
 @example(["<!--", "\n```\n", "-->\n", IMAGE])
 def test_no_arrangement_of_markup_leaves_an_image(pieces):
-    assert rendered(inert("".join(pieces)))("img") == []
+    assert rendered(block_remote_content("".join(pieces)))("img") == []

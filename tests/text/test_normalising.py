@@ -4,7 +4,7 @@ import pytest
 
 from agent.channels.mail.parse import parse_mail
 from agent.channels.mail.words import read_control
-from agent.knowledge.words import folded
+from agent.knowledge.words import casefolded
 from agent.text.characters import fold
 from agent.text.strings import normalised
 
@@ -13,7 +13,7 @@ def control_word(text):
     return read_control(parse_mail(f"From: owner@example.com\n\n{text}".encode()))
 
 
-@pytest.mark.parametrize("read", [fold, folded, control_word])
+@pytest.mark.parametrize("read", [fold, casefolded, control_word])
 def test_a_long_run_of_combining_marks_is_never_sorted_whole(read, monkeypatch):
     lengths, normalize = [], unicodedata.normalize
     monkeypatch.setattr(unicodedata, "normalize", lambda form, text: lengths.append(len(text)) or normalize(form, text))
