@@ -15,7 +15,9 @@ class Pause:
         return self._state.read().is_paused(self._clock())
 
     def start(self, until: datetime | None = None) -> None:
-        self._state.change(paused=True, paused_until=until)
+        with self._state.edit() as state:
+            state.paused, state.paused_until = True, until
 
     def end(self) -> None:
-        self._state.change(paused=False, paused_until=None)
+        with self._state.edit() as state:
+            state.paused, state.paused_until = False, None

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from agent.core.grant import Grant
 from agent.core.mailbox import Thread
+from agent.text.catalog import Reason
 
 Outcome = Literal["done", "failed", "missed", "skipped", "cancelled", "refused"]
 Trigger = Literal["calendar", "planned", "timer", "follow-up", "ask", "mail", "plan", "backfill", "preview"]
@@ -20,8 +22,16 @@ CLONE_LANES: tuple[Lane, ...] = ("task", "mail", "plan")
 MAX_ATTEMPTS = 5
 RETENTION = timedelta(days=35)
 
+# The reasons that decisions depend on.
+BUDGET_CAP = "runs.budget_cap"
+BUDGET_IN_FLIGHT = "runs.budget_in_flight"
+WATCHING = "runs.watching"
+LOST_TRACK = "runs.lost_track"
 
-class Run(BaseModel, frozen=True):
+
+class Run(BaseModel, frozen=True, extra="forbid"):
+    """Immutable. It changes only through the transitions below, each of which returns the changed copy."""
+
     id: str
     root: str  # the id without the suffix that a reopened or retried run gets
     keys: str  # what its effect keys derive from, which a successor inherits
@@ -33,10 +43,10 @@ class Run(BaseModel, frozen=True):
     opened: datetime
     late_at: datetime | None = None
     for_owner: bool = False  # the owner asked for it, so it goes first and may use the whole budget
-    outside_title: bool = False
+    outside_title: bool = False  # the title may hold text that an outsider wrote
 
     event_id: str = ""
-    edition: str = ""
+    edition: str = ""  # a hash of the event as it was last read
     message_id: str = ""
     thread: Thread | None = None
     day: date | None = None
@@ -44,23 +54,23 @@ class Run(BaseModel, frozen=True):
     attempts: int = 0
     setbacks: int = 0  # outages in a row
     not_before: datetime | None = None
-    waiting: str = ""  # why it is cooling down
-    untestable_since: datetime | None = None
+    wait_reason: Reason | None = None
+    untestable_since: datetime | None = None  # since when its `verify:` page has not answered
     started: bool = False  # it has a saved model reply or an effect
     restarted: datetime | None = None  # when an edit last restarted its conversation; `late` then counts from here
-    acted: bool = False
+    acted: bool = False  # it has begun an outward effect
     retried: bool = False
     duration_ms: int = 0
 
     outcome: Outcome | None = None
     result: str = ""
-    error: str = ""
+    error_reason: Reason | None = None
     ended: datetime | None = None
     cost: Decimal = Decimal(0)
-    quiet: bool = False  # its outcome is no news to the owner
-    settled: bool = False
-    sensor: str = ""
-    answer_note: str = ""
+    quiet: bool = False  # its outcome is not reported to the owner
+    settled: bool = False  # its outcome has been reported, logged and stamped
+    sensor: str = ""  # what the checks after its end found
+    answer_note: str = ""  # the vault path of its whole answer
     successor: str = ""
 
     @property
@@ -75,14 +85,124 @@ class Run(BaseModel, frozen=True):
         """Who goes first: the owner's work, then Morrow's own, then an outsider's."""
         return 2 * (not self.for_owner) + (self.grant.origin == "outsider")
 
+    @property
+    def error(self) -> str:
+        """In English, for the command line and the model. Translate `error_reason` for the owner."""
+        return self.error_reason.words("en") if self.error_reason else ""
+
+    @property
+    def waiting(self) -> str:
+        """In English, like `error`."""
+        return self.wait_reason.words("en") if self.wait_reason else ""
+
+    def waits_for(self, *codes: str) -> bool:
+        return self.wait_reason is not None and self.wait_reason.code in codes
+
     def is_cooling(self, now: datetime) -> bool:
         return self.not_before is not None and now < self.not_before
 
     def is_too_late(self, now: datetime) -> bool:
         return self.late_at is not None and now > self.late_at and (self.lane == "plan" or not self.started)
 
-    def but(self, **changes: object) -> "Run":
-        return self.model_copy(update=changes)
+    def begin_attempt(self) -> "Run":
+        return self._with(attempts=self.attempts + 1, not_before=None, wait_reason=None)
+
+    def mark_started(self) -> "Run":
+        """The model has replied, which also ends a series of outages."""
+        return self._with(started=True, setbacks=0)
+
+    def mark_acted(self) -> "Run":
+        return self._with(started=True, acted=True)
+
+    def forget_progress(self) -> "Run":
+        return self._with(started=False, acted=False)
+
+    def expose(self) -> "Run":
+        return self._with(grant=self.grant.after_outside_text())
+
+    def inherit_keys(self, keys: str) -> "Run":
+        return self._with(keys=keys)
+
+    def set_untestable_since(self, since: datetime | None) -> "Run":
+        return self._with(untestable_since=since)
+
+    def follow_event(
+        self,
+        *,
+        edition: str,
+        title: str,
+        trigger: Trigger,
+        lane: Lane,
+        grant: Grant,
+        for_owner: bool,
+        thread: Thread | None,
+        late: timedelta,
+        now: datetime,
+    ) -> "Run":
+        """Take on what the event says now. An edit restarts the conversation."""
+        resumed = self.started and edition == self.edition
+        restarted = now if self.started and not resumed else self.restarted
+        return self._with(
+            title=title,
+            edition=edition,
+            started=resumed,
+            restarted=restarted,
+            trigger=trigger,
+            lane=lane,
+            grant=grant.after_outside_text() if resumed and self.grant.exposed else grant,
+            outside_title=grant.exposed,
+            for_owner=for_owner,
+            thread=thread,
+            late_at=self.late_at if self.retried else (restarted or self.due) + late,
+        )
+
+    def make_ready(self, late_at: datetime | None) -> "Run":
+        """End its cooldown and give it a new deadline."""
+        return self._with(late_at=late_at, not_before=None)
+
+    def postpone(self, reason: Reason, until: datetime | None) -> "Run":
+        """The attempt does not count."""
+        return self._with(attempts=self.attempts - 1, wait_reason=reason, not_before=until, setbacks=0)
+
+    def postpone_for_outage(self, reason: Reason, until: datetime) -> "Run":
+        return self.postpone(reason, until)._with(setbacks=self.setbacks + 1)
+
+    def fail_attempt(self, reason: Reason, until: datetime) -> "Run":
+        """The attempt counts, and the run stays owed."""
+        return self._with(wait_reason=reason, not_before=until)
+
+    def finish(self, result: str, now: datetime, *, quiet: bool = False) -> "Run":
+        return self._with(outcome="done", result=result, quiet=quiet, ended=now, wait_reason=None)
+
+    def end(self, outcome: Outcome, reason: Reason, now: datetime, *, quiet: bool = False) -> "Run":
+        """For every outcome but "done"."""
+        return self._with(outcome=outcome, error_reason=reason, quiet=quiet, ended=now, wait_reason=None)
+
+    def give_up(self, reason: Reason, now: datetime) -> "Run":
+        return self.end("failed", reason, now)._with(attempts=MAX_ATTEMPTS)
+
+    def record_usage(self, attempt_ms: int, total_cost: Decimal) -> "Run":
+        return self._with(duration_ms=self.duration_ms + attempt_ms, cost=total_cost)
+
+    def redacted(self, redact: Callable[[str], str]) -> "Run":
+        return self._with(
+            result=redact(self.result),
+            error_reason=self.error_reason and _redacted(self.error_reason, redact),
+            wait_reason=self.wait_reason and _redacted(self.wait_reason, redact),
+        )
+
+    def silence(self) -> "Run":
+        return self._with(quiet=True)
+
+    def record_sensor(self, sensor: str) -> "Run":
+        return self._with(sensor=sensor)
+
+    def record_answer(self, excerpt: str, note: str) -> "Run":
+        """The vault now has the whole answer in `note`, so the ledger keeps only its beginning."""
+        return self._with(result=excerpt, answer_note=note)
+
+    def settle(self) -> "Run":
+        return self._with(settled=True)
 
     def afresh(self, now: datetime) -> "Run":
         """The same work with none of this run's progress."""
@@ -90,17 +210,46 @@ class Run(BaseModel, frozen=True):
         target = ("outside_title", "event_id", "edition", "message_id", "thread", "day")
         return Run(**{name: getattr(self, name) for name in kept + target}, opened=now)
 
+    def as_retry(self, now: datetime, late_at: datetime | None) -> "Run":
+        return self.afresh(now)._with(retried=True, late_at=late_at)
+
+    def as_successor_of(self, ended: "Run") -> "Run":
+        number = int(ended.id.removeprefix(ended.root).lstrip(":") or 1) + 1
+        return self._with(id=f"{ended.root}:{number}", root=ended.root, keys=ended.keys)
+
+    def link_successor(self, successor: "Run") -> "Run":
+        return self._with(successor=successor.id)
+
+    def _with(self, **changes: object) -> "Run":
+        return self.model_copy(update=changes)
+
+    def but(self, **changes: object) -> "Run":  # shim
+        return self._with(**changes)
+
+
+Transition = Callable[[Run], Run]
+
+
+def _redacted(reason: Reason, redact: Callable[[str], str]) -> Reason:
+    values = dict(reason.values)
+    for name, value in values.items():
+        if isinstance(value, Reason):
+            values[name] = _redacted(value, redact)
+        elif isinstance(value, str):
+            values[name] = redact(value)
+    return Reason(code=reason.code, values=values)
+
 
 def task_id(event_id: str, start: datetime) -> str:
     return f"task:{event_id}:{start.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def stable_key(*parts: object) -> str:
-    """A stable key, in the alphabet that Google allows for an event's id."""
+    """32 hex digits, which every calendar accepts as an event's id."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:32]
 
 
-def has_room(lane: Lane, busy: Counter[str], slots: int) -> bool:
+def has_room(lane: Lane, busy: Counter[str], slots: int) -> bool:  # shim
     """Tasks leave one slot for the owner's mail, and the two together leave one for the planner."""
     if lane not in CLONE_LANES:
         return not busy[lane]

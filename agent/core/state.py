@@ -1,5 +1,7 @@
 """The few facts that must outlive a wipe of Redis, kept in the home's `state.json`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -41,17 +43,26 @@ class StateFile:
             raise InputError(f"{self.path} was written by a newer Morrow (format {state.format}). Upgrade Morrow.")
         return state
 
-    def change(self, **changes: object) -> State:
+    @contextmanager
+    def edit(self) -> Iterator[State]:
+        """Assign to the state's fields inside the block. It is locked meanwhile, and saved at the end."""
         from filelock import FileLock  # slow to import, and most commands only read
 
         with FileLock(self.path.with_name(".state.lock")):
-            state = self.read().model_copy(update=changes)
+            state = self.read()
+            yield state
             write_text(self.path, state.model_dump_json(indent=2))
+
+    def change(self, **changes: object) -> State:  # shim
+        with self.edit() as state:
+            for name, value in changes.items():
+                setattr(state, name, value)
         return state
 
     def installed(self, now: datetime) -> datetime:
         """When Morrow first started here, which is now if it never has."""
         known = self.read().installed
         if known is None:
-            self.change(installed=now)
-        return known or now
+            with self.edit() as state:
+                known = state.installed = state.installed or now
+        return known

@@ -90,7 +90,7 @@ class CalendarSense:
             edition=edition_of(event),
         )
         try:
-            run = run.but(**self._review.changes(run, event))
+            run = self._review.updated(run, event)
         except Outage:
             raise
         except Exception as error:  # owed all the same: its attempts are counted, and it gets an outcome

@@ -1,8 +1,7 @@
 """Keep waiting runs in line with their events. Ending one here takes no slot and no model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from agent.agenda.task import Task
 from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock
 from agent.core.errors import Outage
@@ -11,7 +10,7 @@ from agent.core.pause import Pause
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.runs.interrupts import Ended
-from agent.runs.reread import following, too_late
+from agent.runs.reread import TaskReader, follow_task, too_late
 from agent.store.ledger import Ledger
 
 
@@ -20,30 +19,29 @@ class TaskReview:
         self,
         ledger: Ledger,
         calendar: Calendar,
-        reread: Callable[[Run, Event | None], Task],
+        tasks: TaskReader,
         pause: Pause,
         settings: Settings,
         clock: Clock,
     ) -> None:
         self._ledger = ledger
         self._calendar = calendar
-        self._reread = reread
+        self._tasks = tasks
         self._pause = pause
         self._settings = settings
         self._clock = clock
 
-    def changes(self, run: Run, event: Event | None) -> dict[str, object]:
+    def updated(self, run: Run, event: Event | None) -> Run:
         """The run as its event now has it: ended if it is too late or no longer wanted."""
         now = self._clock()
         try:
-            changes = following(run, self._reread(run, event), now)
+            current = follow_task(run, self._tasks.read(run, event), now)
         except Ended as ended:
-            return ended.changes(now)
-        current = run.but(**changes)
+            return ended.apply(run, now)
         # While paused nothing is missed yet: on resuming, the missed tasks share one message.
         if current.is_too_late(now) and (current.lane == "command" or not self._pause.is_on()):
-            return changes | too_late(current, self._settings).changes(now)
-        return changes
+            return too_late(current).apply(current, now)
+        return current
 
     def review_waiting(self, listed: Mapping[str, Event]) -> None:
         now, paused = self._clock(), self._pause.is_on()
@@ -56,13 +54,13 @@ class TaskReview:
 
     def _review(self, run: Run, event: Event | None, *, late: bool) -> None:
         try:
-            changes = self.changes(run, event or self._calendar.get(run.event_id))
+            updated = self.updated(run, event or self._calendar.get(run.event_id))
         except Exception as error:
             if isinstance(error, Outage) or not late:
                 raise
-            changes = too_late(run, self._settings).changes(self._clock())  # nothing else would ever end it
-        if "outcome" in changes:
-            self._ledger.change_unleased(run, **changes)
-        elif late or changes["edition"] != run.edition:
+            updated = too_late(run).apply(run, self._clock())  # nothing else would ever end it
+        if updated.outcome:
+            self._ledger.change_unleased(run, lambda _: updated)
+        elif late or updated.edition != run.edition:
             # The attempt will meet the edit itself, and start its conversation again.
-            self._ledger.change_unleased(run, late_at=changes["late_at"], not_before=None)
+            self._ledger.change_unleased(run, lambda each: each.make_ready(updated.late_at))

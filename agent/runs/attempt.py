@@ -1,62 +1,98 @@
 """One attempt at a run: what the work may ask for while it holds the lease."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
-from agent.agenda.markers import edition_of
 from agent.agenda.task import Task
+from agent.core.clock import Clock
 from agent.core.errors import Outage
-from agent.core.mailbox import ACTING
-from agent.core.run import Run
-from agent.runs.interrupts import Waiting
-from agent.runs.reread import reread_task
-from agent.store.leases import Lease
-from agent.store.progress import Effect
-from agent.wiring import Services
+from agent.core.run import Lane, Run, Transition
+from agent.core.settings import Settings
+from agent.policy.admission import Capacity, admission
+from agent.runs.guard import EffectGuard
+from agent.store.leases import Lease, Leases
+from agent.store.ledger import Ledger
+from agent.store.progress import Effect, Progress
+
+if TYPE_CHECKING:
+    from agent.wiring import Services
 
 T = TypeVar("T")
-_LEASES_OF_PATIENCE = 10
+_LEASES_TO_WAIT_FOR_REDIS = 10
 
 
 class Attempt:
-    def __init__(self, services: Services, run: Run, lease: Lease) -> None:
-        self.services = services
-        self.settings = services.settings
+    services: "Services"  # shim
+
+    def __init__(
+        self,
+        run: Run,
+        lease: Lease,
+        ledger: Ledger,
+        leases: Leases,
+        progress: Progress,
+        guard: EffectGuard,
+        settings: Settings,
+    ) -> None:
         self.run = run
         self.lease = lease
+        self.settings = settings
         self.task: Task | None = None
         self.page = ""  # the text that `verify:` has just seen
+        self._ledger = ledger
+        self._leases = leases
+        self._progress = progress
+        self._guard = guard
         self._marked = False
 
     def with_retries(self, write: Callable[[], T]) -> T:
         """Wait out a restart of Redis, so that it costs neither an attempt nor a reply that was paid for."""
-        patience = stop_after_delay(_LEASES_OF_PATIENCE * self.settings.lease)
+        limit = stop_after_delay(_LEASES_TO_WAIT_FOR_REDIS * self.settings.lease)
         backoff = wait_exponential(multiplier=0.05, max=1)
-        return Retrying(retry=retry_if_exception_type(Outage), stop=patience, wait=backoff, reraise=True)(write)
+        return Retrying(retry=retry_if_exception_type(Outage), stop=limit, wait=backoff, reraise=True)(write)
 
-    def save(self, **changes: object) -> None:
-        if self.run.but(**changes) != self.run:
-            self.run = self.with_retries(lambda: self.services.ledger.save(self.lease, release=False, **changes))
+    def save(self, transition: Transition = lambda run: run, **changes: object) -> None:  # shim: **changes
+        def change(run: Run) -> Run:
+            return transition(run).but(**changes)
+
+        if change(self.run) != self.run:
+            self.run = self.with_retries(lambda: self._ledger.save(self.lease, change))
+
+    def release(self, transition: Transition) -> None:
+        """Save the last change and give the lease back."""
+        self.run = self._ledger.save(self.lease, transition, release=True)
 
     def expose(self) -> None:
-        self.save(grant=self.run.grant.after_outside_text())
+        self.save(Run.expose)
 
     def check_not_paused(self) -> None:
-        if self.run.lane not in ("command", "control") and self.services.pause.is_on():
-            raise Waiting("paused")
+        self._guard.check_not_paused(self.run)
+
+    def checkpoint(self, name: str) -> str | None:
+        return self._progress.checkpoint(self.run.id, name)
+
+    def save_checkpoint(self, name: str, content: str) -> None:
+        self.with_retries(lambda: self._progress.save_checkpoint(self.lease, name, content))
+
+    def drop_checkpoints(self) -> None:
+        self._leases.renew(self.lease)  # raises if they are another attempt's by now
+        self._progress.drop_checkpoints(self.run.id)
 
     def effects(self) -> dict[str, Effect]:
-        return self.services.progress.effects(self.run.keys)
+        return self._progress.effects(self.run.keys)
+
+    def effect(self, key: str) -> Effect | None:
+        return self._progress.effect(self.run.keys, key)
 
     def record(self, key: str, effect: Effect) -> None:
         noted = effect.model_copy(update={"exposed": effect.exposed or self.run.grant.exposed, "run": self.run.id})
-        self.with_retries(lambda: self.services.progress.save_effect(self.lease, self.run.keys, key, noted))
+        self.with_retries(lambda: self._progress.save_effect(self.lease, self.run.keys, key, noted))
 
     def once(self, key: str, kind: str, summary: str, do: Callable[[], str]) -> str:
         """Cause an effect whose key makes it safe to repeat after a crash."""
-        if (earlier := self.services.progress.effect(self.run.keys, key)) and earlier.state == "done":
+        if (earlier := self.effect(key)) and earlier.state == "done":
             self.record(key, earlier)
             return earlier.result
         self.before_effect()
@@ -65,20 +101,43 @@ class Attempt:
         return result
 
     def before_effect(self) -> None:
-        """The last look: raises unless the run is still wanted, as it was read, and still ours."""
-        services, run = self.services, self.run
-        self.check_not_paused()
-        event = reread_task(services, run, services.calendar.get(run.event_id)).event if run.event_id else None
-        if event and edition_of(event) != run.edition:
-            raise Waiting("the event was edited")
-        services.leases.renew(self.lease)
-        if self._marked:
-            return
-        # The ledger first: a mark that the ledger does not know of means that Redis was wiped.
-        self.save(started=True, acted=True)
-        if event:
-            services.flags.set(f"acting:{event.id}", run.keys)
-            services.writer.mark(event, run.root)
-        elif run.message_id:
-            services.mailbox.label([run.message_id], add=[ACTING])
-        self._marked = True
+        """Raises unless the run is still wanted, its event is unchanged, and this attempt still holds the lease."""
+        event = self._guard.check(self.run)
+        self._leases.renew(self.lease)
+        if not self._marked:
+            # The ledger first: a mark that the ledger does not know of means that Redis was wiped.
+            self.save(Run.mark_acted)
+            self._guard.mark_acting(self.run, event)
+            self._marked = True
+
+
+class Attempts:
+    """Begins attempts."""
+
+    services: "Services"  # shim
+
+    def __init__(
+        self, ledger: Ledger, leases: Leases, progress: Progress, guard: EffectGuard, settings: Settings, clock: Clock
+    ) -> None:
+        self._ledger = ledger
+        self._leases = leases
+        self._progress = progress
+        self._guard = guard
+        self._settings = settings
+        self._clock = clock
+
+    def begin(self, run_id: str, lanes: Collection[Lane]) -> Attempt | None:
+        """Lease the run if it may start. An edit may have moved it out of `lanes` since the wake-up was sent."""
+        clones = self._settings.clones
+
+        def may_start(run: Run, leases: Mapping[str, Lease]) -> bool:
+            # A pause and lateness are left to the attempt, which records them on the run.
+            verdict = admission(run, Capacity(self._clock(), clones.slots * clones.workers, leases))
+            return run.lane in lanes and verdict in ("ready", "too late")
+
+        taken = self._ledger.take_if(run_id, may_start)
+        if taken is None:
+            return None
+        attempt = Attempt(*taken, self._ledger, self._leases, self._progress, self._guard, self._settings)
+        attempt.services = self.services  # shim
+        return attempt

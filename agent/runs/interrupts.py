@@ -1,8 +1,11 @@
-"""The ways in which an attempt stops early. They pass through tools untouched."""
+"""The exceptions that stop an attempt early. Tools let them pass."""
 
 from datetime import datetime
+from typing import Any
 
-from agent.core.run import Outcome
+from agent.core.run import Outcome, Run
+from agent.store.format_1 import reason_for
+from agent.text.catalog import Reason, verbatim
 
 
 class Interrupt(Exception):
@@ -10,30 +13,38 @@ class Interrupt(Exception):
 
 
 class Ended(Interrupt):
-    """The run is over, for a reason that the owner may read."""
+    """The run is over. A string is kept untranslated, and for "done" it becomes the result."""
 
-    def __init__(self, outcome: Outcome, reason: str, *, quiet: bool = False) -> None:
+    def __init__(self, outcome: Outcome, reason: Reason | str, *, quiet: bool = False) -> None:
         super().__init__(outcome)
         self.outcome = outcome
-        self.reason = reason
+        self.reason = verbatim(reason) if isinstance(reason, str) else reason
         self.quiet = quiet
 
-    def changes(self, now: datetime) -> dict[str, object]:
-        said = "result" if self.outcome == "done" else "error"
-        return {"outcome": self.outcome, said: self.reason, "quiet": self.quiet, "ended": now, "waiting": ""}
+    def apply(self, run: Run, now: datetime) -> Run:
+        if self.outcome == "done":
+            return run.finish(self.reason.words("en"), now, quiet=self.quiet)
+        return run.end(self.outcome, self.reason, now, quiet=self.quiet)
+
+    def changes(self, now: datetime) -> dict[str, Any]:  # shim
+        said = {"result": self.reason.words("en")} if self.outcome == "done" else {"error_reason": self.reason}
+        return {"outcome": self.outcome, **said, "quiet": self.quiet, "ended": now, "wait_reason": None}
 
 
 class AlreadySettled(Ended):
-    """A stamp or label shows that the run ended, and was settled, in a ledger that is gone."""
+    """A stamp or a handled mark shows that the run ended and was settled, in a ledger that is gone."""
 
-    def changes(self, now: datetime) -> dict[str, object]:
+    def apply(self, run: Run, now: datetime) -> Run:
+        return super().apply(run, now).settle()
+
+    def changes(self, now: datetime) -> dict[str, Any]:  # shim
         return super().changes(now) | {"settled": True}
 
 
 class Waiting(Interrupt):
     """The run stays owed, and this attempt does not count."""
 
-    def __init__(self, reason: str, until: datetime | None = None) -> None:
+    def __init__(self, reason: Reason | str, until: datetime | None = None) -> None:
         super().__init__("waiting")
-        self.reason = reason
+        self.reason = reason_for(reason) if isinstance(reason, str) else reason  # shim: str
         self.until = until

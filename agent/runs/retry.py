@@ -4,9 +4,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from agent.core.errors import InputError, Outage
-from agent.core.run import Run
+from agent.core.run import LOST_TRACK, Run
 from agent.core.settings import Settings
-from agent.runs.reread import lost_track
 from agent.wiring import Services
 
 
@@ -22,7 +21,7 @@ def obstacle(run: Run, settings: Settings, now: datetime) -> str:
         return f"it ended {run.outcome}, and only a failed or missed run can be. {advice}."
     if run.day and run.is_too_late(now):
         return "its day is over."
-    if run.error == lost_track(settings).reason:
+    if run.error_reason and run.error_reason.code == LOST_TRACK:
         return f"the record of what it did is lost, so it might do that twice. {anew} if you want it all done anew."
     return ""
 
@@ -35,7 +34,7 @@ def retry(services: Services, run: Run) -> Run:
     if latest.event_id:  # it may start as long after the retry as it could after its own time
         first = services.ledger.get(latest.root) or latest
         late_at = now + max(services.settings.loop.late, (first.late_at or first.due) - first.due)
-    successor = services.ledger.reopen(latest, latest.afresh(now).but(retried=True, late_at=late_at))
+    successor = services.ledger.reopen(latest, latest.as_retry(now, late_at))
     if successor is None:
         raise InputError(f"{latest.id} has just been taken up again.")
     services.enqueue("wake", "")

@@ -1,7 +1,7 @@
 """The ledger says which runs are owed. An outcome is written once, by whoever holds the lease."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from typing import get_args
 
@@ -9,12 +9,13 @@ from pydantic import ValidationError
 
 from agent.core.errors import InputError
 from agent.core.log import log
-from agent.core.run import RETENTION, Lane, Run, has_room
+from agent.core.run import RETENTION, Lane, Run, Transition, has_room
 from agent.store.connection import Store, Transaction
 from agent.store.flags import milliseconds
+from agent.store.format_1 import upgrade_run
 from agent.store.leases import Lease, LeaseLost, Leases
 
-FORMAT = 1
+FORMAT = 2
 _OWED, _UNSETTLED, _ENDED = "runs:owed", "runs:unsettled", "runs:ended"
 _PAGE = 16
 _RANK_SPAN, _LANE_SPAN = 10**10, 10**11  # seconds: wider than any due time, and than all the ranks
@@ -29,7 +30,11 @@ def _decoded(raw: str | None) -> Run | None:
     try:
         return Run.model_validate_json(raw) if raw else None
     except ValidationError:
-        return None
+        return upgrade_run(raw or "")
+
+
+def _same(run: Run) -> Run:  # shim
+    return run
 
 
 class Ledger:
@@ -45,7 +50,14 @@ class Ledger:
         return stored is not None
 
     def create(self) -> None:
-        self._store.call("SET", "format", FORMAT, "NX")
+        """Also marks an older ledger as this format, so that an older release refuses it. Runs upgrade when read."""
+
+        def decide(transaction: Transaction) -> None:
+            stored = transaction.get("format") or ""
+            if not stored.isdecimal() or int(stored) < FORMAT:
+                transaction.write("SET", "format", FORMAT)
+
+        self._store.transact(decide)
 
     def get(self, run_id: str) -> Run | None:
         return self.many([run_id])[0]
@@ -112,30 +124,39 @@ class Ledger:
             current = self._read(transaction, ended.id)
             if current is None or current.outcome is None or current.successor:
                 return None
-            number = int(current.id.removeprefix(current.root).lstrip(":") or 1) + 1
-            successor = fresh.but(id=f"{current.root}:{number}", root=current.root, keys=current.keys)
-            self._write(transaction, current.but(successor=successor.id))
+            successor = fresh.as_successor_of(current)
+            self._write(transaction, current.link_successor(successor))
             return successor if self._add(transaction, successor) else None
 
         return self._store.transact(decide)
 
-    def take(self, run_id: str, slots: int, lanes: Collection[Lane] | None = None) -> tuple[Run, Lease] | None:
-        """Lease an owed run and count the attempt, if it is free, in one of `lanes`, and its lane has room."""
+    def take(self, run_id: str, slots: int, lanes: Collection[Lane] | None = None) -> tuple[Run, Lease] | None:  # shim
+        def may_start(run: Run, live: Mapping[str, Lease]) -> bool:
+            if run.is_cooling(self._store.clock()) or (lanes and run.lane not in lanes):
+                return False
+            return has_room(run.lane, Counter(each.lane for each in live.values()), slots)
+
+        return self.take_if(run_id, may_start)
+
+    def take_if(self, run_id: str, may_start: Callable[[Run, Mapping[str, Lease]], bool]) -> tuple[Run, Lease] | None:
+        """Lease an owed run and count the attempt. `may_start` sees the live leases, in the same transaction."""
 
         def decide(transaction: Transaction) -> tuple[Run, Lease] | None:
             run = self._read(transaction, run_id)
-            if run is None or run.outcome or run.is_cooling(self._store.clock()) or (lanes and run.lane not in lanes):
+            if run is None or run.outcome:
                 return None
             live = self._leases.live(transaction)
-            if run.subject in live or not has_room(run.lane, Counter(each.lane for each in live.values()), slots):
+            if run.subject in live or not may_start(run, live):
                 return None
-            run = run.but(attempts=run.attempts + 1, not_before=None, waiting="")
+            run = run.begin_attempt()
             self._write(transaction, run)
             return run, self._leases.grant(transaction, run.subject, run.lane, run.id)
 
         return self._store.transact(decide)
 
-    def save(self, lease: Lease, *, release: bool = False, **changes: object) -> Run:
+    def save(
+        self, lease: Lease, transition: Transition = _same, *, release: bool = False, **changes: object
+    ) -> Run:  # shim: **changes
         """Change the leased run. Raises LeaseLost when it is no longer the caller's."""
 
         def decide(transaction: Transaction) -> Run:
@@ -143,7 +164,7 @@ class Ledger:
             run = self._read(transaction, lease.holder)
             if run is None or run.outcome:
                 raise LeaseLost
-            run = run.but(**changes)
+            run = transition(run).but(**changes)
             self._write(transaction, run)
             if release:
                 self._leases.give_back(transaction, lease)
@@ -151,24 +172,24 @@ class Ledger:
 
         return self._store.transact(decide)
 
-    def change_unleased(self, run: Run, **changes: object) -> bool:
+    def change_unleased(self, run: Run, transition: Transition = _same, **changes: object) -> bool:  # shim: **changes
         """Change an owed run that nobody is working on, unless it has moved on since it was read."""
 
         def decide(transaction: Transaction) -> bool:
             lease = self._leases.live(transaction).get(run.subject)
             if self._read(transaction, run.id) != run or run.outcome or (lease and lease.holder == run.id):
                 return False
-            self._write(transaction, run.but(**changes))
+            self._write(transaction, transition(run).but(**changes))
             return True
 
         return self._store.transact(decide)
 
-    def note(self, run_id: str, **changes: object) -> None:
+    def note(self, run_id: str, transition: Transition = _same, **changes: object) -> None:  # shim: **changes
         """Record how settling an ended run went."""
 
         def decide(transaction: Transaction) -> None:
             if (run := self._read(transaction, run_id)) and run.outcome:
-                self._write(transaction, run.but(**changes))
+                self._write(transaction, transition(run).but(**changes))
 
         self._store.transact(decide)
 

@@ -11,7 +11,7 @@ from agent.store.table import Table
 
 
 class Notice(BaseModel, frozen=True):
-    """A line for the next digest mail."""
+    """A line for the next digest."""
 
     key: str
     text: str  # Markdown
@@ -19,15 +19,22 @@ class Notice(BaseModel, frozen=True):
     exposed: bool = False
     is_open: bool = True
 
+    def close(self) -> "Notice":
+        """The text is dropped, since it may be private and nothing reads it again."""
+        return self.model_copy(update={"is_open": False, "text": ""})
+
 
 class Alert(BaseModel, frozen=True):
-    """Trouble that goes out through Apprise, which needs neither Google nor the model."""
+    """Trouble that goes out through Apprise, which needs neither a channel nor the model."""
 
     key: str
     title: str
     body: str
     created: datetime
     is_open: bool = True
+
+    def close(self) -> "Alert":
+        return self.model_copy(update={"is_open": False})
 
 
 class Notices:

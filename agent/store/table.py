@@ -73,8 +73,8 @@ class Table(Generic[R]):
             transaction.write("SET", f"{self._name}:{record.key}", record.model_dump_json(), *expiry)
             transaction.write("ZREM", self._index, record.key)
 
-    def change(
-        self, key: str, when: Callable[[R], bool] = lambda record: record.is_open, **changes: object
+    def update(
+        self, key: str, transition: Callable[[R], R], when: Callable[[R], bool] = lambda record: record.is_open
     ) -> R | None:
         """One conditional write. None when the record is absent or `when` does not hold."""
 
@@ -82,11 +82,16 @@ class Table(Generic[R]):
             record = self.get(key, transaction)
             if record is None or not when(record):
                 return None
-            changed = record.model_copy(update=changes)
+            changed = transition(record)
             self.put(changed, transaction)
             return changed
 
         return self._store.transact(decide)
+
+    def change(  # shim
+        self, key: str, when: Callable[[R], bool] = lambda record: record.is_open, **changes: object
+    ) -> R | None:
+        return self.update(key, lambda record: record.model_copy(update=changes), when)
 
     def _decoded(self, raw: str | None) -> R | None:
         try:

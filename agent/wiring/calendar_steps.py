@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from agent.wiring.watch import WatchParts
 
@@ -19,12 +19,11 @@ class CalendarSteps(WatchParts):
         from agent.pipeline.calendar_sense import CalendarSense
         from agent.pipeline.look_back import LookBack
         from agent.pipeline.task_review import TaskReview
-        from agent.runs.reread import reread_task
 
-        late, reread = self.settings.loop.late, partial(reread_task, cast(Any, self))  # shim
+        late = self.settings.loop.late
         look_back = LookBack(self.flags, self.state, late, self.clock)
         repeats = RepeatCheck(self.calendar, self.ledger, self.flags, self.notices, self.settings)
-        review = TaskReview(self.ledger, self.calendar, reread, self.pause, self.settings, self.clock)
+        review = TaskReview(self.ledger, self.calendar, self.task_reader, self.pause, self.settings, self.clock)
         return CalendarSense(self.calendar, self.ledger, look_back, repeats, review, late, self.clock)
 
     @cached_property

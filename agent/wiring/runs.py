@@ -1,7 +1,50 @@
 """What executes, retries and explains a run."""
 
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from agent.core.mailbox import ACTING
 from agent.wiring.agenda import AgendaParts
+
+if TYPE_CHECKING:
+    from agent.runs.attempt import Attempts
+    from agent.runs.execute import Executor
+    from agent.runs.guard import EffectGuard
+    from agent.runs.reread import TaskReader
 
 
 class RunParts(AgendaParts):
-    pass
+    @cached_property
+    def task_reader(self) -> TaskReader:
+        from agent.runs.reread import TaskReader
+
+        return TaskReader(self.calendar, self.ledger, self.settings)
+
+    @cached_property
+    def effect_guard(self) -> EffectGuard:
+        from agent.runs.guard import EffectGuard
+
+        return EffectGuard(
+            self.task_reader,
+            self.pause,
+            self.flags,
+            self.writer,
+            lambda run: self.mailbox.label([run.message_id], add=[ACTING]),
+        )
+
+    @cached_property
+    def attempts(self) -> Attempts:
+        from agent.runs.attempt import Attempts
+
+        attempts = Attempts(self.ledger, self.leases, self.progress, self.effect_guard, self.settings, self.clock)
+        attempts.services = cast(Any, self)  # shim
+        return attempts
+
+    @cached_property
+    def executor(self) -> Executor:
+        from agent.runs.execute import AttemptRunner, Executor
+
+        runner = AttemptRunner(self.task_reader, self.effect_guard, self.notices, self.settings, self.clock)
+        return Executor(self.attempts, runner, self.leases, self.vitals, self.spend, self.redact, self.enqueue)

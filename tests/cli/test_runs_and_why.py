@@ -1,7 +1,9 @@
 import pytest
 
+from agent.core.run import WATCHING
 from agent.runs.traces import read_trace
 from agent.sandbox import call, steps
+from agent.text.catalog import reason
 
 GIVE_UP = call("give_up", reason="The printer is on fire.")
 
@@ -72,7 +74,9 @@ def test_why_says_what_an_owed_run_waits_for(world, morrow):
         services.ledger.take(world.run(title).id, services.slots)
     assert "is running" in morrow("why", "First").out
     assert "free slot" in morrow("why", "Third").out
-    services.ledger.change_unleased(world.run("Third"), waiting="watching: closed", not_before=world.later(minutes=9))
+    services.ledger.change_unleased(
+        world.run("Third"), lambda run: run.fail_attempt(reason(WATCHING, evidence="closed"), world.later(minutes=9))
+    )
     assert "watching: closed. The next try is at 2027-01-05 10:10" in morrow("why", "Third").out
     services.vitals.hold_off("model", "401 invalid key", world.settings.retry)
     assert "401 invalid key" in morrow("why", "Third").out

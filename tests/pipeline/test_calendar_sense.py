@@ -65,8 +65,8 @@ def test_reasons_are_in_the_owners_language(world):
     world.task("一", "run: backup")
     world.task("二", "late: 一会儿")
     world.tick(4)
-    assert "不在 morrow.toml" in world.run("一").error
-    assert "指令有误" in world.run("二").error
+    assert "不在 morrow.toml" in world.run("一").error_reason.words("zh")
+    assert "指令有误" in world.run("二").error_reason.words("zh")
     assert [mail.subject for mail in world.gmail.sent] == ["Morrow：有 2 件事需要你知道"]
 
 

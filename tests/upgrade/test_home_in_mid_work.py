@@ -110,7 +110,6 @@ def test_an_answer_in_an_old_thread_sees_what_was_said_there(upgraded):
     assert "Remind me at noon" in upgraded.claude.requests[-1].prompt
 
 
-@pytest.mark.xfail(reason="the stored sentence is not yet migrated to a code")
 def test_a_mail_that_was_lost_halfway_cannot_be_retried_in_another_language(upgraded):
     carry_on(upgraded)
     result = CliRunner().invoke(app, ["retry", LOST_HALFWAY])
