@@ -1,1 +1,1 @@
-"""The page, /health and /phone."""
+"""The page, the HTTP API, /health and /phone."""

@@ -10,18 +10,18 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from agent.core.errors import InputError, Outage
-from agent.core.log import describe, log, log_and_continue
-from agent.store.phone import Phone
-from agent.web.guard import Brake, Cookies, matches, presented_token
-from agent.web.pages import pages
-from agent.web.reports import read_report
-from agent.web.wording import install_wording
+from agent.core.log import describe, log
+from agent.web.access import Cookies, Throttle
+from agent.web.calendar_cache import CalendarCache
+from agent.web.filters import install_filters
+from agent.web.routes import actions, login, pages, public
 from agent.wiring import Services
 
 LARGEST_BODY = 64 * 2**10
 LOGIN_LASTS = timedelta(days=30)
 MOST_AT_ONCE = 20  # requests other than /health
 THREADS = MOST_AT_ONCE + 4  # so /health always finds one
+_OWNERS = (login.blueprint, pages.blueprint, actions.blueprint)  # these need the token or a login
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -33,9 +33,14 @@ _HEADERS = {
 }
 
 
-def create_app(services: Services, brake: Brake | None = None) -> Flask:
-    settings, brake = services.settings, brake or Brake()
+def create_app(services: Services, throttle: Throttle | None = None) -> Flask:
+    settings = services.settings
     app = Flask(__name__)
+    app.extensions.update(
+        services=services,
+        throttle=throttle or Throttle(),
+        calendar_cache=CalendarCache(lambda: services.calendar, settings, services.clock),
+    )
     app.session_interface = Cookies()
     app.config.update(
         MAX_CONTENT_LENGTH=LARGEST_BODY,
@@ -45,39 +50,17 @@ def create_app(services: Services, brake: Brake | None = None) -> Flask:
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=LOGIN_LASTS,
     )
-    install_wording(app, services)
-    _limit(app)
+    install_filters(app.jinja_env, settings, services.clock)
+    _limit_requests(app)
     _explain_errors(app)
 
-    def refuse() -> None:
-        """Count a failure, and slow its answer if there have been many."""
-        g.delay = brake.failed(services.clock().timestamp())
-
-    app.register_blueprint(pages(services, refuse))
-
-    @app.get("/health")
-    def health() -> ResponseReturnValue:
-        now = services.status.health()
-        redis_answers = all(check.ok for check in now.checks if check.name == "redis")
-        if redis_answers and request.user_agent.string.startswith("morrow-watchdog"):
-            with log_and_continue("noting the watchdog's visit"):
-                services.vitals.succeeded("watched")
-        return jsonify(now.public()), 200 if now.healthy else 503
-
-    @app.post("/phone")
-    def phone() -> ResponseReturnValue:
-        if not settings.phone.token:
-            abort(404, "This is off: phone.token is not set.")
-        if not matches(presented_token(basic=True), settings.phone.token):
-            refuse()
-            error = "Send phone.token as a bearer token or as the Basic password."
-            return jsonify(error=error), 401, {"WWW-Authenticate": 'Basic realm="Morrow"'}
-        if report := read_report(request.get_data(), services.clock()):
-            Phone(services.store).record(report)
-        return jsonify([])  # OwnTracks reads the answer as a list of commands
+    for blueprint in (public.blueprint, *_OWNERS):
+        app.register_blueprint(blueprint)
+    for blueprint in _OWNERS:
+        app.before_request_funcs.setdefault(blueprint.name, []).append(login.require_owner)
 
     @app.after_request
-    def seal(response: Response) -> Response:
+    def add_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
         if request.endpoint != "static":
             response.headers["Cache-Control"] = "no-store"
@@ -88,23 +71,23 @@ def create_app(services: Services, brake: Brake | None = None) -> Flask:
     return app
 
 
-def _limit(app: Flask) -> None:
-    seats = threading.BoundedSemaphore(MOST_AT_ONCE)
+def _limit_requests(app: Flask) -> None:
+    slots = threading.BoundedSemaphore(MOST_AT_ONCE)
 
     @app.before_request
-    def take_a_seat() -> None:
+    def take_a_slot() -> None:
         if (request.content_length or 0) > LARGEST_BODY:
             abort(413, f"The body is larger than the limit of {LARGEST_BODY:,} bytes.")
-        if request.endpoint not in ("health", "static"):
-            g.seated = seats.acquire(blocking=False)
-            if not g.seated:
+        if request.endpoint not in ("public.health", "static"):
+            g.has_slot = slots.acquire(blocking=False)
+            if not g.has_slot:
                 g.delay = 1
                 abort(503, "Too many requests are in progress. Try again in a moment.")
 
     @app.teardown_request
-    def leave(error: BaseException | None) -> None:
-        if g.pop("seated", False):
-            seats.release()
+    def free_the_slot(error: BaseException | None) -> None:
+        if g.pop("has_slot", False):
+            slots.release()
 
 
 def _explain_errors(app: Flask) -> None:

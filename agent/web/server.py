@@ -51,10 +51,10 @@ def start(services: Services) -> Callable[[], None]:
         ) from None
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
-    channels: dict[int, Any] = {}
+    connections: dict[int, Any] = {}
     server: Any = create_server(
         create_app(services),
-        map=channels,
+        map=connections,
         sockets=[listener],
         threads=THREADS,
         ident="Morrow",
@@ -67,9 +67,9 @@ def start(services: Services) -> Callable[[], None]:
 
     def serve() -> None:
         while not stopping.is_set():
-            wasyncore.loop(timeout=1, use_poll=True, map=channels, count=1)
+            wasyncore.loop(timeout=1, use_poll=True, map=connections, count=1)
         server.task_dispatcher.shutdown(timeout=_STOP_SECONDS / 2)
-        wasyncore.close_all(channels)
+        wasyncore.close_all(connections)
 
     serving = threading.Thread(target=serve, daemon=True, name="web")
     serving.start()

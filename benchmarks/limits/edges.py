@@ -19,7 +19,7 @@ from agent.fetch import download, verify
 from agent.knowledge import folders, memory, skills, vault
 from agent.promises import finder
 from agent.text import html
-from agent.web import reports
+from agent.web import phone_reports
 
 NOW = datetime(2027, 1, 5, tzinfo=UTC)
 HEAD = b"From: owner@example.com\n"
@@ -168,8 +168,8 @@ EDGES = {
     "skill": (skills.FILE_LIMIT, "larger than", lambda n: skill("x" * n)),
     "front matter": (skills.FRONT_MATTER_LIMIT, "front matter", lambda n: skill(f"---\n{'x' * n}\n---\n")),
     "phone text": (
-        reports.LONGEST_TEXT,
+        phone_reports.LONGEST_TEXT,
         "at most",
-        lambda n: partial(reports.read_report, b'{"place": "%s"}' % (b"x" * n), NOW),
+        lambda n: partial(phone_reports.read_report, b'{"place": "%s"}' % (b"x" * n), NOW),
     ),
 }

@@ -1,14 +1,14 @@
 import pytest
 
+from agent.web.access import Throttle
 from agent.web.app import create_app
-from agent.web.guard import Brake
 from tests.support.redis_server import free_port
 
 
 @pytest.fixture(autouse=True)
 def patient_pages(monkeypatch):
     """On a busy machine the sandbox may be slower than a page is willing to wait."""
-    monkeypatch.setattr("agent.web.listing.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("agent.web.calendar_cache.PATIENCE_SECONDS", 60)
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def delays():
 
 @pytest.fixture
 def visitor(world, delays):
-    return create_app(world.services, Brake(delays.append)).test_client()
+    return create_app(world.services, Throttle(delays.append)).test_client()
 
 
 @pytest.fixture

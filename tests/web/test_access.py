@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from agent.web.access import FREE_FAILURES, LONGEST_DELAY_SECONDS
 from agent.web.app import LARGEST_BODY, create_app
-from agent.web.guard import FREE_FAILURES, LONGEST_DELAY_SECONDS
 
 PHONE = {"Authorization": "Bearer phone-token"}
 

@@ -5,7 +5,7 @@ from bs4 import BeautifulSoup
 from agent.core.grant import OWNER
 from agent.core.run import Run
 from agent.sandbox import call, steps
-from agent.web.timeline import ROWS_AT_A_GLANCE
+from agent.web.views.timeline import ROWS_AT_A_GLANCE
 
 MARKUP = '<img src=x onerror="alert(1)"> {{ 7 * 7 }}'
 
@@ -112,11 +112,11 @@ def test_the_calendar_is_listed_briefly_once_and_its_last_listing_outlives_an_ou
     world.skip(minutes=1)
     page = soup(client)
     assert rows(page) == [("Later", "upcoming")]
-    assert "Google Calendar is not answering" in page.text
+    assert "The calendar is not answering" in page.text
 
 
 def test_pages_do_not_wait_for_a_calendar_that_hangs(world, open_page, monkeypatch):
-    monkeypatch.setattr("agent.web.listing.PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("agent.web.calendar_cache.PATIENCE_SECONDS", 0.01)
     world.task("Finished")
     world.tick()
     client, hang = open_page(), world.sandbox.hang("calendar")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agent.core.errors import InputError
-from agent.web.reports import read_report
+from agent.web.phone_reports import read_report
 from tests.support.world import START
 
 

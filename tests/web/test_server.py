@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
+from agent.web.access import FREE_FAILURES, MOST_DELAYED, Throttle
 from agent.web.app import MOST_AT_ONCE, THREADS
-from agent.web.guard import FREE_FAILURES, MOST_DELAYED, Brake
 from agent.web.server import CannotListen, address, start
 from tests.support.waiting import wait_for
 
@@ -39,9 +39,9 @@ def test_health_is_answered_while_every_page_is_stuck_and_stopping_frees_the_por
 
 def test_slowed_failures_hold_only_a_few_threads():
     asleep, release = [], threading.Event()
-    brake = Brake(lambda delay: (asleep.append(delay), release.wait(60)))
+    throttle = Throttle(lambda delay: (asleep.append(delay), release.wait(60)))
     with ThreadPoolExecutor(THREADS) as pool:
-        failures = [pool.submit(brake.failed, 0) for _ in range(FREE_FAILURES + THREADS)]
+        failures = [pool.submit(throttle.failed, 0) for _ in range(FREE_FAILURES + THREADS)]
         wait_for(lambda: len(asleep) + sum(each.done() for each in failures) == len(failures))
         held = len(asleep)
         release.set()

@@ -10,8 +10,10 @@ from agent.agenda.markers import stamp_of
 from agent.core.calendar import Event
 from agent.core.clock import day_span
 from agent.core.run import Run, task_id
+from agent.core.settings import Settings
+from agent.store.leases import Leases
+from agent.store.ledger import Ledger
 from agent.text.strings import one_line
-from agent.wiring import Services
 
 RECENT_RUNS = 300  # older tasks of the day are coloured from their stamps
 ROWS_AT_A_GLANCE = 30
@@ -62,8 +64,15 @@ class Day:
         return (moment - self.span[0]) / (self.span[1] - self.span[0])
 
 
-def timeline(services: Services, events: Iterable[Event], *, read_ledger: bool) -> list[Day]:
-    now, today, zone = services.clock(), services.today(), services.settings.zone
+def recent_entries(ledger: Ledger, leases: Leases, settings: Settings, now: datetime) -> dict[str, Entry]:
+    """Today's runs, by root."""
+    working = {lease.holder for lease in leases.live().values()}
+    runs = [*ledger.owed(), *ledger.ended(day_span(settings.date_at(now), settings.zone)[0], RECENT_RUNS)]
+    return {run.root: entry_of(run, run.id in working) for run in runs if not run.successor}
+
+
+def timeline(events: Iterable[Event], runs: dict[str, Entry], settings: Settings, now: datetime) -> list[Day]:
+    today, zone = settings.date_at(now), settings.zone
     entries = {}
     for event in events:
         if event.start and not event.all_day:
@@ -72,11 +81,7 @@ def timeline(services: Services, events: Iterable[Event], *, read_ledger: bool) 
                 entries[root] = Entry(event.start, one_line(event.title), stamp.outcome, root)
             else:
                 entries[root] = Entry(event.start, one_line(event.title), "upcoming" if event.start > now else "unrun")
-    if read_ledger:
-        working = {lease.holder for lease in services.leases.live().values()}
-        runs = [*services.ledger.owed(), *services.ledger.ended(day_span(today, zone)[0], RECENT_RUNS)]
-        entries |= {run.root: entry_of(run, run.id in working) for run in runs if not run.successor}
-    in_order = sorted(entries.values(), key=lambda entry: entry.when)
+    in_order = sorted((entries | runs).values(), key=lambda entry: entry.when)
     spans = {day: day_span(day, zone) for day in (today, today + timedelta(days=1))}
     return [
         Day(day, span, [entry for entry in in_order if span[0] <= entry.when < span[1]], now)

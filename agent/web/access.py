@@ -1,4 +1,4 @@
-"""Who may come in: tokens, the login cookie, and the brake on guessing."""
+"""Who may come in: tokens, the login cookie, and a throttle on guessing."""
 
 import hashlib
 import hmac
@@ -41,7 +41,7 @@ def is_logged_in() -> bool:
     return "csrf" in session
 
 
-def is_our_form() -> bool:
+def has_csrf_token() -> bool:
     return matches(request.form.get("csrf", "").encode(), session.get("csrf", ""))
 
 
@@ -51,7 +51,7 @@ class Cookies(SecureCookieSessionInterface):
         return request.headers.get("Origin", "").startswith("https://")
 
 
-class Brake:
+class Throttle:
     """Delays the answers to repeated failures. The right token never comes here, so nobody can lock the owner out.
 
     Failures are counted together, since behind a proxy all come from one address.
@@ -60,18 +60,18 @@ class Brake:
     def __init__(self, sleep: Callable[[float], None] = time.sleep) -> None:
         self._sleep = sleep
         self._failures: deque[float] = deque(maxlen=2 * FREE_FAILURES)
-        self._counting = threading.Lock()
-        self._seats = threading.BoundedSemaphore(MOST_DELAYED)
+        self._lock = threading.Lock()
+        self._slots = threading.BoundedSemaphore(MOST_DELAYED)
 
     def failed(self, now: float) -> float:
-        """Returns the delay that this failure has earned. With every seat taken it is not waited out."""
-        with self._counting:
+        """Returns the delay that this failure has earned. With every slot taken it is not waited out."""
+        with self._lock:
             self._failures.append(now)
             excess = sum(now - each < _WINDOW_SECONDS for each in self._failures) - FREE_FAILURES
         delay = min(LONGEST_DELAY_SECONDS, 0.125 * 2.0**excess) if excess > 0 else 0
-        if delay and self._seats.acquire(blocking=False):
+        if delay and self._slots.acquire(blocking=False):
             try:
                 self._sleep(delay)
             finally:
-                self._seats.release()
+                self._slots.release()
         return delay

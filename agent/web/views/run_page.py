@@ -7,9 +7,12 @@ from markupsafe import Markup
 
 from agent.core.log import log_and_continue
 from agent.core.run import Run
+from agent.knowledge.records import Records
 from agent.runs.traces import Trace, read_trace
-from agent.web.timeline import Entry, entry_of
-from agent.wiring import Services
+from agent.store.leases import Leases
+from agent.store.ledger import Ledger
+from agent.store.progress import Progress
+from agent.web.views.timeline import Entry, entry_of
 
 LONGEST_ANSWER = 50_000  # characters; the vault has the rest
 LONGEST_TRACES = 400_000  # shared between a run's clones
@@ -17,54 +20,54 @@ MOST_EFFECTS = 100
 
 
 @dataclass(frozen=True)
-class Branch:
+class CloneNode:
     trace: Trace
     html: Markup
     is_cut: bool
 
 
 @dataclass(frozen=True)
-class Story:
+class RunPage:
     run: Run
     entry: Entry
     others: list[Entry]  # its reopenings and retries
     effects: list[str]
     answer: Markup
     is_cut: bool
-    clones: dict[str, list[Branch]]  # by parent; the roots are under ""
+    clones: dict[str, list[CloneNode]]  # by parent; the roots are under ""
 
 
-def story_of(services: Services, run: Run) -> Story:
-    running = any(lease.holder == run.id for lease in services.leases.live().values())
+def run_page(run: Run, ledger: Ledger, leases: Leases, progress: Progress, records: Records) -> RunPage:
+    running = any(lease.holder == run.id for lease in leases.live().values())
     answer, traces = run.result, {}
     with log_and_continue("reading a trace", run=run.id):
-        traces = services.records.read_traces(run.id, run.opened)
+        traces = records.read_traces(run.id, run.opened)
     if run.answer_note and answer.endswith("…"):  # the ledger keeps only the beginning of a long one
         with log_and_continue("reading an answer", run=run.id):
-            note = (services.records.root / run.answer_note).read_text(encoding="utf-8-sig", errors="replace")
+            note = (records.root / run.answer_note).read_text(encoding="utf-8-sig", errors="replace")
             answer = note.partition("\n\n")[2]
-    clones: dict[str, list[Branch]] = {}
+    clones: dict[str, list[CloneNode]] = {}
     for path, text in traces.items():
         parent = path.rpartition(".")[0]
         clones.setdefault(parent if parent in traces else "", []).append(
-            _branch(path, text, LONGEST_TRACES // len(traces))
+            _node(path, text, LONGEST_TRACES // len(traces))
         )
     shown = answer[:LONGEST_ANSWER]
-    return Story(
+    return RunPage(
         run=run,
         entry=entry_of(run, running),
-        others=[entry_of(other) for other in services.ledger.line(run.root) if other.id != run.id],
-        effects=[effect.summary for effect in services.progress.effects(run.keys).values()][:MOST_EFFECTS],
+        others=[entry_of(other) for other in ledger.line(run.root) if other.id != run.id],
+        effects=[effect.summary for effect in progress.effects(run.keys).values()][:MOST_EFFECTS],
         answer=Markup("<pre>{}</pre>").format(shown) if shown and run.lane == "command" else _rendered(shown),
         is_cut=shown != answer,
         clones=clones,
     )
 
 
-def _branch(path: str, text: str, limit: int) -> Branch:
+def _node(path: str, text: str, limit: int) -> CloneNode:
     body = text.partition("\n## ")[2]
     html = _rendered(f"## {body[:limit]}" if body else "")
-    return Branch(read_trace(path, text), html, len(body) > limit)
+    return CloneNode(read_trace(path, text), html, len(body) > limit)
 
 
 def _rendered(markdown: str) -> Markup:
