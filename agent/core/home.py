@@ -18,11 +18,11 @@ from agent.core.files import read_text
 from agent.core.settings import Settings
 
 LARGEST_FILE = 256 * 1024
-_DEEPEST = 8
+_MAX_DEPTH = 8
 _DERIVED = ("home", "api_key")
 _CURLY = "“”‘’＂"
-# What people type that TOML does not take, and what to tell them. The line itself may hold a secret.
-_SLIPS = (
+# Common TOML mistakes, and the advice for each. The line is never quoted, as it may hold a secret.
+_TOML_MISTAKES = (
     (r"\x00", "The file is not UTF-8 text; save it again as UTF-8."),
     (rf"^[^\"'#]*[{_CURLY}]|[{_CURLY}]\W{{0,4}}$", 'Replace the curly quotes with straight ones: "like this".'),
     (r"^[^\"'#]*[＝，【】［］\u3000\u00a0]|[\"'][，】］]", "Use the plain = , [ ] and space, not the wide ones."),
@@ -60,7 +60,7 @@ def read_environment(home: Path) -> dict[str, str]:
 
 
 def read_written(file: Path) -> dict[str, Any]:
-    """A morrow.toml as it stands."""
+    """A morrow.toml, parsed but not validated."""
     text = read_text(file, LARGEST_FILE)
     try:
         return tomllib.loads(text)
@@ -72,7 +72,7 @@ def read_written(file: Path) -> dict[str, Any]:
         if str(error).startswith("Cannot"):
             advice = "A section or a key may appear only once."
         else:
-            advice = next((advice for pattern, advice in _SLIPS if re.search(pattern, line)), "")
+            advice = next((advice for pattern, advice in _TOML_MISTAKES if re.search(pattern, line)), "")
         raise InputError(f"{file} is not valid TOML: {error}. {advice}".strip()) from None
 
 
@@ -90,11 +90,9 @@ def load_settings(home: Path | None = None) -> Settings:
 def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:
     file = home / "morrow.toml"
     overrides = {name: value for name, value in environment.items() if name.startswith("MORROW_") and "__" in name}
-    values = _merged({"owner": {}}, _spelled(written, str(file)))
+    values = _merged({"owner": {}}, _lower_keys(written, str(file)))
     for name, value in overrides.items():
-        from agent.core.overrides import nested  # slow to import, and many homes have none
-
-        values = _merged(values, _spelled(nested(name, value), name))
+        values = _merged(values, _lower_keys(_nested(name, value), name))
     if derived := [key for key in _DERIVED if key in values]:
         raise InputError(f"{file}: {derived[0]} is not a setting. Use MORROW_HOME and ANTHROPIC_API_KEY.")
     try:
@@ -103,25 +101,38 @@ def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[s
         raise InputError("\n".join(_explain(each, file, overrides) for each in error.errors()[:20])) from None
 
 
-def _spelled(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
+def _nested(name: str, value: str) -> dict[str, Any]:
+    """MORROW_LOOP__LATE=2h as {"LOOP": {"LATE": "2h"}}. Unknown sections are kept, so that they can be named."""
+    # The name of a server's variable or header is the rest, whatever it holds. A shell allows no hyphen in it.
+    if own := re.fullmatch(r"MORROW_MCP__(.+?)__(ENV|HEADERS)__(.+)", name, re.IGNORECASE):
+        key = own[3] if own[2].upper() == "ENV" else own[3].replace("_", "-")
+        return {"mcp": {own[1]: {own[2]: {key: value}}}}
+    *sections, key = name.removeprefix("MORROW_").split("__")
+    result: dict[str, Any] = {key: value}
+    for section in reversed(sections):
+        result = {section: result}
+    return result
+
+
+def _lower_keys(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
     """Keys in lower case, but for those that an MCP server reads."""
-    if len(path) > _DEEPEST:
+    if len(path) > _MAX_DEPTH:
         raise InputError(f"{place} is nested too deeply.")
     if isinstance(value, str) and re.search(r"(?<![A-Za-z])[A-Z]:[\b\t\f]|^[A-Za-z]:[\n\r]", value):
         # "C:\temp" is valid TOML, and holds a tab.
         raise InputError(f"{place}: {'.'.join(path)}: put a Windows path in single quotes: 'C:\\notes'.")
     if isinstance(value, list):
-        return [_spelled(item, place, (*path, str(index))) for index, item in enumerate(value)]
+        return [_lower_keys(item, place, (*path, str(index))) for index, item in enumerate(value)]
     if not isinstance(value, Mapping):
         return value
     keeps_case = len(path) == 3 and path[0] == "mcp"
-    spelled = {}
+    lowered = {}
     for given, inner in value.items():
         key = given if keeps_case else given.lower()
-        if key in spelled:
+        if key in lowered:
             raise InputError(f"{place}: {'.'.join((*path, key))} is there twice, in different letter case.")
-        spelled[key] = _spelled(inner, place, (*path, key))
-    return spelled
+        lowered[key] = _lower_keys(inner, place, (*path, key))
+    return lowered
 
 
 def _merged(base: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
