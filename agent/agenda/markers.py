@@ -5,8 +5,8 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from agent.core.calendar import Event
+from agent.core.channel import Thread
 from agent.core.grant import Grant
-from agent.core.mailbox import Thread
 from agent.core.run import Outcome, stable_key, task_id
 from agent.text.strings import shorten
 

@@ -8,9 +8,9 @@ from agent.agenda.markers import provenance_of, thread_of
 from agent.agenda.sanitiser import Sanitised, clean_title, sanitise
 from agent.agenda.writer import check_wording
 from agent.core.calendar import Event
+from agent.core.channel import Thread
 from agent.core.errors import InputError
 from agent.core.grant import LEAST, OWNER, Grant
-from agent.core.mailbox import Thread
 from agent.core.run import Trigger
 from agent.core.settings import Settings
 from agent.text.catalog import reason

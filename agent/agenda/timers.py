@@ -9,9 +9,9 @@ from agent.agenda.markers import Provenance, provenance_properties
 from agent.agenda.task import check_task
 from agent.agenda.writer import EventWriter
 from agent.core.calendar import Calendar, Event
+from agent.core.channel import Thread
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Rejected
-from agent.core.mailbox import Thread
 from agent.core.run import task_id
 from agent.core.settings import Settings
 from agent.store.table import Table

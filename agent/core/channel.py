@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, field_validator
 
-from agent.text.catalog import Reason
+from agent.text.catalog import Reason, verbatim
 
 MAIL = "mail"
+OWNER_ADDRESS = "owner"  # on every channel but mail, which alone can reach anyone else
 
 Author = Literal[
     "owner",  # proved
@@ -22,6 +23,11 @@ Author = Literal[
 ]
 # Kept by the channel, so it outlives Redis. "ignored" is handled but left unread, and reads back as "handled".
 Mark = Literal["acting", "handled", "ignored"]
+
+
+def thread_key(channel: str, thread_id: str) -> str:
+    """Unique across channels."""
+    return thread_id if channel == MAIL else f"{channel}:{thread_id}"
 
 
 class Thread(BaseModel, frozen=True):
@@ -37,8 +43,7 @@ class Thread(BaseModel, frozen=True):
 
     @property
     def key(self) -> str:
-        """Unique across channels."""
-        return self.id if self.channel == MAIL else f"{self.channel}:{self.id}"
+        return thread_key(self.channel, self.id)
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,9 @@ class IncomingMessage:
     event_hint: str = ""  # the event that a calendar's notification is about
 
 
+Failure = Literal["refused", "dropped", "unknown"]
+
+
 class OutgoingMessage(BaseModel, frozen=True):
     """One message that Morrow means to send. The channel puts `key` on it, so that it can be found again."""
 
@@ -91,14 +99,35 @@ class OutgoingMessage(BaseModel, frozen=True):
     exposed: bool = False
     approval: str = ""  # the code that this message asks the owner for
 
-    state: Literal["queued", "sent", "refused", "dropped", "unknown"] = "queued"
+    state: Literal["queued", "sent"] | Failure = "queued"
     draft_id: str = ""
     tried: datetime | None = None  # when a send last began
-    error: str = ""
+    cause: Reason | None = Field(default=None, validation_alias=AliasChoices("cause", "error"))  # why it did not go
+
+    @field_validator("cause", mode="before")
+    @classmethod
+    def _read_format_1(cls, stored: object) -> object:
+        return (verbatim(stored) if stored else None) if isinstance(stored, str) else stored
 
     @property
     def is_open(self) -> bool:
         return self.state == "queued"
+
+    def with_draft(self, draft_id: str) -> "OutgoingMessage":
+        return self.model_copy(update={"draft_id": draft_id})
+
+    def begin_send(self, now: datetime) -> "OutgoingMessage":
+        return self.model_copy(update={"tried": now})
+
+    def mark_sent(self) -> "OutgoingMessage":
+        """The body is dropped, since the channel and the thread have it."""
+        return self.model_copy(update={"state": "sent", "body": ""})
+
+    def give_up(self, state: Failure, cause: Reason) -> "OutgoingMessage":
+        return self.model_copy(update={"state": state, "cause": cause})
+
+    def requeue(self) -> "OutgoingMessage":
+        return self.model_copy(update={"state": "queued", "cause": None})
 
 
 @dataclass(frozen=True)
@@ -107,14 +136,11 @@ class Sent:
     thread_id: str
 
 
+# Only "unsent" allows another try. "unknown" may still turn into Sent for a few ticks.
+Fate = Sent | Literal["unsent", "unknown"]
+
+
 class Channel(Protocol):
-    @property
-    def name(self) -> str:
-        """Also the first part of the ids of its runs."""
-
-    def owner_addresses(self) -> Sequence[str]:
-        """The first is where a message with no thread goes."""
-
     def unhandled(self, since: datetime, *, from_owner: bool = False) -> list[str]:
         """The ids of the messages that are not marked handled, oldest first."""
 
@@ -128,8 +154,7 @@ class Channel(Protocol):
     def send(self, draft_id: str) -> Sent | None:
         """One try. After None or an Outage, only `fate` can say whether the message left."""
 
-    def fate(self, message: OutgoingMessage) -> Sent | Literal["unsent", "unknown"]:
-        """Only "unsent" allows another try. "unknown" may still turn into Sent for a few ticks."""
+    def fate(self, message: OutgoingMessage) -> Fate: ...
 
     def discard(self, draft_id: str) -> None: ...
 

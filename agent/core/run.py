@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from agent.core.channel import Thread
 from agent.core.grant import Grant
-from agent.core.mailbox import Thread
 from agent.text.catalog import Reason
 
 Outcome = Literal["done", "failed", "missed", "skipped", "cancelled", "refused"]

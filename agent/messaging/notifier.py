@@ -1,37 +1,44 @@
 """Morrow's own messages to the owner."""
 
+from agent.core.channel import OutgoingMessage, Thread
 from agent.core.clock import Clock
-from agent.core.mailbox import Thread
-from agent.core.outgoing import OutgoingMessage
 from agent.core.secrets import Redactor
-from agent.core.settings import Settings
 from agent.core.wakeups import Enqueue
+from agent.messaging.channels import Channels
 from agent.store.table import Table
 
 
 class Notifier:
     def __init__(
-        self, outgoing: Table[OutgoingMessage], settings: Settings, redact: Redactor, enqueue: Enqueue, clock: Clock
+        self, outgoing: Table[OutgoingMessage], channels: Channels, redact: Redactor, enqueue: Enqueue, clock: Clock
     ) -> None:
         self._outgoing = outgoing
-        self._settings = settings
+        self._channels = channels
         self._redact = redact
         self._enqueue = enqueue
         self._clock = clock
 
-    def has_queued(self, key: str) -> bool:
-        return self._outgoing.get(key) is not None
-
     def send(self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False) -> None:
         """Queue a message, once for its key."""
-        message = OutgoingMessage(
+        if self._outgoing.add(self.compose(key, subject, body, thread, exposed)):
+            self._enqueue("post", "")
+
+    def has_queued(self, key: str) -> bool:
+        """Whether a message with this key was ever queued, whatever became of it."""
+        return self._outgoing.get(key) is not None
+
+    def compose(
+        self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False
+    ) -> OutgoingMessage:
+        """The message, addressed and with secrets removed, for a caller that queues it itself."""
+        route = self._channels.route(thread)
+        return OutgoingMessage(
             key=key,
-            to=(thread.sender if thread else self._settings.owner.emails[0],),
+            channel=route.channel,
+            to=route.to,
+            thread=route.thread,
             subject=self._redact(subject),
             body=self._redact(body),
             created=self._clock(),
-            thread=thread,
             exposed=exposed,
         )
-        if self._outgoing.add(message):
-            self._enqueue("post", "")

@@ -1,132 +1,162 @@
-"""Exactly-once mail. Gmail's send has no idempotency key, but a draft can be sent only once."""
+"""Deliver each queued message once. Every step is recorded before the next, and a send in doubt is never repeated."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from agent.channels.mail.compose import MAX_BODY, compose
-from agent.core.errors import InputError, Rejected
-from agent.core.mailbox import Mailbox, Sent
-from agent.core.outgoing import OutgoingMessage
+from agent.core.channel import Channel, Failure, Fate, OutgoingMessage, Sent, thread_key
+from agent.core.errors import InputError, Outage, Rejected
 from agent.core.settings import Settings
-from agent.messaging.threads import History, Turn, add_turn
+from agent.messaging.channels import Channels
+from agent.messaging.threads import Threads, Turn
 from agent.store.connection import Store, Transaction
 from agent.store.leases import Leases
 from agent.store.notices import Notices
 from agent.store.table import Table
+from agent.text.catalog import Reason, reason
 from agent.text.strings import code_block, escape_markdown, shorten
 
 _LONGEST_DELIVERY = timedelta(minutes=3)
-_TICKS_TO_FIND = 3  # Gmail may list a sent mail a little late
+_TICKS_TO_FIND = 3  # a service may list a sent message a little late
+_LONGEST_QUOTE = 100_000
 
 
 @contextmanager
 def _refusal_is_final() -> Iterator[None]:
-    """Only for the mail itself. A refused look at its event, or at whether it went, says nothing about the mail."""
+    """Only around calls on the message itself. A refused look at its event or its fate says nothing about it."""
     try:
         yield
     except Rejected as refusal:
-        raise InputError(f"Gmail refused it: {refusal}") from refusal
+        raise InputError(reason("messaging.refused", why=str(refusal))) from refusal
 
 
 class Outbox:
     def __init__(
-        self,
-        store: Store,
-        letters: Table[OutgoingMessage],
-        histories: Table[History],
-        mailbox: Mailbox,
-        settings: Settings,
+        self, store: Store, outgoing: Table[OutgoingMessage], threads: Threads, channels: Channels, settings: Settings
     ) -> None:
         self._store = store
-        self._letters = letters
-        self._histories = histories
-        self._mailbox = mailbox
+        self._outgoing = outgoing
+        self._threads = threads
+        self._channels = channels
         self._settings = settings
         self._leases = Leases(store, settings.lease)
         self._notices = Notices(store)
 
-    def deliver(self, key: str, still_wanted: Callable[[OutgoingMessage], bool]) -> OutgoingMessage | None:
-        """Take a queued letter as far as it will go. An error leaves it queued, to be taken up at the same step."""
-        with self._leases.held(f"letter:{key}", _LONGEST_DELIVERY) as mine:
-            letter = self._letters.get(key)
-            if mine and letter and letter.is_open:
-                try:
-                    self._advance(letter, still_wanted)
-                except InputError as error:
-                    self._give_up(letter, "refused", str(error).rstrip("."))
-        return self._letters.get(key)
+    def has_work(self) -> bool:
+        return self._outgoing.open_since() is not None
 
-    def _advance(self, letter: OutgoingMessage, still_wanted: Callable[[OutgoingMessage], bool]) -> None:
-        if letter.tried:
-            if not self._mailbox.has_draft(letter.draft_id):
-                return self._account_for(letter)
-            if self._store.clock() < letter.tried + self._settings.retry / 2:
-                return None  # Gmail may still be working on the last try
-        if not still_wanted(letter):
-            return self._give_up(letter, "dropped", "its task was deleted or changed first")
-        if not letter.draft_id:
-            with _refusal_is_final():
-                self._draft(letter)
-        current = self._letters.change(letter.key, tried=self._store.clock())
+    def queued(self) -> list[OutgoingMessage]:
+        return self._outgoing.open()
+
+    def send(self, message: OutgoingMessage) -> OutgoingMessage | None:
+        """Queue a message, once for its key, and try to deliver it now."""
+        self._outgoing.add(message)
+        try:
+            return self.deliver(message.key)
+        except (Outage, Rejected):
+            return None  # it stays queued, and health reports an outbox that is stuck
+
+    def send_or_drop(self, message: OutgoingMessage) -> bool:
+        """For an alert, which would be stale after an outage. False if it was dropped; it may then be sent again."""
+        self._outgoing.add(message)
+        self._outgoing.update(message.key, OutgoingMessage.requeue, lambda each: each.state == "dropped")
+        try:
+            self.deliver(message.key)
+        except Outage:
+            return not self._outgoing.update(
+                message.key,
+                lambda each: each.give_up("dropped", reason("messaging.channel_down")),
+                lambda each: each.is_open and not each.draft_id,
+            )
+        return True
+
+    def deliver(
+        self, key: str, still_wanted: Callable[[OutgoingMessage], bool] = lambda message: True
+    ) -> OutgoingMessage | None:
+        """Take a queued message as far as it will go. An error leaves it queued, to be taken up at the same step."""
+        with self._leases.held(f"letter:{key}", _LONGEST_DELIVERY) as mine:
+            message = self._outgoing.get(key)
+            if mine and message and message.is_open:
+                try:
+                    self._advance(self._channels[message.channel], message, still_wanted)
+                except InputError as error:
+                    self._give_up(message, "refused", error.reason)
+        return self._outgoing.get(key)
+
+    def _advance(
+        self, channel: Channel, message: OutgoingMessage, still_wanted: Callable[[OutgoingMessage], bool]
+    ) -> None:
+        if message.tried:
+            if (fate := channel.fate(message)) != "unsent":
+                return self._conclude(message, fate)
+            if self._store.clock() < message.tried + self._settings.retry / 2:
+                return None  # the service may still be working on the last try
+        if not still_wanted(message):
+            return self._give_up(message, "dropped", reason("messaging.task_changed"))
+        if not message.draft_id:
+            self._prepare(channel, message)
+        current = self._outgoing.update(message.key, lambda each: each.begin_send(self._store.clock()))
         if current is None:
             return None
         with _refusal_is_final():
-            sent = self._mailbox.send_draft(current.draft_id)
-        return self._record(current, sent) if sent else self._account_for(current)
+            sent = channel.send(current.draft_id)
+        return self._conclude(current, sent or channel.fate(current))
 
-    def _draft(self, letter: OutgoingMessage) -> None:
-        thread = letter.thread
-        # A notice is better cut than lost. What a run wrote, or the owner must approve, goes whole or not at all.
-        body = letter.body if letter.run_id or letter.approval else shorten(letter.body, MAX_BODY)
-        content = compose(key=letter.key, sender="", to=letter.to, subject=letter.subject, body=body, thread=thread)
-        try:
-            draft_id = self._mailbox.create_draft(content, thread.id if thread else "")
-        except Rejected:
-            if thread is None:
-                raise
-            draft_id = self._mailbox.create_draft(content)  # the thread may have been deleted
+    def _prepare(self, channel: Channel, message: OutgoingMessage) -> None:
+        with _refusal_is_final():
+            draft_id = channel.prepare(message)
         # Only the first draft to be recorded is ever sent, whoever holds the lease by now.
-        if not self._letters.change(letter.key, lambda each: each.is_open and not each.draft_id, draft_id=draft_id):
-            self._mailbox.delete_draft(draft_id)
+        recorded = self._outgoing.update(
+            message.key,
+            lambda each: each.with_draft(draft_id),
+            lambda each: each.is_open and each.draft_id in ("", draft_id),
+        )
+        if not recorded:
+            channel.discard(draft_id)
 
-    def _account_for(self, letter: OutgoingMessage) -> None:
-        """The draft is gone: it was sent, or someone deleted it. Neither is a reason to send again."""
-        if sent := self._mailbox.find_sent(letter.key, letter.created):
-            self._record(letter, sent)
-        elif letter.tried and self._store.clock() > letter.tried + _TICKS_TO_FIND * self._settings.tick:
-            self._give_up(letter, "unknown", "its draft is gone, yet it is not among the sent mail")
+    def _conclude(self, message: OutgoingMessage, fate: Fate) -> None:
+        patience = _TICKS_TO_FIND * self._settings.tick
+        if isinstance(fate, Sent):
+            self._record(message, fate)
+        elif fate == "unknown" and message.tried and message.tried < self._store.clock() - patience:
+            self._give_up(message, "unknown", reason("messaging.no_confirmation"))
 
-    def _record(self, letter: OutgoingMessage, sent: Sent) -> None:
+    def _record(self, message: OutgoingMessage, sent: Sent) -> None:
         turn = Turn(
             id=sent.id,
-            who=f"Morrow, to {', '.join(letter.to)}",
+            author="morrow",
+            address=", ".join(message.to),
             at=self._store.clock(),
-            text=letter.body,
-            exposed=letter.exposed,
-            task=letter.task,
+            text=message.body,
+            exposed=message.exposed,
+            task=message.task,
         )
-        outside = not set(letter.to) <= set(self._settings.owner.emails)
+        key = thread_key(message.channel, sent.thread_id)
+        outside = not all(self._channels.is_owner(message.channel, address) for address in message.to)
 
         def decide(transaction: Transaction) -> None:
-            self._letters.put(letter.model_copy(update={"state": "sent", "body": ""}), transaction)
-            add_turn(
-                self._histories, transaction, sent.thread_id, turn, wrote_outside=outside, approval=letter.approval
-            )
+            self._outgoing.put(message.mark_sent(), transaction)
+            self._threads.add_within(transaction, key, turn, wrote_outside=outside, approval=message.approval)
 
         self._store.transact(decide)
 
-    def _give_up(self, letter: OutgoingMessage, state: str, why: str) -> None:
-        about = f"“{escape_markdown(letter.subject)}” ({escape_markdown(', '.join(letter.to))})"
-        fate, in_chinese = (
-            ("may not have been sent", "可能没有发出") if state == "unknown" else ("was not sent", "没有发出")
-        )
-        if letter.run_id:
-            opening = self._settings.say(f"The mail {about} {fate}: ", f"邮件{about}{in_chinese}：")
-            text = f"{opening}{escape_markdown(why)}.\n\n{code_block(shorten(letter.body, 2000))}"
-            self._notices.tell(f"unsent:{letter.key}", text, exposed=letter.exposed)
-        if state != "dropped":  # mail may be the very thing that is broken
-            self._notices.alert(f"unsent:{letter.key}", "Morrow could not send a mail", f"It {fate}: {why}.")
-        closed = self._letters.change(letter.key, state=state, error=why)
-        if closed and closed.draft_id and state != "unknown":
-            self._mailbox.delete_draft(closed.draft_id)
+    def _give_up(self, message: OutgoingMessage, state: Failure, cause: Reason) -> None:
+        translate, key = self._settings.translate, f"unsent:{message.key}"
+        fate = reason("messaging.in_doubt" if state == "unknown" else "messaging.not_sent")
+        why = translate(cause).rstrip(".。")
+        if message.run_id:
+            opening = translate(
+                "messaging.unsent_notice",
+                subject=escape_markdown(message.subject),
+                to=escape_markdown(", ".join(message.to)),
+                fate=fate,
+                why=escape_markdown(why),
+            )
+            text = f"{opening}\n\n{code_block(shorten(message.body, _LONGEST_QUOTE))}"
+            self._notices.tell(key, text, exposed=message.exposed)
+        if state != "dropped":  # the channel may be the very thing that is broken
+            body = translate("messaging.unsent_alert", fate=fate, why=why)
+            self._notices.alert(key, translate("messaging.unsent_title"), body)
+        closed = self._outgoing.update(message.key, lambda each: each.give_up(state, cause))
+        if closed and closed.draft_id and state != "unknown" and closed.channel in self._channels.names:
+            self._channels[closed.channel].discard(closed.draft_id)

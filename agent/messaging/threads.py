@@ -1,50 +1,84 @@
-"""What has been said in each thread, as Morrow checked or wrote it. Quoted history proves nothing; this does."""
+"""What has been said in each thread, as Morrow checked or wrote it. Unlike quoted history, this cannot be forged."""
 
 from datetime import datetime
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-from agent.store.connection import Transaction
+from agent.store.connection import Store, Transaction
 from agent.store.table import Table
 from agent.text.strings import shorten
 
-THE_OWNER = "the owner"
-_KEPT_TURNS = 8
-_LONGEST_TURN = 3000
+# These two bound what a model is shown of a thread, however long it grows.
+KEPT_TURNS = 8
+LONGEST_TURN = 3000
 
 
 class Turn(BaseModel, frozen=True):
     id: str
-    who: str
+    author: Literal["owner", "morrow", "outsider"]
+    address: str = ""  # the outsider's, or those that Morrow wrote to
     at: datetime
     text: str
     exposed: bool = False
     task: str = ""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_format_1(cls, stored: Any) -> Any:
+        if not (isinstance(stored, dict) and isinstance(who := stored.get("who"), str)):
+            return stored
+        if who == "the owner":
+            return stored | {"author": "owner"}
+        author = "morrow" if who.startswith("Morrow, to ") else "outsider"
+        return stored | {"author": author, "address": who.removeprefix("Morrow, to ")}
+
+    @property
+    def who(self) -> str:
+        """The author as a model is told it."""
+        return {"owner": "the owner", "morrow": f"Morrow, to {self.address}", "outsider": self.address}[self.author]
+
 
 class History(BaseModel, frozen=True):
-    key: str  # Gmail's thread id
+    key: str  # Thread.key
     turns: tuple[Turn, ...] = ()
-    wrote_outside: bool = False  # Morrow has mailed someone other than the owner in it
+    wrote_outside: bool = False  # Morrow has written to someone other than the owner in it
     exposed: bool = False  # outlasts the turn that brought outside text, as the thread's subject does
-    approval: str = ""
+    approval: str = ""  # the latest code that Morrow asked for in it
     is_open: bool = False
 
     def before(self, message_id: str, received: datetime) -> list[Turn]:
-        """What a run for that mail may see. The owner's later mails have runs of their own, and would be done twice."""
+        """What the run for that message may see. The owner's later messages have their own runs, so are left out."""
         turns, later = [], False
         for turn in self.turns:
-            later = later or turn.id == message_id or (turn.who == THE_OWNER and turn.at > received)
-            if not (later and turn.who == THE_OWNER):
+            is_owners = turn.author == "owner"
+            later = later or turn.id == message_id or (is_owners and turn.at > received)
+            if not (later and is_owners):
                 turns.append(turn)
         return turns
 
 
-def add_turn(
-    histories: Table[History], transaction: Transaction, thread_id: str, turn: Turn, **changes: object
-) -> None:
-    history = histories.get(thread_id, transaction) or History(key=thread_id)
-    brief = turn.model_copy(update={"text": shorten(turn.text, _LONGEST_TURN)})
-    turns = (*(each for each in history.turns if each.id != turn.id), brief)[-_KEPT_TURNS:]
-    news = {name: value for name, value in (changes | {"exposed": turn.exposed}).items() if value}
-    histories.put(history.model_copy(update={"turns": turns, **news}), transaction)
+class Threads:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._table = Table(store, "thread", History)
+
+    def get(self, key: str) -> History | None:
+        return self._table.get(key)
+
+    def add(self, key: str, turn: Turn) -> None:
+        self._store.transact(lambda transaction: self.add_within(transaction, key, turn))
+
+    def add_within(
+        self, transaction: Transaction, key: str, turn: Turn, *, wrote_outside: bool = False, approval: str = ""
+    ) -> None:
+        earlier = self._table.get(key, transaction) or History(key=key)
+        others = [each for each in earlier.turns if each.id != turn.id]
+        history = History(
+            key=key,
+            turns=(*others, turn.model_copy(update={"text": shorten(turn.text, LONGEST_TURN)}))[-KEPT_TURNS:],
+            wrote_outside=earlier.wrote_outside or wrote_outside,
+            exposed=earlier.exposed or turn.exposed,
+            approval=approval or earlier.approval,
+        )
+        self._table.put(history, transaction)

@@ -1,49 +1,77 @@
-"""The owner's control words. They use no model, so they work when Claude is down or the budget is gone."""
+"""Obey the owner's control words. They use no model, so they work when it is down or the budget is gone."""
 
+from collections.abc import Callable
 from datetime import datetime
+from typing import Any, Literal
 
 from agent.core.errors import InputError
+from agent.core.pause import Pause
 from agent.core.run import stable_key
+from agent.core.settings import Settings
+from agent.core.wakeups import Enqueue
+from agent.messaging.approvals import Approvals
+from agent.messaging.control_words import Control
+from agent.messaging.limits import SendLimits
+from agent.messaging.notifier import Notifier
 from agent.runs.attempt import Attempt
-from agent.runs.sending import within_thread_cap
 from agent.text.strings import escape_markdown
-from agent.wiring import Services
 
 
-def pause(services: Services, until: datetime | None = None) -> None:
+class ControlWords:
+    def __init__(
+        self,
+        pause: Pause,
+        approvals: Approvals,
+        status: Callable[[], str],
+        notifier: Notifier,
+        limits: SendLimits,
+        settings: Settings,
+        enqueue: Enqueue,
+    ) -> None:
+        self._pause = pause
+        self._approvals = approvals
+        self._status = status
+        self._notifier = notifier
+        self._limits = limits
+        self._settings = settings
+        self._enqueue = enqueue
+
+    def obey(self, attempt: Attempt) -> str:
+        run = attempt.run
+        key, control = stable_key(run.keys, "control"), Control.decode(run.title)
+        answer = attempt.once(key, "control", run.title, lambda: self._act(control, run.root))
+        if run.thread and self._limits.admit_in_thread(run):
+            exposed = run.grant.exposed or control.word not in ("pause", "resume")  # the others' answers hold titles
+            self._notifier.send(key, run.thread.subject, answer, run.thread, exposed)
+        return answer
+
+    def _act(self, control: Control, run_id: str) -> str:
+        translate = self._settings.translate
+        if control.word == "pause":
+            self._pause.start(None)
+            return translate("messaging.paused")
+        if control.word == "resume":
+            self._pause.end()
+            self._enqueue("tick", "")
+            return translate("messaging.resumed")
+        if control.word == "status":
+            return self._status()
+        state: Literal["approved", "rejected"] = "approved" if control.word == "approve" else "rejected"
+        try:
+            approval = self._approvals.decide(control.code, state, by=run_id)
+        except InputError as error:
+            return translate(error.reason)
+        return translate(f"approvals.{state}", summary=escape_markdown(approval.summary))
+
+
+def pause(services: Any, until: datetime | None = None) -> None:  # shim
     services.pause.start(until)
 
 
-def resume(services: Services) -> None:
+def resume(services: Any) -> None:  # shim
     services.pause.end()
     services.enqueue("tick", "")
 
 
-def obey(attempt: Attempt) -> str:
-    services, run, key = attempt.services, attempt.run, stable_key(attempt.run.keys, "control")
-    word, _, code = run.title.partition(" ")
-    answer = attempt.once(key, "control", run.title, lambda: _act(services, word, code, run.root))
-    if run.thread and within_thread_cap(services, run, run.thread):
-        exposed = run.grant.exposed or word not in ("pause", "resume")  # the others' answers hold titles
-        services.notifier.send(key, run.thread.subject, answer, run.thread, exposed)
-    return answer
-
-
-def _act(services: Services, word: str, code: str, run_id: str) -> str:
-    say = services.settings.say
-    if word == "pause":
-        pause(services)
-        return say("Paused. Write “resume” to go on.", "已暂停。回复“恢复”即可继续。")
-    if word == "resume":
-        resume(services)
-        return say("Resumed.", "已恢复。")
-    if word == "status":
-        from agent.runs.status import status_text
-
-        return status_text(services)
-    try:
-        approval = services.approvals.decide(code, "approved" if word == "approve" else "rejected", by=run_id)
-    except InputError as error:
-        return str(error)
-    verdict = say("Approved: ", "已批准：") if word == "approve" else say("Rejected: ", "已拒绝：")
-    return verdict + escape_markdown(approval.summary)
+def obey(attempt: Any) -> str:  # shim
+    return str(attempt.services.control_words.obey(attempt))

@@ -7,9 +7,7 @@ from agent.core.errors import Outage, SignedOut
 from agent.core.log import log, log_and_continue
 from agent.pipeline.calendar_sense import sense_calendar
 from agent.pipeline.chain import sense_chain
-from agent.pipeline.inbox_sense import sense_inbox
 from agent.pipeline.phone_sense import sense_phone
-from agent.pipeline.post import has_post, post
 from agent.pipeline.reconcile import AUDITED, audit, reconcile_overdue
 from agent.pipeline.settle import settle_tasks
 from agent.pipeline.wake import wake
@@ -28,11 +26,11 @@ def _calendar(services: Services) -> None:
 
 SENSES: dict[str, Callable[[Services], None]] = {
     "calendar": _calendar,
-    "inbox": sense_inbox,
+    "inbox": lambda services: services.inbox("mail").receive(),
     "chain": sense_chain,
     "phone": sense_phone,
 }
-STEPS = SENSES | {"settle": settle_tasks, "post": post, "audit": audit}
+STEPS = SENSES | {"settle": settle_tasks, "post": lambda services: services.delivery.run(), "audit": audit}
 
 
 def start(services: Services) -> None:
@@ -51,7 +49,7 @@ def tick(services: Services) -> None:
     services.vitals.succeeded("tick")
     if not services.flags.get(AUDITED):
         services.enqueue("audit", "")
-    if has_post(services):
+    if services.delivery.has_work():
         services.enqueue("post", "")
     _pass_on(services)
 

@@ -1,100 +1,138 @@
-"""Mail that a run sends: capped, held for approval when it must be, and otherwise handed to the outbox."""
+"""What a run sends: counted, held for approval when it must be, and otherwise handed to the outbox."""
 
-from contextlib import suppress
+from typing import Any, Literal
 
-from agent.agenda.markers import edition_of
-from agent.core.errors import InputError, Outage, Rejected
-from agent.core.mailbox import Thread
-from agent.core.outgoing import OutgoingMessage
-from agent.core.run import RETENTION, Run, stable_key
+from agent.core.channel import MAIL, OutgoingMessage, Thread
+from agent.core.clock import Clock
+from agent.core.errors import InputError
+from agent.core.run import Run, stable_key
+from agent.core.secrets import Redactor
 from agent.core.settings import Settings
+from agent.messaging.approvals import Approvals, NoteChange
+from agent.messaging.channels import Channels, Route
+from agent.messaging.limits import SendLimits
+from agent.messaging.outbox import Outbox
+from agent.policy.approval import needs_approval
 from agent.runs.attempt import Attempt
 from agent.text.strings import one_line
-from agent.wiring import Services
 
-MAILS_A_RUN = 10
-MAILS_TO_THE_SAME_PEOPLE = 3
 LONGEST_BODY = 100_000
-REPLY, TO_OWNER = "reply", "mail to the owner"  # kinds of effect
+_LONGEST_SUBJECT = 500
+_LONGEST_TASK = 1000
 
-
-def needs_approval(to: tuple[str, ...], run: Run, settings: Settings) -> bool:
-    free = {*settings.owner.emails, *(() if run.grant.exposed else settings.mail.trusted)}
-    return not set(to) <= free
+# The kinds of effect, as they are stored.
+SendKind = Literal["reply", "mail to the owner", "mail", "held mail"]
+REPLY: SendKind = "reply"
+TO_OWNER: SendKind = "mail to the owner"
+TO_OTHERS: SendKind = "mail"
+HELD: SendKind = "held mail"
 
 
 def mail_key(run: Run, to: tuple[str, ...], subject: str, body: str) -> str:
-    """From the content, so that a retried run that writes the same mail meets the same key."""
+    """From the content, so that a retried run that writes the same message meets the same key."""
     return stable_key(run.keys, "mail", to, subject, body.strip())
 
 
-def send(attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None) -> str:
-    """Returns what to tell the clone."""
-    services, run = attempt.services, attempt.run
-    letter = OutgoingMessage(
-        key=key,
-        to=to,
-        subject=one_line(services.redact(subject), 500),
-        body=services.redact(body),
-        created=services.clock(),
-        thread=thread,
-        run_id=run.id,
-        task=f"{run.title}\n{attempt.task.body[:1000]}".strip() if attempt.task else "",
-        event_id=run.event_id,
-        edition=run.edition,
-        exposed=run.grant.exposed,
-    )
-    held = needs_approval(to, run, attempt.settings)
-    reaches_owner = not set(to).isdisjoint(attempt.settings.owner.emails)
-    kind = "held mail" if held else "mail" if not reaches_owner else REPLY if thread else TO_OWNER
+class Sender:
+    """Each way of sending returns what to tell the clone."""
 
-    def post() -> str:
-        if held:
-            services.approvals.hold(letter, run)
-            services.enqueue("post", "")
-            return "Held: the owner has been shown this mail, and it goes out if they approve. Do not send it again."
-        services.outgoing.add(letter)
-        return _deliver(services, letter)
+    def __init__(
+        self,
+        channels: Channels,
+        outbox: Outbox,
+        approvals: Approvals,
+        limits: SendLimits,
+        settings: Settings,
+        redact: Redactor,
+        clock: Clock,
+    ) -> None:
+        self._channels = channels
+        self._outbox = outbox
+        self._approvals = approvals
+        self._limits = limits
+        self._settings = settings
+        self._redact = redact
+        self._clock = clock
 
-    return attempt.once(key, kind, f"{kind}, to {', '.join(to)}: {letter.subject}", post)
+    def send(
+        self, attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None = None
+    ) -> str:
+        """A mail to any address, or a message into `thread`."""
+        return self._send(attempt, key, Route(thread.channel if thread else MAIL, to, thread), subject, body)
 
+    def answer(self, attempt: Attempt, key: str, subject: str, body: str) -> str:
+        """Into the thread that the run came from, or else to the owner's channel."""
+        return self._send(attempt, key, self._channels.route(attempt.run.thread), subject, body)
 
-def count_mail(attempt: Attempt, key: str, to: tuple[str, ...], body: str) -> None:
-    """Raises InputError past a limit."""
-    flags, keys = attempt.services.flags, attempt.run.keys
-    if not body.strip() or len(body) > LONGEST_BODY:
-        raise InputError(f"A mail's body holds between 1 and {LONGEST_BODY:,} characters.")
-    if not flags.admit(f"mail:{keys}:{stable_key(to)}", key, MAILS_TO_THE_SAME_PEOPLE, RETENTION):
-        raise InputError(f"Not sent: a run may mail the same people {MAILS_TO_THE_SAME_PEOPLE} times at most.")
-    if not flags.admit(f"mail:{keys}", key, MAILS_A_RUN, RETENTION):
-        raise InputError(f"Not sent: a run may send {MAILS_A_RUN} mails at most.")
-    if not within_daily_cap(attempt.services, key):
-        raise InputError(
-            f"Not sent: today's cap of {attempt.settings.mail.daily_cap} mails is reached (mail.daily_cap)."
+    def answer_address(self, run: Run) -> tuple[str, ...]:
+        return self._channels.route(run.thread).to
+
+    def answer_key(self, run: Run, body: str) -> str:
+        return mail_key(run, self.answer_address(run), run.thread.subject if run.thread else run.title, body)
+
+    def count(self, run: Run, key: str, to: tuple[str, ...], body: str) -> None:
+        """Raises InputError past a limit."""
+        if not body.strip() or len(body) > LONGEST_BODY:
+            raise InputError(f"A message's body holds between 1 and {LONGEST_BODY:,} characters.")
+        self._limits.count(run, key, to)
+
+    def hold(self, attempt: Attempt, change: NoteChange) -> None:
+        self._approvals.hold(change, attempt.run)
+
+    def _send(self, attempt: Attempt, key: str, route: Route, subject: str, body: str) -> str:
+        run = attempt.run
+        message = OutgoingMessage(
+            key=key,
+            channel=route.channel,
+            to=route.to,
+            thread=route.thread,
+            subject=one_line(self._redact(subject), _LONGEST_SUBJECT),
+            body=self._redact(body),
+            created=self._clock(),
+            run_id=run.id,
+            task=f"{run.title}\n{attempt.task.body[:_LONGEST_TASK]}".strip() if attempt.task else "",
+            event_id=run.event_id,
+            edition=run.edition,
+            exposed=run.grant.exposed,
+        )
+        kind = self._kind(message, run)
+        summary = f"{kind}, to {', '.join(message.to)}: {message.subject}"
+        return attempt.once(
+            key, kind, summary, lambda: self._hold(message, run) if kind == HELD else self._deliver(message)
         )
 
+    def _kind(self, message: OutgoingMessage, run: Run) -> SendKind:
+        others = [address for address in message.to if not self._channels.is_owner(message.channel, address)]
+        if needs_approval(others, run.grant, self._settings.mail.trusted):
+            return HELD
+        if len(others) == len(message.to):
+            return TO_OTHERS
+        return REPLY if message.thread else TO_OWNER
 
-def within_daily_cap(services: Services, key: str) -> bool:
-    return services.flags.admit(f"mail:{services.today()}", key, services.settings.mail.daily_cap)
+    def _hold(self, message: OutgoingMessage, run: Run) -> str:
+        self._approvals.hold(message, run)
+        return "Held: the owner has been shown this mail, and it goes out if they approve. Do not send it again."
+
+    def _deliver(self, message: OutgoingMessage) -> str:
+        outcome = self._outbox.send(message)  # the event was re-read a moment ago
+        if outcome is None or outcome.is_open:
+            return "Queued: it goes out as soon as the service answers. Do not send it again."
+        if outcome.cause:
+            return f"Not sent: {outcome.cause.words('en').rstrip('.')}. The owner is being told."
+        return "Sent."
 
 
-def within_thread_cap(services: Services, run: Run, thread: Thread) -> bool:
-    """Two robots that answer each other stop here."""
-    name = f"thread:{thread.id}:{services.clock():%Y%m%d%H}"
-    return services.flags.admit(name, run.root, services.settings.mail.thread_hourly_cap)
+def send(attempt: Any, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None) -> str:  # shim
+    return str(attempt.services.sender.send(attempt, key, to, subject, body, thread))
 
 
-def is_unchanged(services: Services, event_id: str, edition: str) -> bool:
-    if not event_id:
-        return True
-    event = services.calendar.get(event_id)
-    return event is not None and not event.deleted and edition_of(event) == edition
+def count_mail(attempt: Any, key: str, to: tuple[str, ...], body: str) -> None:  # shim
+    attempt.services.sender.count(attempt.run, key, to, body)
 
 
-def _deliver(services: Services, letter: OutgoingMessage) -> str:
-    outcome = None
-    with suppress(Outage, Rejected):
-        outcome = services.outbox.deliver(letter.key, lambda _: True)  # the event was re-read a moment ago
-    if outcome is None or outcome.is_open:
-        return "Queued: it goes out as soon as Gmail answers. Do not send it again."
-    return "Sent." if outcome.state == "sent" else f"Not sent: {outcome.error}. The owner is being told."
+def within_daily_cap(services: Any, key: str) -> Any:  # shim
+    return services.limits.admit_today(key)
+
+
+def within_thread_cap(services: Any, run: Run, thread: Thread) -> Any:  # shim
+    return services.limits.admit_in_thread(run)

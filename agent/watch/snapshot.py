@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
+from agent.core.channel import OutgoingMessage
 from agent.core.errors import InputError, Outage
-from agent.core.outgoing import OutgoingMessage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile

@@ -1,7 +1,74 @@
-"""The steps of the tick that receive and deliver messages."""
+"""What receives, answers and delivers messages."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, cast
 
 from agent.wiring.calendar_steps import CalendarSteps
 
+if TYPE_CHECKING:
+    from agent.pipeline.control import ControlWords
+    from agent.pipeline.delivery import Delivery
+    from agent.pipeline.inbox import Inbox
+    from agent.pipeline.report import Reporter
+    from agent.runs.messages import RunMessages
+    from agent.runs.sending import Sender
+
 
 class MessageSteps(CalendarSteps):
-    pass
+    def inbox(self, channel: str) -> Inbox:
+        from agent.pipeline.inbox import Inbox
+        from agent.pipeline.triage import OthersMessages, Triage
+
+        settings = self.settings
+        others = OthersMessages(self.threads, self.notices, self.notifier, self.limits, self._recheck_event, settings)
+        triage = Triage(self.threads, self.approvals, others, settings)
+        return Inbox(channel, self.channels[channel], triage, self.ledger, self.flags, self.state, self.clock)
+
+    @cached_property
+    def run_messages(self) -> RunMessages:
+        from agent.runs.messages import RunMessages
+
+        return RunMessages(self.channels, self.threads, self.approvals, self.settings)
+
+    @cached_property
+    def sender(self) -> Sender:
+        from agent.runs.sending import Sender
+
+        return Sender(self.channels, self.outbox, self.approvals, self.limits, self.settings, self.redact, self.clock)
+
+    @cached_property
+    def reporter(self) -> Reporter:
+        from agent.pipeline.report import Reporter
+
+        return Reporter(self.notifier, self.notices, self.limits, self.settings)
+
+    @cached_property
+    def control_words(self) -> ControlWords:
+        from agent.pipeline.control import ControlWords
+
+        status = self.status.markdown
+        return ControlWords(self.pause, self.approvals, status, self.notifier, self.limits, self.settings, self.enqueue)
+
+    @cached_property
+    def delivery(self) -> Delivery:
+        from agent.messaging.digest import Digest
+        from agent.pipeline.delivery import ApprovalFollowUp, Delivery, is_unchanged
+
+        unchanged = partial(is_unchanged, lambda: self.calendar)
+        follow_up = ApprovalFollowUp(
+            self.approvals, self.outgoing, self.vault, self.notices, unchanged, self.settings, self.clock
+        )
+        digest = Digest(self.store, self.outgoing, self.notifier, self.limits, self.settings)
+        return Delivery(self.settle_messages, follow_up, digest, self.outbox, unchanged)
+
+    def settle_messages(self) -> None:  # shim
+        from agent.pipeline.settle import settle_mail
+
+        settle_mail(cast(Any, self))
+
+    def _recheck_event(self, event_id: str) -> None:
+        seen = self.clock()
+        if event := self.calendar.get(event_id):
+            self.calendar_sense.open_due([event], seen)

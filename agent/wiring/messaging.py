@@ -5,36 +5,57 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.core.outgoing import OutgoingMessage
+from agent.core.channel import MAIL, Channel, OutgoingMessage
 from agent.messaging.approvals import Approvals
+from agent.messaging.channels import Channels
+from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
-from agent.messaging.threads import History
+from agent.messaging.outbox import Outbox
+from agent.messaging.threads import Threads
 from agent.store.table import Table
 from agent.wiring.mailboxes import MailboxParts
 
 if TYPE_CHECKING:
-    from agent.messaging.outbox import Outbox
+    from collections.abc import Callable
 
 
 class MessagingParts(MailboxParts):
+    @cached_property
+    def channels(self) -> Channels:
+        """A channel that is listed here gets its step of the tick and its line in health."""
+        openers: dict[str, Callable[[], Channel]] = {MAIL: lambda: self.mail_channel}
+        return Channels(openers, MAIL, self.settings.owner.emails)
+
+    @cached_property
+    def mail_channel(self) -> Channel:
+        from agent.channels.mail.channel import MailChannel
+
+        return MailChannel(self.mailbox, self.mail_filter, self.settings.owner.emails)
+
     @cached_property
     def outgoing(self) -> Table[OutgoingMessage]:
         return Table(self.store, "letter", OutgoingMessage)
 
     @cached_property
-    def histories(self) -> Table[History]:
-        return Table(self.store, "thread", History)
+    def threads(self) -> Threads:
+        return Threads(self.store)
+
+    @property
+    def histories(self) -> Threads:  # shim
+        return self.threads
 
     @cached_property
-    def approvals(self) -> Approvals:
-        return Approvals(self.store, self.outgoing, self.settings)
+    def limits(self) -> SendLimits:
+        return SendLimits(self.flags, self.settings, self.clock)
 
     @cached_property
     def notifier(self) -> Notifier:
-        return Notifier(self.outgoing, self.settings, self.redact, self.enqueue, self.clock)
+        return Notifier(self.outgoing, self.channels, self.redact, self.enqueue, self.clock)
+
+    @cached_property
+    def approvals(self) -> Approvals:
+        return Approvals(self.store, self.outgoing, self.notifier, self.settings, self.enqueue)
 
     @cached_property
     def outbox(self) -> Outbox:
-        from agent.messaging.outbox import Outbox
-
-        return Outbox(self.store, self.outgoing, self.histories, self.mailbox, self.settings)
+        return Outbox(self.store, self.outgoing, self.threads, self.channels, self.settings)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from agent.core.mailbox import ACTING
 from agent.wiring.agenda import AgendaParts
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class RunParts(AgendaParts):
             self.pause,
             self.flags,
             self.writer,
-            lambda run: self.mailbox.label([run.message_id], add=[ACTING]),
+            lambda run: self.channels.mark([run], "acting"),
         )
 
     @cached_property

@@ -50,9 +50,8 @@ class WatchParts(RunParts):
         return Watcher(self.settings, self._impatient_store, self._watched, own._send_alert, self.redact)
 
     def _send_alert(self, alert: AlertMessage) -> bool:
-        from agent.messaging.alert_route import send_alert
-
-        return send_alert(self.notifier, self.outgoing, self.outbox, alert)
+        """Sent from here, since the worker that empties the outbox may be what is dead."""
+        return self.outbox.send_or_drop(self.notifier.compose(f"alert:{alert.key}", alert.title, alert.body))
 
     @cached_property
     def _watched(self) -> Watched:

@@ -13,8 +13,9 @@ from agent.channels.mail.compose import (
 )
 from agent.channels.mail.filter import is_automatic
 from agent.channels.mail.parse import parse_mail
+from agent.core.channel import Thread
 from agent.core.errors import InputError
-from agent.core.mailbox import KEY_HEADER, Thread
+from agent.core.mailbox import KEY_HEADER
 
 
 def write(**changes):

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from agent.core.outgoing import OutgoingMessage
+from agent.core.channel import OutgoingMessage
 from agent.sandbox import call, calls, steps
 from tests.clones.scenes import FRIEND, OWNER, last, play, sent_to, told
 

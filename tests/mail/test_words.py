@@ -1,13 +1,13 @@
 import pytest
 
-from agent.channels.mail.parse import parse_mail
-from agent.channels.mail.words import Control, own_words, read_control
+from agent.messaging.control_words import Control, read_control
+from tests.mail.incoming import owners_mail
 
 HISTORY = "\n\nOn Fri, Jan 2, 2026 at 9:00 AM Morrow <m@x.com> wrote:\n> approve ZZZ999"
 
 
 def mail(body, subject="Re: Held"):
-    return parse_mail(f"From: Ann Lee <al88@qq.com>\nSubject: {subject}\n\n{body}".encode())
+    return owners_mail(f"From: Ann Lee <al88@qq.com>\nSubject: {subject}\n\n{body}".encode())
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_control_word_alone_is_read(words, control):
 )
 def test_a_signature_is_not_part_of_the_words(signature):
     signed = mail(f"approve ABC123\n\n{signature}{HISTORY}")
-    assert own_words(signed) == "approve ABC123"
+    assert signed.own_words == "approve ABC123"
     assert read_control(signed) == Control("approve", "ABC123")
 
 

@@ -4,7 +4,9 @@ import pytest
 
 from agent.channels.gmail.mailbox import Gmail
 from agent.clones.model import Model
-from agent.pipeline import inbox_sense
+from agent.core.errors import Outage
+from agent.messaging import limits
+from agent.pipeline import inbox
 from agent.sandbox import call, calls, steps
 from agent.store.ledger import Ledger
 from tests.clones.scenes import FRIEND, OWNER, STRANGER, killed, last, play, question, sent_to, told
@@ -83,9 +85,9 @@ def test_mail_that_came_while_down_is_handled_once_across_restarts_and_a_wipe(wo
     [
         (Ledger, "open", False),
         (Model, "_create", False),
-        (Gmail, "create_draft", True),
-        (Gmail, "send_draft", False),
-        (Gmail, "send_draft", True),
+        (Gmail, "prepare", True),
+        (Gmail, "send", False),
+        (Gmail, "send", True),
     ],
 )
 @pytest.mark.parametrize("answer", [call("reply", body="Four."), "Four."], ids=["reply", "last words"])
@@ -122,7 +124,7 @@ def test_a_mail_that_gmail_cannot_hand_over_holds_up_no_other(world, monkeypatch
 
     def fetch_the_others(self, message_id):
         if message_id == stuck:
-            raise inbox_sense.Outage("Gmail", "answered 500")
+            raise Outage("Gmail", "answered 500")
         return fetch(self, message_id)
 
     monkeypatch.setattr(Gmail, "fetch", fetch_the_others)
@@ -151,7 +153,7 @@ def test_a_revoked_token_is_retried_sparingly_and_the_backlog_is_handled(world):
 
 
 def test_a_flood_is_fetched_in_shares_with_the_owner_first_and_read_up_to_a_cap(world, monkeypatch):
-    monkeypatch.setattr(inbox_sense, "FETCHES_A_TICK", 4)
+    monkeypatch.setattr(inbox, "FETCHES_PER_TICK", 4)
     world.configure(mail={"outsider_daily_cap": 2})
     for _ in range(7):
         world.gmail.deliver("Buy now", sender=STRANGER)
@@ -248,7 +250,7 @@ def test_a_reply_to_a_stranger_waits_for_approval_and_goes_to_the_address_shown(
 
 
 def test_answers_in_morrows_thread_are_passed_on_but_cannot_use_up_the_days_mail(world, monkeypatch):
-    monkeypatch.setattr(inbox_sense, "PASSED_ON_A_DAY", 1)
+    monkeypatch.setattr(limits, "PASSED_ON_PER_DAY", 1)
     world.configure(mail={"trusted": [FRIEND], "outsider_daily_cap": 0})
     play(world, call("send_mail", to=[FRIEND], subject="Lunch", body="Friday?"))
     for number in range(4):

@@ -2,15 +2,15 @@ import unicodedata
 
 import pytest
 
-from agent.channels.mail.parse import parse_mail
-from agent.channels.mail.words import read_control
 from agent.knowledge.words import casefolded
+from agent.messaging.control_words import read_control
 from agent.text.characters import fold
 from agent.text.strings import normalised
+from tests.mail.incoming import owners_mail
 
 
 def control_word(text):
-    return read_control(parse_mail(f"From: owner@example.com\n\n{text}".encode()))
+    return read_control(owners_mail(f"From: owner@example.com\n\n{text}".encode()))
 
 
 @pytest.mark.parametrize("read", [fold, casefolded, control_word])

@@ -271,7 +271,7 @@ def test_an_audit_that_keeps_failing_turns_health_red(watched, monkeypatch):
 
 def test_news_that_never_gets_into_a_digest_turns_health_red(watched, monkeypatch):
     watched.world.expected_errors.add("TypeError")
-    monkeypatch.setattr("agent.pipeline.post.send_digest", None)
+    monkeypatch.setattr("agent.messaging.digest.Digest.queue_if_due", None)
     watched.world.services.notices.tell("news", "Something failed.")
     watched.world.skip(minutes=120)
     watched.tick(9)

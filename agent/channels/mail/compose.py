@@ -8,8 +8,9 @@ from email.message import EmailMessage
 
 from markdown_it import MarkdownIt
 
+from agent.core.channel import Thread
 from agent.core.errors import InputError
-from agent.core.mailbox import KEY_HEADER, Thread
+from agent.core.mailbox import KEY_HEADER
 from agent.core.settings import ADDRESS
 from agent.text.strings import one_line
 

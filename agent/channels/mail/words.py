@@ -1,33 +1,12 @@
-"""The words that a sender typed, and the few of them that steer Morrow with no model."""
+"""Tell the words that a mail's sender typed from their signature and their mail app's footer."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
 
 from agent.channels.mail.parse import Mail
 from agent.channels.mail.quotes import unquoted
-from agent.text.strings import normalised
-
-Word = Literal["pause", "resume", "status", "approve", "reject"]
 
 LONGEST_SIGNATURE = 8  # Lines, where no "-- " announces it.
 LONGEST_SIGNATURE_LINE = 120
-
-_WORDS: dict[str, Word] = {
-    "pause": "pause",
-    "resume": "resume",
-    "status": "status",
-    "暂停": "pause",
-    "暫停": "pause",
-    "恢复": "resume",
-    "恢復": "resume",
-    "状态": "status",
-    "狀態": "status",
-}
-# Every code holds a digit, so that no word is taken for one.
-_DECISION = re.compile(
-    r"(?:(?P<yes>approve[ :]|批准)|reject[ :]|拒绝|拒絕)[ :]*(?P<code>(?=[a-z]*\d)[a-z0-9]{6})", re.A
-)
 
 _DEVICE = (
     r"(?:iphone|ipad|android|galaxy|samsung|pixel|huawei|xiaomi|blackberry|mobile|smartphone|phone|device|tablet"
@@ -63,12 +42,6 @@ _SECOND_THOUGHT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Control:
-    word: Word
-    code: str = ""
-
-
 def own_words(mail: Mail) -> str:
     """What the sender typed, without quotes, a forward or a signature. A line that might be meant stays."""
     return "\n".join(_words_and_signature(mail)[0]).strip()
@@ -83,35 +56,6 @@ def _words_and_signature(mail: Mail) -> tuple[list[str], list[str]]:
             lines.append(line)
     start = _signature_start(lines, mail)
     return lines[:start], lines[start:]
-
-
-def codes_named(mail: Mail) -> set[str]:
-    """Whatever in the sender's own words might be an approval's code."""
-    return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", _plain(own_words(mail)).upper(), re.A))
-
-
-def read_control(mail: Mail) -> Control | None:
-    if mail.forwarded:
-        return None
-    lines, signature = _words_and_signature(mail)
-    words = _plain("\n".join(lines))
-    if decision := _DECISION.fullmatch(words):
-        if decision["yes"] and not _is_surely_signature(signature, mail):
-            return None
-        return Control("approve" if decision["yes"] else "reject", decision["code"].upper())
-    # A signature may hold a logo, but a document under the subject "Status" is a report.
-    documents = any(not attachment.content_type.startswith("image/") for attachment in mail.attachments)
-    if not (words or mail.quoted or mail.inline_quotes or documents):
-        words = _plain(mail.subject)
-    # "status?" asks for it; "approve ABC123?" decides nothing.
-    word = _WORDS.get(words.rstrip("?!. "))
-    return Control(word) if word else None
-
-
-def _plain(text: str) -> str:
-    """Without the width, case, emphasis and end punctuation that keyboards and copying add."""
-    text = re.sub("[*`\u200b-\u200d\u2060\ufeff]", "", normalised(text))
-    return " ".join(text.lower().split()).rstrip(".!。,;~ ").strip("\"'“”「」")
 
 
 def _signature_start(lines: list[str], mail: Mail) -> int:
@@ -129,9 +73,9 @@ def _signature_start(lines: list[str], mail: Mail) -> int:
     return start
 
 
-def _is_surely_signature(lines: list[str], mail: Mail) -> bool:
-    """Capitals may be a sentence, so titles and firms count only below the sender's own name. A first name may do."""
-    names = [name for line in lines if (name := _without_sign_off(line)[1])]
+def is_signature_certain(mail: Mail) -> bool:
+    """Capitalised words may be an instruction, so titles and firms count only below the sender's own name."""
+    names = [name for line in _words_and_signature(mail)[1] if (name := _without_sign_off(line)[1])]
     return not names or _is_senders(names[0], mail) or (len(names) == 1 and " " not in names[0])
 
 
@@ -148,3 +92,7 @@ def _is_senders(name: str, mail: Mail) -> bool:
 
 def _name_parts(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text.lower()))
+
+
+def codes_named(mail: Mail) -> set[str]:  # shim
+    return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", own_words(mail).upper(), re.A))

@@ -1,0 +1,69 @@
+"""The channels that the settings name, and which of them a message belongs to."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from agent.core.channel import MAIL, OWNER_ADDRESS, Channel, IncomingMessage, Mark, Thread
+from agent.core.errors import InputError
+from agent.core.run import Run
+from agent.text.catalog import reason
+
+
+class Route(NamedTuple):
+    channel: str
+    to: tuple[str, ...]
+    thread: Thread | None
+
+
+def step_name(channel: str) -> str:
+    """The step of the tick that receives the channel's messages."""
+    return "inbox" if channel == MAIL else channel
+
+
+def message_run_id(channel: str, message_id: str) -> str:
+    return f"{channel}:{message_id}"
+
+
+def channel_of(run: Run) -> str:
+    """The channel of the message that started the run."""
+    return run.root.partition(":")[0]
+
+
+class Channels:
+    """A channel is opened when it is first used, so that queueing a message loads no vendor's code."""
+
+    def __init__(
+        self, openers: Mapping[str, Callable[[], Channel]], owner_channel: str, owner_emails: Sequence[str]
+    ) -> None:
+        self._openers = openers
+        self._owner_channel = owner_channel
+        self._owner_emails = owner_emails
+        self.names = tuple(openers)
+
+    def __getitem__(self, name: str) -> Channel:
+        if name not in self._openers:
+            raise InputError(reason("messaging.no_channel", channel=name))
+        return self._openers[name]()
+
+    def route(self, thread: Thread | None) -> Route:
+        """Into the thread. With none, or one on a channel that has since been removed, to the owner's channel."""
+        if thread and thread.channel in self.names:
+            return Route(thread.channel, (thread.sender,), thread)
+        address = self._owner_emails[0] if self._owner_channel == MAIL else OWNER_ADDRESS
+        return Route(self._owner_channel, (address,), None)
+
+    def is_owner(self, channel: str, address: str) -> bool:
+        """Only mail can reach anyone else."""
+        return channel != MAIL or address in self._owner_emails
+
+    def fetch(self, run: Run) -> IncomingMessage | None:
+        return self[channel_of(run)].fetch(run.message_id)
+
+    def mark(self, runs: Iterable[Run], mark: Mark) -> None:
+        """Mark the messages that started these runs, with one call for each channel. A removed channel needs none."""
+        batches: dict[str, list[str]] = {}
+        for run in runs:
+            batches.setdefault(channel_of(run), []).append(run.message_id)
+        for name, message_ids in batches.items():
+            if name in self.names:
+                self[name].mark(message_ids, mark)
