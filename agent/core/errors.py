@@ -33,7 +33,7 @@ class SignedOut(Outage):
 
 
 class Rejected(Exception):
-    """Google understood the request and will never accept it."""
+    """The service understood the request and will never accept it."""
 
 
 class Duplicate(Rejected):

@@ -11,8 +11,8 @@ Origin = Literal["owner", "planner", "outsider"]
 class Grant(BaseModel, frozen=True):
     origin: Origin  # who began this line of work
     tools: frozenset[str] | None = None  # None is any toolset
-    commands: bool = False
-    exposed: bool = False
+    commands: bool = False  # whether `run:` is allowed
+    exposed: bool = False  # it has read text that an outsider may have written
     generation: int = 0  # how many timers stand between the origin and this run
 
     def narrowed(self, tools: Iterable[str]) -> "Grant":

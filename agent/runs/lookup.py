@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from agent.core.calendar import Event
+from agent.core.calendar import Calendar, Event
 from agent.core.run import RETENTION, Run, task_id
-from agent.wiring import Services
+from agent.store.ledger import Ledger
 
 FURTHEST_AHEAD = timedelta(days=92)
 _SHORTEST_ID_PART = 8  # fewer characters would be found inside ids by chance
@@ -20,23 +21,25 @@ class Candidate:
     subject: Run | Event
 
 
-def every_run(services: Services) -> list[Run]:
+def every_run(ledger: Ledger | Any) -> list[Run]:
     """The owed ones, then the ended ones, newest first."""
+    ledger = getattr(ledger, "ledger", ledger)  # shim
     # Read in this order, a run that ends meanwhile is seen twice rather than never.
-    owed, ended = services.ledger.owed(), services.ledger.ended(limit=-1)
+    owed, ended = ledger.owed(), ledger.ended(limit=-1)
     over = {run.id for run in ended}
     return [run for run in reversed(owed) if run.id not in over] + ended
 
 
-def run_candidates(services: Services) -> list[Candidate]:
+def run_candidates(ledger: Ledger | Any) -> list[Candidate]:
     """A retried or reopened run stands for those before it."""
-    return [Candidate(run.id, run.title, run.due, run) for run in every_run(services) if not run.successor]
+    return [Candidate(run.id, run.title, run.due, run) for run in every_run(ledger) if not run.successor]
 
 
-def event_candidates(services: Services, runs: Sequence[Candidate]) -> list[Candidate]:
-    now = services.clock()
+def event_candidates(calendar: Calendar | Any, runs: Sequence[Candidate], now: Any = None) -> list[Candidate]:
+    """The events that have no run."""
+    calendar, now = getattr(calendar, "calendar", calendar), now or getattr(calendar, "clock")()  # noqa: B009  # shim
     opened = {(each.subject.event_id, each.when) for each in runs if isinstance(each.subject, Run)}
-    events = services.calendar.events(now - RETENTION, now + FURTHEST_AHEAD, deleted=True)
+    events = calendar.events(now - RETENTION, now + FURTHEST_AHEAD, deleted=True)
     return [
         Candidate(task_id(event.id, event.start), event.title, event.start, event)
         for event in events

@@ -1,53 +1,69 @@
 """Run a failed or missed run again. Its successor keeps its effect keys, so nothing that it did is done twice."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any
 
+from agent.core.calendar import Calendar
+from agent.core.clock import Clock
 from agent.core.errors import InputError, Outage
 from agent.core.run import LOST_TRACK, Run
-from agent.core.settings import Settings
-from agent.wiring import Services
+from agent.core.wakeups import Enqueue
+from agent.store.ledger import Ledger
+from agent.text.catalog import Reason, reason
 
 
-def obstacle(run: Run, settings: Settings, now: datetime) -> str:
-    """Why the run cannot be retried; nothing when it can."""
-    anew = "Send the mail again" if run.message_id else "Drag the event forward"
+def obstacle(run: Run, now: datetime) -> Reason | None:
+    """Why the run cannot be retried, if it cannot."""
+    advice = reason("runs.advice_resend") if run.message_id else reason("runs.advice_drag")
     if run.outcome is None:
-        return "it is still owed. `morrow why` says what it is waiting for."
+        return reason("runs.retry_still_owed")
     if run.trigger == "preview":
-        return "it is a dry run. `morrow plan --dry-run` makes another."
+        return reason("runs.retry_dry_run")
     if run.outcome not in ("failed", "missed"):
-        advice = "`morrow plan` plans the day again" if run.day else f"{anew} to run it anew"
-        return f"it ended {run.outcome}, and only a failed or missed run can be. {advice}."
+        advice = reason("runs.advice_plan") if run.day else advice
+        return reason("runs.retry_wrong_outcome", outcome=run.outcome, advice=advice)
     if run.day and run.is_too_late(now):
-        return "its day is over."
+        return reason("runs.retry_day_over")
     if run.error_reason and run.error_reason.code == LOST_TRACK:
-        return f"the record of what it did is lost, so it might do that twice. {anew} if you want it all done anew."
-    return ""
+        return reason("runs.retry_record_lost", advice=advice)
+    return None
 
 
-def retry(services: Services, run: Run) -> Run:
-    now, latest = services.clock(), services.ledger.latest(run)
-    if reason := obstacle(latest, services.settings, now) or _gone(services, latest):
-        raise InputError(f"{latest.id} cannot be retried: {reason}")
-    late_at = latest.late_at
-    if latest.event_id:  # it may start as long after the retry as it could after its own time
-        first = services.ledger.get(latest.root) or latest
-        late_at = now + max(services.settings.loop.late, (first.late_at or first.due) - first.due)
-    successor = services.ledger.reopen(latest, latest.as_retry(now, late_at))
-    if successor is None:
-        raise InputError(f"{latest.id} has just been taken up again.")
-    services.enqueue("wake", "")
-    return successor
+class Retrier:
+    def __init__(self, ledger: Ledger, calendar: Calendar, late: timedelta, enqueue: Enqueue, clock: Clock) -> None:
+        self._ledger = ledger
+        self._calendar = calendar
+        self._late = late
+        self._enqueue = enqueue
+        self._clock = clock
+
+    def retry(self, run: Run) -> Run:
+        """Returns the successor. Raises InputError when the run cannot be retried."""
+        now, latest = self._clock(), self._ledger.latest(run)
+        if cause := obstacle(latest, now) or self._event_obstacle(latest):
+            raise InputError(reason("runs.retry_refused", run=latest.id, cause=cause))
+        late_at = latest.late_at
+        if latest.event_id:  # it may start as long after the retry as it could after its own time
+            first = self._ledger.get(latest.root) or latest
+            late_at = now + max(self._late, (first.late_at or first.due) - first.due)
+        successor = self._ledger.reopen(latest, latest.as_retry(now, late_at))
+        if successor is None:
+            raise InputError(reason("runs.retry_taken", run=latest.id))
+        self._enqueue("wake", "")
+        return successor
+
+    def _event_obstacle(self, run: Run) -> Reason | None:
+        """This only gives an early answer. The attempt re-reads the event in any case."""
+        if run.event_id:
+            with suppress(Outage):
+                event = self._calendar.get(run.event_id)
+                if event is None or event.deleted:
+                    return reason("runs.retry_event_deleted")
+                if event.start != run.due:
+                    return reason("runs.retry_event_moved")
+        return None
 
 
-def _gone(services: Services, run: Run) -> str:
-    """Only to say so at once: the attempt re-reads the event in any case."""
-    if run.event_id:
-        with suppress(Outage):
-            event = services.calendar.get(run.event_id)
-            if event is None or event.deleted:
-                return "its event was deleted."
-            if event.start != run.due:
-                return "its event was moved, and runs at its new time."
-    return ""
+def retry(services: Any, run: Run) -> Any:  # shim
+    return services.retrier.retry(run)

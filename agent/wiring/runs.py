@@ -10,8 +10,10 @@ from agent.wiring.agenda import AgendaParts
 if TYPE_CHECKING:
     from agent.runs.attempt import Attempts
     from agent.runs.execute import Executor
+    from agent.runs.explain import EventExplainer, RunExplainer, Standings
     from agent.runs.guard import EffectGuard
     from agent.runs.reread import TaskReader
+    from agent.runs.retry import Retrier
 
 
 class RunParts(AgendaParts):
@@ -47,3 +49,28 @@ class RunParts(AgendaParts):
 
         runner = AttemptRunner(self.task_reader, self.effect_guard, self.notices, self.settings, self.clock)
         return Executor(self.attempts, runner, self.leases, self.vitals, self.spend, self.redact, self.enqueue)
+
+    @cached_property
+    def retrier(self) -> Retrier:
+        from agent.runs.retry import Retrier
+
+        return Retrier(self.ledger, self.calendar, self.settings.loop.late, self.enqueue, self.clock)
+
+    @cached_property
+    def standings(self) -> Standings:
+        from agent.runs.explain import Standings
+
+        return Standings(self.leases, self.vitals, self.state, self.settings, self.clock)
+
+    @cached_property
+    def run_explainer(self) -> RunExplainer:
+        from agent.runs.explain import RunExplainer
+
+        zone = self.settings.zone
+        return RunExplainer(self.ledger, self.progress, self.standings, self.records.root, zone, self.clock)
+
+    @cached_property
+    def event_explainer(self) -> EventExplainer:
+        from agent.runs.explain import EventExplainer
+
+        return EventExplainer(self.calendar, self.vitals, self.state, self.settings, self.clock)
