@@ -14,10 +14,9 @@ def status(as_json: AsJson = False) -> None:
     Health is judged from finished work, so this answers while the workers or Redis are down.
     """
     from agent.cli.context import open_services
-    from agent.runs.status import status_of
 
     services = open_services()
-    found, settings = status_of(services), services.settings
+    found, settings = services.status.read(), services.settings
     if as_json:
         show_json(found.as_json())
     else:

@@ -10,6 +10,7 @@ from agent.core.errors import InputError, Outage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile
+from agent.policy.admission import Capacity
 from agent.store.connection import Store
 from agent.store.flags import Flags
 from agent.store.leases import Lease, Leases
@@ -61,6 +62,11 @@ class Snapshot:
     days: Sequence[PlanDay] = ()  # today and tomorrow
     oldest_outgoing: datetime | None = None
     oldest_notice: datetime | None = None
+
+    @property
+    def capacity(self) -> Capacity:
+        slots = self.settings.clones.slots * self.settings.clones.workers
+        return Capacity(self.now, slots, self.leases, self.paused, "model" in self.holds)
 
     @property
     def has_come_up(self) -> bool:

@@ -4,12 +4,12 @@ The ledger does not say when a slot came free, a lease ran out or a pause ended.
 as soon as the work moves, and the watcher notes when it first saw that id.
 """
 
-from collections import Counter
 from datetime import time, timedelta
 from typing import Literal
 
 from agent.core.clock import at
-from agent.core.run import CLONE_LANES, Run, has_room
+from agent.core.run import BUDGET_CAP, BUDGET_IN_FLIGHT, Run
+from agent.policy.admission import runs_to_start
 from agent.watch.snapshot import PlanDay, Snapshot
 
 PLAN_GRACE = timedelta(minutes=30)
@@ -40,17 +40,7 @@ def stalls(snapshot: Snapshot) -> dict[str, str]:
 
 def next_run(snapshot: Snapshot) -> Run | None:
     """The head of the queue. Those behind it are only waiting their turn."""
-    clones, now = snapshot.settings.clones, snapshot.now
-    busy = Counter(lease.lane for lease in snapshot.leases.values())
-    held = snapshot.paused or "model" in snapshot.holds
-    ready = (
-        run
-        for run in snapshot.owed
-        if run.subject not in snapshot.leases
-        and not (run.is_cooling(now) or run.is_too_late(now) or (held and run.lane in CLONE_LANES))
-        and has_room(run.lane, busy, clones.slots * clones.workers)
-    )
-    return min(ready, key=lambda run: (run.rank, run.due), default=None)
+    return next(iter(runs_to_start(snapshot.owed, snapshot.capacity)), None)
 
 
 def plan_state(snapshot: Snapshot, day: PlanDay) -> PlanState:
@@ -61,7 +51,7 @@ def plan_state(snapshot: Snapshot, day: PlanDay) -> PlanState:
     if snapshot.paused:
         return "paused"
     owed = [run for run in day.runs if run.outcome is None]
-    if any(run.waiting.startswith("budget") for run in owed):
+    if any(run.waits_for(BUDGET_CAP, BUDGET_IN_FLIGHT) for run in owed):
         return "waiting for budget"
     if not _is_due(snapshot, day):
         return "being made" if owed else "not due"

@@ -10,7 +10,7 @@ from agent.core.log import log_and_continue
 from agent.core.run import stable_key
 from agent.core.settings import Settings
 from agent.store.connection import Store
-from agent.store.notices import Notices
+from agent.store.notices import Alert, Notices
 from agent.store.vitals import Vitals
 from agent.text.strings import shorten
 from agent.watch.health import Health, health
@@ -95,7 +95,7 @@ class Watcher:
                 self.sender.queue(state, message, without=_CHANNEL)
                 state.relayed = [*state.relayed, *keys][-2 * _ONE_OFFS_A_MESSAGE :]
         for alert in alerts:
-            table.change(alert.key, is_open=False)
+            table.update(alert.key, Alert.close)
 
 
 def _remember(state: WatchState, snapshot: Snapshot, verdict: Health) -> None:

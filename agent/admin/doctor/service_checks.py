@@ -6,8 +6,8 @@ from contextlib import suppress
 from agent.admin.doctor.findings import Findings, Visit, fault, ok, warning
 from agent.core.errors import InputError, Outage
 from agent.core.settings import Settings
-from agent.watch.journal import Message
 from agent.watch.routes import notify, open_route
+from agent.watch.state import AlertMessage
 
 _KEY_SECONDS = 15
 
@@ -89,7 +89,7 @@ def alerts(visit: Visit) -> Findings:
         yield warning("No route: when mail is broken, Morrow cannot tell you.", "Run `morrow init --alert URL`.")
     if not settings.heartbeat.url:  # never pinged from here: a ping says that Morrow is healthy
         yield warning("No heartbeat: if this machine dies, nothing tells you.", "Run `morrow init --heartbeat URL`.")
-    test = Message(
+    test = AlertMessage(
         key="doctor",
         title=settings.say("Morrow: a test alert", "Morrow：测试告警"),
         body=settings.say("This route works.", "这条告警通道可用。"),

@@ -1,3 +1,0 @@
-from agent.watch.state import AlertMessage
-
-Message = AlertMessage  # shim
