@@ -12,8 +12,8 @@ RECONNECT_SECONDS = 1
 class Connection(connection.Connection):
     def ensure_connection(self, *arguments: Any, **options: Any) -> Any:
         """Celery backs off to half a minute between tries, with no setting for it. Work would wait that long."""
-        steady = {"interval_start": RECONNECT_SECONDS, "interval_step": 0, "interval_max": RECONNECT_SECONDS}
-        return super().ensure_connection(*arguments, **steady | options)  # type: ignore[no-untyped-call]
+        fixed_interval = {"interval_start": RECONNECT_SECONDS, "interval_step": 0, "interval_max": RECONNECT_SECONDS}
+        return super().ensure_connection(*arguments, **fixed_interval | options)  # type: ignore[no-untyped-call]
 
 
 class Messaging(AMQP):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""A worker fits itself to its queues, so that the plain `celery -A workers worker -Q NAME` is all anyone needs."""
+"""A worker configures itself for its queues, so a plain `celery -A workers worker -Q NAME` is all anyone needs."""
 
 import gc
 import os
@@ -18,7 +18,7 @@ from workers import clone_tasks, pipeline_tasks, preload
 from workers.app import app, services, settings
 from workers.logs import relay_logs
 
-# Two may be waiting on Gmail and one on a `run:` command, and the tick and the calendar still have room.
+# Two may be waiting on a mail server and one on a `run:` command, and the tick and the calendar still have room.
 PIPELINE_SLOTS = 5
 
 
@@ -26,7 +26,7 @@ def _queues() -> list[str]:
     return sorted(app.amqp.queues.consume_from)
 
 
-def _fit(sender: Any, **_: object) -> None:
+def _configure(sender: Any, **_: object) -> None:
     queues, slots = _queues(), {"pipeline": PIPELINE_SLOTS, "clones": settings().clones.slots}
     if unknown := set(queues) - slots.keys():
         sys.exit(f"morrow: there is no queue {min(unknown)!r}. The queues are pipeline and clones.")
@@ -37,10 +37,9 @@ def _fit(sender: Any, **_: object) -> None:
     gc.disable()  # collecting now would leave gaps in shared pages, for each child to fill and so copy
     if "pipeline" in queues:
         _record_install()
-        _prepare_pipeline()
-    if "clones" in queues:
-        preload.for_clones(settings())
-    _limit_attempts()
+        _register_steps()
+    preload.for_queues(settings(), queues)
+    _set_time_limits()
     _freeze()
     gc.enable()
 
@@ -58,22 +57,21 @@ def _record_install() -> None:
         sys.exit(f"morrow: {error}")
 
 
-def _prepare_pipeline() -> None:
+def _register_steps() -> None:
     from agent.pipeline.tick import STEP_LIMIT, STEPS
 
     for name in STEPS:
         pipeline_tasks.register_step(name, STEP_LIMIT.total_seconds())
-    preload.for_pipeline(settings())
 
 
-def _limit_attempts() -> None:
+def _set_time_limits() -> None:
     from agent.runs.execute import hard_limit
 
     for task in (clone_tasks.clone, pipeline_tasks.command):
         task.time_limit = hard_limit(settings()).total_seconds()
 
 
-def _begin(sender: Any, **_: object) -> None:
+def _on_ready(sender: Any, **_: object) -> None:
     log.info("worker ready", queue=",".join(_queues()), slots=sender.controller.concurrency)
     if "pipeline" in _queues():
         from agent.pipeline.tick import start
@@ -94,7 +92,7 @@ def _mention_root(**_: object) -> None:
 
 
 signals.celeryd_init.connect(_mention_root)
-signals.worker_init.connect(_fit)
+signals.worker_init.connect(_configure)
 signals.worker_before_create_process.connect(_freeze)
-signals.worker_ready.connect(_begin)
+signals.worker_ready.connect(_on_ready)
 signals.setup_logging.connect(_set_up_logging)

@@ -1,5 +1,6 @@
 """The `pipeline` queue. Imports wait until a task runs, so that beat and Flower load no SDK."""
 
+from agent.core.clock import parse_day
 from workers.app import services, task
 
 
@@ -26,10 +27,7 @@ def command(run_id: str) -> None:
 
 @task("plan", time_limit=60)
 def plan(day: str | None = None) -> str:
-    from agent.core.clock import parse_day
-    from agent.runs.plans import request_plan
-
-    return request_plan(services(), parse_day(str(day)) if day else None).id
+    return services().plans.request(parse_day(str(day)) if day else None).id
 
 
 def register_step(name: str, seconds: float) -> None:

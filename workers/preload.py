@@ -10,16 +10,6 @@ from billiard.util import get_pdeathsig
 from agent.core.log import log_and_continue
 from agent.core.settings import Settings
 
-_GOOGLE_RESOURCES = ("calendar.events", "gmail.users.messages", "gmail.users.drafts", "gmail.users.labels")
-_BOTH = (
-    *(
-        "agent.calendars.google.calendar",
-        "agent.channels.gmail.mailbox",
-        "agent.agenda.timers",
-        "agent.messaging.outbox",
-    ),
-    *("agent.knowledge.records", "agent.knowledge.vault", "encodings.idna", "filelock", "netrc"),
-)
 _CELERY = (
     *("celery.apps.beat", "celery.apps.worker", "celery.concurrency.prefork", "celery.worker.consumer"),
     *("celery.worker.components", "celery.worker.strategy", "kombu.transport.redis"),
@@ -35,43 +25,33 @@ _SAMPLE_REPLY = {
 }
 
 
-def for_every_part(settings: Settings) -> None:
+def for_supervisor(settings: Settings) -> None:
     """In `morrow up`, before it forks beat and the workers."""
     gc.disable()
-    _load(settings, *_CELERY, "jinja2", "agent.pipeline.tick", "agent.pipeline.commands")
+    for module in _CELERY:
+        import_module(module)
+    for_queues(settings, ["pipeline"])
     gc.freeze()
     gc.enable()
 
 
-def for_pipeline(settings: Settings) -> None:
-    _load(settings, "agent.pipeline.tick", "agent.pipeline.commands")
+def for_queues(settings: Settings, queues: list[str]) -> None:
+    from agent.wiring.warm_up import warm_up_clones, warm_up_pipeline  # beat and Flower need none of this
 
-
-def for_clones(settings: Settings) -> None:
-    """Not the MCP library, which is large and which most homes never use."""
-    _load(settings, "agent.clones.work", "agent.knowledge.memory", "agent.knowledge.skills")
-    with log_and_continue("warming the model's client"):
-        from agent.clones.model import trusted_roots
-        from agent.clones.prompting import compile_prompts
-
-        trusted_roots()
-        compile_prompts()
-        asyncio.run(_rehearse_a_call())
-
-
-def _load(settings: Settings, *modules: str) -> None:
-    from agent.google.session import GoogleSession, Shape
-
-    for module in (*_BOTH, *modules):
-        import_module(module)
     with suppress(OSError):  # only Linux has it
         get_pdeathsig()  # each child asks to die with its parent, and loads a C parser to do so
-    for path in _GOOGLE_RESOURCES:
-        GoogleSession(settings).resource(path)
-    shapes = [Shape]
-    for shape in shapes:
-        shape.model_rebuild()
-        shapes += shape.__subclasses__()
+    if "pipeline" in queues:
+        import_module("agent.pipeline.tick")  # shim
+        warm_up_pipeline(settings)
+    if "clones" in queues:
+        warm_up_clones(settings)
+        with log_and_continue("warming the model's client"):  # shim
+            from agent.clones.model import trusted_roots
+            from agent.clones.prompting import compile_prompts
+
+            trusted_roots()
+            compile_prompts()
+            asyncio.run(_rehearse_a_call())
 
 
 async def _rehearse_a_call() -> None:

@@ -10,7 +10,7 @@ from celery.schedules import BaseSchedule, schedstate
 from agent.core.clock import at
 
 
-class Moments(BaseSchedule):  # type: ignore[misc]
+class NextMoment(BaseSchedule):  # type: ignore[misc]
     def after(self, moment: datetime) -> datetime:
         raise NotImplementedError
 
@@ -25,7 +25,7 @@ class Moments(BaseSchedule):  # type: ignore[misc]
         return schedstate(is_due=True, next=self.remaining_estimate(self.now()).total_seconds())
 
 
-class Every(Moments):
+class Every(NextMoment):
     """On whole multiples of the period, so that a 09:00 task starts at 09:00:00."""
 
     def __init__(self, seconds: float) -> None:
@@ -36,7 +36,7 @@ class Every(Moments):
         return datetime.fromtimestamp((math.floor(moment.timestamp() / self.seconds) + 1) * self.seconds, UTC)
 
 
-class Daily(Moments):
+class Daily(NextMoment):
     def __init__(self, when: time, zone: str) -> None:
         super().__init__()
         self.when = when

@@ -43,10 +43,10 @@ monthly_usd = 90
 # Mail to these goes out at once. Mail to anyone else but you waits for your approval.
 trusted = []
 """
-_STAND_INS = {"MORROW_OWNER__EMAILS": "owner@morrow.invalid", "MORROW_GOOGLE__CALENDAR_ID": "unset"}
+_PLACEHOLDERS = {"MORROW_OWNER__EMAILS": "owner@morrow.invalid", "MORROW_GOOGLE__CALENDAR_ID": "unset"}
 
 
-class Draft:
+class SettingsDraft:
     """A home's settings while they are being made. Nothing is written until it is saved."""
 
     def __init__(self, home: Path) -> None:
@@ -64,17 +64,17 @@ class Draft:
         return bool(self.variable(f"MORROW_{section}__{key}".upper()) or value_at(self._document, (section, key)))
 
     def settings(self) -> Settings:
-        """As Morrow would read them, with stand-ins for the two that must be set and are not yet."""
-        missing = {name: value for name, value in _STAND_INS.items() if not self.has(*name[7:].lower().split("__"))}
+        """As Morrow would read them, with placeholders for the two that must be set and are not yet."""
+        missing = {name: value for name, value in _PLACEHOLDERS.items() if not self.has(*name[7:].lower().split("__"))}
         return settings_from(
             self.home, self._document.unwrap(), read_environment(self.home) | self._variables | missing
         )
 
     def checked(self, section: str, key: str, value: str, source: str) -> Any:
-        """The value as the settings take it. A InputError names `source`."""
+        """The value as the settings take it. An InputError names `source`."""
         name = f"MORROW_{section}__{key}".upper()
         try:
-            return getattr(getattr(settings_from(self.home, {}, _STAND_INS | {name: value}), section), key)
+            return getattr(getattr(settings_from(self.home, {}, _PLACEHOLDERS | {name: value}), section), key)
         except InputError as error:
             raise InputError(re.sub(rf"{name}: [\w.]+", source, str(error))) from None
 
@@ -87,7 +87,7 @@ class Draft:
     def save_secrets(self) -> None:
         file = self.home / ".env"
         if self._variables:
-            write_text(file.resolve(), with_variables(text_or_nothing(file), self._variables))
+            write_text(file.resolve(), with_variables(read_if_exists(file), self._variables))
 
     def save_settings(self) -> None:
         if self._document.as_string() != self._as_found:
@@ -101,12 +101,12 @@ def make_home(home: Path) -> None:
             path.chmod(mode)
 
 
-def text_or_nothing(file: Path) -> str:
+def read_if_exists(file: Path) -> str:
     return read_text(file, LARGEST_FILE) if file.exists() else ""
 
 
 def read_document(file: Path) -> tomlkit.TOMLDocument:
-    read_written(file)  # which explains a slip better
+    read_written(file)  # its error messages are clearer than tomlkit's
     try:
         return tomlkit.parse(read_text(file, LARGEST_FILE))
     except (TOMLKitError, RecursionError):

@@ -1,33 +1,44 @@
-"""Talking with whoever runs the command."""
+"""Printing to, and asking, whoever runs the command."""
 
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import typer
 
 from agent.core.errors import InputError
 
 LONGEST_ANSWER = 64 * 1024
+# Control characters, line separators, direction changers, and lone surrogates, which no encoding can write.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def tell(text: str = "", *, err: bool = False) -> None:
-    typer.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]", " ", text), err=err)
+def visible(text: str) -> str:
+    """Escape what a terminal would obey. Dropping it would hide it from someone who approves the text."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
 
 
-def ask(question: str, take: Callable[[str], object], *, default: str | None = None, hidden: bool = False) -> None:
-    """Ask until `take` raises no InputError."""
+def show(*lines: str) -> None:
+    typer.echo(visible("\n".join(lines)))
+
+
+def remark(*lines: str) -> None:
+    """Progress and warnings go to standard error, so that a result can be piped."""
+    typer.echo(visible("\n".join(lines)), err=True)
+
+
+def ask(question: str, accept: Callable[[str], object], *, default: str | None = None, hidden: bool = False) -> None:
+    """Ask until `accept` raises no InputError."""
     while True:
         answer = typer.prompt(question, default=default, show_default=bool(default), hide_input=hidden)
         try:
-            take(answer.strip())
+            accept(answer.strip())
         except InputError as error:
-            tell(str(error))
+            show(str(error))
         else:
             return
 
@@ -42,12 +53,3 @@ def read_json(start: str = "") -> str:
         if len(text) > LONGEST_ANSWER:
             raise InputError(f"That is longer than the limit of {LONGEST_ANSWER:,} characters.")
     return text
-
-
-@contextmanager
-def as_mistake() -> Iterator[None]:
-    """A full disk or a folder that is not ours is the user's to mend."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}") from None

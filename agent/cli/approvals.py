@@ -1,16 +1,15 @@
-"""`morrow approvals`: what is held for the owner's word."""
+"""`morrow approvals`: what waits for the owner's approval."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from agent.cli.connect import with_ledger
-from agent.cli.output import AsJson, show, show_json
-
-if TYPE_CHECKING:
-    from agent.messaging.approvals import Approval
+from agent.admin.terminal import show
+from agent.cli.connect import is_running, with_ledger
+from agent.cli.output import AsJson, show_json
+from agent.core.channel import OutgoingMessage
+from agent.messaging.approvals import Approval
+from agent.runs.explain import local_time
 
 app = typer.Typer()
 group = typer.Typer()
@@ -29,7 +28,6 @@ def approvals(context: typer.Context, as_json: AsJson = False) -> None:
 @group.command("list")
 def list_held(as_json: AsJson = False) -> None:
     """List what is held. `morrow approvals` alone does the same."""
-    from agent.runs.explain import local
 
     with with_ledger() as services:
         held = services.approvals.held()
@@ -37,7 +35,11 @@ def list_held(as_json: AsJson = False) -> None:
         facts = [{"code": each.key, "run": each.run_id, "expires": each.expires} | _action(each) for each in held]
         return show_json(facts, services.settings.zone)
     for each in held:
-        show(f"{each.key}  expires {local(services, each.expires)}  from {each.run_id}", *_shown(each), "")
+        show(
+            f"{each.key}  expires {local_time(each.expires, services.settings.zone)}  from {each.run_id}",
+            *_quoted(each),
+            "",
+        )
     show("`morrow approvals approve CODE` or `morrow approvals reject CODE` decides." if held else "Nothing is held.")
 
 
@@ -54,18 +56,16 @@ def reject(code: Code) -> None:
 
 
 def _decide(code: str, state: Literal["approved", "rejected"]) -> None:
-    from agent.runs.explain import is_alive
 
     with with_ledger() as services:
         show(f"{state.capitalize()}: {services.approvals.decide(code, state).summary}")
         if state == "approved":
             services.enqueue("post", "")
-            when = "now" if is_alive(services, "tick") else "when Morrow is running again"
+            when = "now" if is_running(services) else "when Morrow is running again"
             show(f"It is carried out {when}, unless its task has been deleted or changed.")
 
 
 def _action(approval: Approval) -> dict[str, object]:
-    from agent.core.outgoing import OutgoingMessage
 
     action = approval.action
     if isinstance(action, OutgoingMessage):
@@ -73,9 +73,8 @@ def _action(approval: Approval) -> dict[str, object]:
     return {"kind": "note", "path": action.path, "append": action.append, "body": action.text}
 
 
-def _shown(approval: Approval) -> list[str]:
-    """Behind a bar, so that a body cannot pass for the next approval."""
-    from agent.core.outgoing import OutgoingMessage
+def _quoted(approval: Approval) -> list[str]:
+    """Each line starts with a bar, so that a body cannot pose as the next approval."""
 
     action = approval.action
     if isinstance(action, OutgoingMessage):

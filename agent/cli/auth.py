@@ -4,6 +4,10 @@ from typing import Annotated
 
 import typer
 
+from agent.admin.google.account import sign_in
+from agent.admin.settings_files import SettingsDraft
+from agent.core.home import find_home
+
 app = typer.Typer()
 
 
@@ -22,10 +26,5 @@ def auth(
     Open the link that it prints on any device, allow access, and paste back the address where the browser ends up.
     A running Morrow uses the new sign-in without a restart.
     """
-    from agent.admin.google.account import sign_in
-    from agent.admin.settings_files import Draft
-    from agent.admin.terminal import as_mistake
-    from agent.core.home import find_home
 
-    with as_mistake():
-        sign_in(Draft(find_home()).settings(), client_secrets)
+    sign_in(SettingsDraft(find_home()).settings(), client_secrets)

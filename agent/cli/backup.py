@@ -4,6 +4,13 @@ from typing import Annotated
 
 import typer
 
+from agent.admin import terminal
+from agent.admin.backup.create import back_up
+from agent.admin.backup.restore import restore_backup
+from agent.admin.terminal import remark, show
+from agent.core.errors import InputError
+from agent.core.home import find_home, load_settings
+
 app = typer.Typer()
 
 
@@ -18,13 +25,9 @@ def backup(
 
     Morrow may be running or stopped. An earlier archive of the same name is replaced only when the new one is whole.
     """
-    from agent.admin.backup.create import back_up
-    from agent.admin.terminal import as_mistake, tell
-    from agent.core.home import load_settings
 
-    with as_mistake():
-        for line in back_up(load_settings(), file, secrets=secrets):
-            tell(line, err=file == "-")
+    for line in back_up(load_settings(), file, secrets=secrets):
+        (remark if file == "-" else show)(line)
 
 
 @app.command()
@@ -32,15 +35,11 @@ def restore(
     file: Annotated[str, typer.Argument(help="An archive from `morrow backup`, or - for standard input.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Replace what the home holds without asking.")] = False,
 ) -> None:
-    """Bring back a backup, into an empty home or over this one.
+    """Restore a backup, into an empty home or over this one.
 
     Stop Morrow first. The archive is checked before anything changes, and what it replaces is set aside in the home.
     Morrow then starts paused, without the mail that was held or unsent, and repeats no finished work.
     """
-    from agent.admin import terminal
-    from agent.admin.backup.restore import bring_back
-    from agent.core.errors import InputError
-    from agent.core.home import find_home
 
     def confirm(question: str) -> None:
         if yes:
@@ -49,6 +48,5 @@ def restore(
             raise InputError(f"{question} Nothing was changed. Add --yes to go ahead.")
         typer.confirm(f"{question} Go ahead?", abort=True)
 
-    with terminal.as_mistake():
-        for line in bring_back(find_home(), file, confirm):
-            terminal.tell(line)
+    for line in restore_backup(find_home(), file, confirm):
+        show(line)

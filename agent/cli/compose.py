@@ -1,8 +1,14 @@
 """Two small commands that docker-compose.yml starts its services with."""
 
+import os
+import sys
+import time
 from typing import Annotated
 
 import typer
+
+from agent.core.errors import InputError
+from agent.core.home import find_home, load_settings, read_environment
 
 app = typer.Typer()
 
@@ -19,10 +25,6 @@ def await_init(
     check: Annotated[bool, typer.Option("--check", help="Only exit 1 if the home is not set up.")] = False,
 ) -> None:
     """Wait until the home is set up and its settings can be read, then become COMMAND."""
-    import os
-    import time
-
-    from agent.core.errors import InputError
 
     if check or not command:
         raise typer.Exit(0 if _is_set_up() else 1)
@@ -38,7 +40,6 @@ def await_init(
 
 
 def _is_set_up() -> bool:
-    from agent.core.home import find_home, read_environment
 
     home = find_home()
     has_settings = (home / "morrow.toml").exists() or "MORROW_OWNER__EMAILS" in read_environment(home)
@@ -46,15 +47,13 @@ def _is_set_up() -> bool:
 
 
 def _obstacle() -> str:
-    from agent.core.errors import InputError
-    from agent.core.home import load_settings
 
     try:
         if not _is_set_up():
             return _ADVICE
         load_settings()
     except InputError as error:
-        return f"{error}\nMorrow starts as soon as that is mended."
+        return f"{error}\nMorrow starts as soon as that is fixed."
     return ""
 
 
@@ -64,11 +63,6 @@ def flower(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 5555,
 ) -> None:
     """Show the queues and workers in Flower. Its login is FLOWER_BASIC_AUTH in the home's .env."""
-    import os
-    import sys
-
-    from agent.core.errors import InputError
-    from agent.core.home import load_settings, read_environment
 
     home = load_settings().home
     login = read_environment(home).get("FLOWER_BASIC_AUTH", "")

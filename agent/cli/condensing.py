@@ -1,28 +1,24 @@
 """Read a file for `morrow tools read-file`. Only a long one needs the home, Redis or the model."""
 
-from __future__ import annotations
-
+import asyncio
+import secrets
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent.cli.connect import with_ledger
+from agent.clones.condense import SHORT, Reading, condense, exact_lines
+from agent.clones.model import BadRequest, Reply, connect_model
 from agent.core.errors import InputError
-
-if TYPE_CHECKING:
-    from agent.clones.condense import Reading
-    from agent.clones.model import Reply
-    from agent.wiring import Services
+from agent.core.files import read_text
+from agent.runs.interrupts import Ended, Waiting
+from agent.wiring import Services
 
 LARGEST_FILE = 50 * 2**20
 
 
 def read(file: Path, question: str, lines: str) -> Reading:
-    import asyncio
-    from functools import partial
-
-    from agent.clones.condense import SHORT, Reading, condense, exact_lines
-    from agent.core.files import read_text
 
     text = read_text(file, LARGEST_FILE)
     if lines:
@@ -35,10 +31,6 @@ def read(file: Path, question: str, lines: str) -> Reading:
 
 async def _ask(services: Services, request: dict[str, Any], max_tokens: int) -> Reply:
     """The budget counts a call under a lease, so this one takes its own."""
-    import secrets
-
-    from agent.clones.model import BadRequest, connect_model
-    from agent.runs.interrupts import Ended, Waiting
 
     if not services.settings.api_key:  # this shell's lack, which must not hold off the workers
         raise InputError("ANTHROPIC_API_KEY is not set, so a long file cannot be condensed. Read it with --lines.")

@@ -1,57 +1,50 @@
 """Reach the ledger from a command, whether or not Morrow is running."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
 
+import structlog
+
+from agent.cli import context
 from agent.core.errors import InputError, Outage
-
-if TYPE_CHECKING:
-    from agent.wiring import Services
+from agent.core.log import start_logging
+from agent.core.wakeups import leave_to_the_tick
+from agent.runs.explain import is_alive
+from agent.runtime.private_redis import borrow_redis
+from agent.wiring import Services
 
 
 @contextmanager
 def with_ledger() -> Iterator[Services]:
-    import logging
-
-    import structlog
-
-    from agent.cli.context import open_services
-    from agent.core.log import start_logging
-
-    services = open_services()
-    start_logging()
-    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING))
-    settings = services.settings
-    with ExitStack() as stack:
-        if not settings.redis.url:
-            from agent.runtime.borrowed_redis import borrowed
-
-            stack.enter_context(borrowed(settings))
+    services = context.open_services()
+    with _warnings_only(), borrow_redis(services.settings):
+        enqueue = services.enqueue
         try:
             services.ledger.exists()
-            with waking_only_the_living(services):
-                yield services
+            if not is_running(services):  # a wake-up would only cost the time to load Celery
+                services.enqueue = leave_to_the_tick
+            yield services
         except Outage as outage:
             if outage.service != "Redis":
                 raise
-            advice = "Start it, or check redis.url" if settings.redis.url else "Try again in a moment"
+            advice = "Start it, or check redis.url" if services.settings.redis.url else "Try again in a moment"
             raise InputError(f"{outage}. The ledger is kept there. {advice}; `morrow doctor` tells more.") from None
+        finally:
+            services.enqueue = enqueue
+
+
+def is_running(services: Services, part: str = "tick") -> bool:
+    with suppress(Outage):
+        return is_alive(services.vitals, part, services.settings.tick, services.clock())
+    return False
 
 
 @contextmanager
-def waking_only_the_living(services: Services) -> Iterator[bool]:
-    """Yields whether the loop is running. If it is not, a wake-up would only cost the time to load Celery."""
-    from agent.core.wakeups import leave_to_the_tick
-    from agent.runs.explain import is_alive
-
-    send, running = services.enqueue, False
-    with suppress(Outage):
-        running = is_alive(services, "tick")
-    services.enqueue = send if running else leave_to_the_tick
+def _warnings_only() -> Iterator[None]:
+    before = structlog.get_config()
+    start_logging()
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("warning"))
     try:
-        yield running
+        yield
     finally:
-        services.enqueue = send
+        structlog.configure(**before)

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.connect import waking_only_the_living
-from agent.cli.output import show
+from agent.admin.terminal import show
+from agent.cli import context
+from agent.cli.connect import is_running
 from agent.cli.when import FORMS, parse_when
+from agent.runs.explain import local_time
 
 app = typer.Typer()
 
@@ -19,14 +21,13 @@ def pause(
 
     The senses, `run:` commands, approvals and health checks go on.
     """
-    from agent.cli.context import open_services
-    from agent.pipeline import control
-    from agent.runs.explain import local
 
-    services = open_services()
+    services = context.open_services()
     end = None if until is None else parse_when(until, services.clock(), services.settings.zone)
-    control.pause(services, end)
-    show(f"Paused until {local(services, end)}." if end else "Paused. `morrow resume` ends the pause.")
+    services.pause.start(end)
+    show(
+        f"Paused until {local_time(end, services.settings.zone)}." if end else "Paused. `morrow resume` ends the pause."
+    )
 
 
 @app.command()
@@ -35,12 +36,11 @@ def resume() -> None:
 
     Each waiting task follows its own `late`, the missed ones share one mail, and waiting mail is answered.
     """
-    from agent.cli.context import open_services
-    from agent.pipeline import control
 
-    services = open_services()
+    services = context.open_services()
     was_paused = services.pause.is_on()
-    with waking_only_the_living(services) as running:
-        control.resume(services)
+    services.pause.end()
+    if running := is_running(services):
+        services.enqueue("tick", "")
     note = "" if running else " Morrow is not running; `morrow up` starts it."
     show(("Resumed." if was_paused else "Morrow was not paused.") + note)

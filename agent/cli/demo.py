@@ -1,8 +1,11 @@
 """`morrow demo`: the whole of Morrow at work on the sandbox."""
 
+import sys
 from typing import Annotated
 
 import typer
+
+from agent.admin.demo.run import run_demo
 
 app = typer.Typer()
 
@@ -20,8 +23,5 @@ def demo(
 
     It exits 0 only if the ledger and the calendar show that every scene happened.
     """
-    import sys
 
-    from agent.admin.demo.run import perform
-
-    perform(stay=not once and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty(), claude=claude)
+    run_demo(stay=not once and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty(), claude=claude)

@@ -5,6 +5,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from agent.admin.init.first_plan import estimate_cost
+from agent.admin.init.steps import Flags, set_up
+from agent.admin.terminal import show
+from agent.cli.connect import with_ledger
+from agent.cli.wait import preview_of
+from agent.core.errors import InputError, Outage, Rejected
+from agent.core.home import find_home
+from agent.core.state import StateFile
+
 app = typer.Typer()
 
 
@@ -31,9 +40,6 @@ def init(
     In a terminal it asks for what the flags leave out. Running it again is harmless: it keeps what exists, adds what
     is missing, and changes only what a flag names. The home is MORROW_HOME, or ~/.morrow.
     """
-    from agent.admin.init.steps import Flags, set_up
-    from agent.admin.terminal import as_mistake
-    from agent.core.home import find_home
 
     flags = Flags(
         emails=email or [],
@@ -46,7 +52,19 @@ def init(
         alerts=alert or [],
         heartbeat=heartbeat,
         goals=goal or [],
-        plan=plan,
     )
-    with as_mistake():
-        set_up(find_home(), flags)
+    set_up(find_home(), flags)
+    if plan and not StateFile(find_home()).read().has_ledger:
+        _show_first_plan()
+
+
+def _show_first_plan() -> None:
+    show("\nAsking for a first plan. Nothing is written to the calendar.")
+    try:
+        with with_ledger() as services:
+            run, plan = preview_of(services, services.plans.request_preview(), timeout=0)
+    except (InputError, Outage, Rejected) as error:
+        show(f"No first plan could be made: {error}")
+        show("The home is set up all the same. `morrow plan --dry-run` tries again.")
+    else:
+        show(f"\nA plan for {run.day}: {plan}\n\n{estimate_cost(run, services.settings)}")

@@ -1,34 +1,94 @@
-"""The `morrow` command. Each module adds its own commands and imports what they need only when they run."""
+"""The `morrow` command. A command's module is imported only when it runs, so that `--help` and `status` start fast."""
 
 import gc
 import sys
+from collections.abc import Iterator, Mapping
 from importlib import import_module
+from typing import Any, cast
 
 import typer
+from typer.core import TyperGroup
 
 from agent.core.errors import InputError, Outage, Rejected
 
-# In the order that --help shows them.
-_MODULES = (
-    *("demo", "init", "auth", "doctor", "up", "status", "runs", "plan", "control", "approvals", "timer", "memory"),
-    *("spend", "backup", "alert", "watchdog", "web", "compose", "tools"),
-)
+# Each command's module and its line in --help, in the order shown. One with no line is hidden.
+COMMANDS = {
+    "demo": ("demo", "Watch Morrow work, with no account or key."),
+    "init": ("init", "Set Morrow up."),
+    "auth": ("auth", "Sign in to Morrow's Google account."),
+    "doctor": ("doctor", "Try everything that Morrow depends on."),
+    "up": ("up", "Run Morrow in the foreground."),
+    "status": ("status", "Show whether Morrow is healthy."),
+    "runs": ("runs", "List runs and their outcomes."),
+    "why": ("runs", "Say why something ran, did not run, or is waiting."),
+    "retry": ("runs", "Run a failed or missed run again."),
+    "trace": ("runs", "Draw a run's tree of clones."),
+    "plan": ("plan", "Plan a day now."),
+    "ask": ("plan", "Run one task now, and print the answer."),
+    "pause": ("control", "Stop clones and planning."),
+    "resume": ("control", "End a pause."),
+    "approvals": ("approvals", "List and decide what waits for your approval."),
+    "timer": ("timer", "Set, list and cancel once-only tasks."),
+    "memory": ("memory", "Search, list, add and forget memories."),
+    "spend": ("spend", "Show what the model has cost."),
+    "backup": ("backup", "Write the home and the ledger to one archive."),
+    "restore": ("backup", "Restore a backup."),
+    "alert": ("alert", "Try the alert routes."),
+    "watchdog": ("watchdog", "Watch Morrow from another host."),
+    "web": ("web", "Run the web app and the watcher alone."),
+    "flower": ("compose", "Show the queues and workers in Flower."),
+    "tools": ("tools", "Plumbing for scripts and skills."),
+    "await-init": ("compose", ""),
+}
 
-app = typer.Typer(
-    help="An always-on personal agent whose to-do list is its Google Calendar.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for _name in _MODULES:
-    app.add_typer(import_module(f"agent.cli.{_name}").app)
+
+class _LazyCommands(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        module = import_module(f"agent.cli.{COMMANDS[name][0]}")
+        module.app.rich_markup_mode = None
+        return typer.main.get_group(module.app).commands[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+
+class _Morrow(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = cast(Any, _LazyCommands())
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items() if summary])
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # `morrow runs | head`, which Typer ends quietly
+            raise
+        except OSError as error:
+            raise InputError(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}") from None
+
+
+app = typer.Typer(cls=_Morrow, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def morrow() -> None:
+    """An always-on personal agent whose to-do list is its calendar."""
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # importing makes many objects and next to no garbage
+    gc.set_threshold(20_000)  # importing makes many objects and almost no garbage
     try:
         app(prog_name="morrow")
     except (InputError, Outage, Rejected) as error:
         sys.exit(f"morrow: {error}")
     finally:
-        gc.freeze()  # or the interpreter walks them all once more on its way out
+        gc.freeze()  # or the interpreter walks every object once more on its way out

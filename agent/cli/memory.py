@@ -1,17 +1,17 @@
 """`morrow memory`: what Morrow remembers. It is a file in the home, so this needs no Redis."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+from datetime import tzinfo
+from typing import Annotated
 
 import typer
 
-from agent.cli.output import AsJson, show, show_json, table
+from agent.admin.terminal import show
+from agent.cli import context
+from agent.cli.output import AsJson, show_json, table
 from agent.core.errors import InputError
-
-if TYPE_CHECKING:
-    from agent.knowledge.memory import Entry
-    from agent.wiring import Services
+from agent.knowledge.memory import Entry
+from agent.knowledge.todos import looks_like_todo
+from agent.text.strings import one_line
 
 app = typer.Typer()
 group = typer.Typer(help="Search, list, add and forget memories.", no_args_is_help=True)
@@ -27,19 +27,17 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find memories, the most relevant first."""
-    from agent.cli.context import open_services
 
-    services = open_services()
-    _show(services, services.memory.search(" ".join(query), limit), as_json)
+    services = context.open_services()
+    _show(services.settings.zone, services.memory.search(" ".join(query), limit), as_json)
 
 
 @group.command("list")
 def list_memories(limit: Limit = 100, as_json: AsJson = False) -> None:
     """List memories, newest first."""
-    from agent.cli.context import open_services
 
-    services = open_services()
-    _show(services, services.memory.recent(limit), as_json)
+    services = context.open_services()
+    _show(services.settings.zone, services.memory.recent(limit), as_json)
 
 
 @group.command()
@@ -50,10 +48,8 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Remember something."""
-    from agent.cli.context import open_services
-    from agent.knowledge.todos import looks_like_todo
 
-    services, words = open_services(), " ".join(text)
+    services, words = context.open_services(), " ".join(text)
     if looks_like_todo(words) and not force:
         raise InputError("That reads like a to-do, and nothing acts on a memory. Use `morrow timer add`, or --force.")
     entry = services.memory.add(services.redact(words), source="command line", now=services.clock(), replaces=replaces)
@@ -65,19 +61,16 @@ def add(
 @group.command()
 def forget(id: Annotated[int, typer.Argument(help="The id that `list` and `search` show.")]) -> None:
     """Forget a memory for good."""
-    from agent.cli.context import open_services
 
-    memory = open_services().memory
+    memory = context.open_services().memory
     entry = memory.get(id)
     if entry is None or not memory.forget(id):
         raise InputError(f"There is no memory {id}.")
     show(f"Forgot {id}: {entry.text}")
 
 
-def _show(services: Services, entries: list[Entry], as_json: bool) -> None:
-    from agent.text.strings import one_line
+def _show(zone: tzinfo, entries: list[Entry], as_json: bool) -> None:
 
-    zone = services.settings.zone
     if as_json:
         return show_json([vars(entry) for entry in entries], zone)
     rows = [

@@ -1,22 +1,23 @@
 """`morrow runs`, `why`, `retry` and `trace`: what is in the ledger."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import asdict
+from typing import Annotated, Literal
 
 import typer
 
+from agent.admin.terminal import remark, show
 from agent.cli.connect import with_ledger
-from agent.cli.output import AsJson, remark, show, show_json, table
+from agent.cli.output import AsJson, show_json, table
+from agent.cli.run_finder import RunFinder, state_of
 from agent.cli.wait import Timeout, answer_of, interruptible
-from agent.core.errors import InputError, Outage, Rejected
+from agent.core.calendar import Calendar
+from agent.core.run import Run
+from agent.pipeline.look_back import LONGEST_LOOK_BACK
+from agent.runs.explain import local_time
+from agent.runs.lookup import every_run
+from agent.runs.traces import draw, traces_of
 from agent.text.strings import one_line, unescape_markdown
-
-if TYPE_CHECKING:
-    from agent.core.run import Run
-    from agent.runs.lookup import Candidate
-    from agent.wiring import Services
+from agent.wiring import Services
 
 app = typer.Typer()
 
@@ -24,7 +25,6 @@ Named = Annotated[list[str], typer.Argument(metavar="RUN-OR-TITLE", help="A run'
 State = Literal["owed", "done", "failed", "missed", "skipped", "cancelled", "refused"]
 
 _ROWS = 30
-_CANDIDATES_SHOWN = 10
 _FIELDS = (
     *("id", "title", "outcome", "trigger", "due", "ended", "attempts", "waiting", "not_before", "result", "error"),
     *("sensor", "cost", "duration_ms", "settled", "answer_note", "event_id", "message_id", "root", "successor"),
@@ -40,17 +40,15 @@ def runs(
     outcome: Annotated[State | None, typer.Option(help="Only runs that ended so, or that are owed.")] = None,
 ) -> None:
     """List what is owed, then what has ended, newest first."""
-    from agent.runs.explain import local
-    from agent.runs.lookup import every_run
 
     with with_ledger() as services:
-        found = [run for run in every_run(services) if outcome in (None, run.outcome or "owed")]
+        found = [run for run in every_run(services.ledger) if outcome in (None, run.outcome or "owed")]
     if as_json:
         return show_json([_fields(run) for run in found[:limit]], services.settings.zone)
     shown = found[: limit or _ROWS]
     rows = [
         (
-            local(services, run.due),
+            local_time(run.due, services.settings.zone),
             run.outcome or "owed",
             one_line(run.title, 40),
             f"${run.cost:.4f}",
@@ -70,27 +68,25 @@ def why(name: Named, as_json: AsJson = False) -> None:
 
     Events that have no run are looked up in the calendar, from 35 days back to three months ahead.
     """
-    from agent.core.run import Run
-    from agent.pipeline.calendar_sense import LONGEST_LOOK_BACK
-    from agent.runs.explain import explain_event, explain_run
 
     with with_ledger() as services:
-        found = _candidates(services, " ".join(name), events=True)
-        chosen = _choose(services, found)
+        finder = _finder(services, services.calendar)
+        found = finder.matching(" ".join(name))
+        chosen = finder.choose(found)
         if isinstance(chosen.subject, Run):
-            lines = explain_run(services, chosen.subject)
+            lines = services.run_explainer.explain(chosen.subject)
         else:
             # Asking must not fix the install time of a Morrow that has never started.
             installed = services.state.read().installed or services.clock()
             earliest = max(services.clock() - LONGEST_LOOK_BACK, installed - services.settings.loop.late)
-            lines = explain_event(services, chosen.subject, chosen.when, earliest)
+            lines = services.event_explainer.explain(chosen.subject, chosen.when, earliest)
     others = [each for each in found if each is not chosen]
     if as_json:
-        facts = {"id": chosen.id, "title": chosen.title, "state": _state(chosen), "why": lines}
+        facts = {"id": chosen.id, "title": chosen.title, "state": state_of(chosen), "why": lines}
         return show_json(facts | {"others": [each.id for each in others]})
     show(f"{one_line(chosen.title)} ({chosen.id})", *lines)
     if others:
-        show("", "Others with this title:", _listed(services, others))
+        show("", "Others with this title:", finder.table(others))
 
 
 @app.command()
@@ -100,29 +96,26 @@ def retry(
     timeout: Timeout = None,
 ) -> None:
     """Run a failed or missed task, mail or plan again, without repeating its effects."""
-    from agent.runs import retry as retrying
-    from agent.runs.explain import standing_of
 
     with interruptible(), with_ledger() as services:
-        found = _candidates(services, " ".join(name))
-        failed = [each for each in found if _state(each) in ("failed", "missed")]
+        finder = _finder(services)
+        found = finder.matching(" ".join(name))
+        failed = [each for each in found if state_of(each) in ("failed", "missed")]
         if len(failed) > 1:  # this acts, so it does not guess
-            raise _ambiguous(services, failed)
-        successor = retrying.retry(services, _run_of(_choose(services, failed or found)))
+            raise finder.ambiguous(failed)
+        successor = services.retrier.retry(finder.choose_run(failed or found))
         if wait:
             return show(answer_of(services, successor, timeout))
-        show(f"Retrying “{one_line(successor.title)}” as {successor.id}.", standing_of(services, successor).words)
+        show(f"Retrying “{one_line(successor.title)}” as {successor.id}.", services.standings.of(successor).words)
 
 
 @app.command()
 def trace(name: Named, as_json: AsJson = False) -> None:
     """Draw a run's tree of clones, with what each was asked, called and cost."""
-    from dataclasses import asdict
-
-    from agent.runs.traces import draw, traces_of
 
     with with_ledger() as services:
-        run = _run_of(_choose(services, _candidates(services, " ".join(name))))
+        finder = _finder(services)
+        run = finder.choose_run(finder.matching(" ".join(name)))
     traces = traces_of(services, run)
     if as_json:
         return show_json(_fields(run) | {"clones": [asdict(each) for each in traces]}, services.settings.zone)
@@ -135,55 +128,5 @@ def _fields(run: Run) -> dict[str, object]:
     return {name: getattr(run, name) for name in _FIELDS}
 
 
-def _candidates(services: Services, words: str, events: bool = False) -> list[Candidate]:
-    from agent.runs.lookup import Candidate, event_candidates, matching, run_candidates
-
-    if run := services.ledger.get(words.strip()):
-        return [Candidate(run.id, run.title, run.due, run)]
-    known, searched = run_candidates(services), "run"
-    if events:
-        try:
-            known, searched = known + event_candidates(services, known), "run or event"
-        except (Outage, Rejected, InputError) as error:
-            remark(f"Only the ledger was searched, because the calendar cannot be read. {error}")
-    if found := matching(words, known):
-        return found
-    raise InputError(f"No {searched} matches {one_line(words, 80)!r}. `morrow runs` lists the runs.")
-
-
-def _choose(services: Services, found: Sequence[Candidate]) -> Candidate:
-    from agent.runs.lookup import likeliest
-
-    if chosen := likeliest(found, services.clock()):
-        return chosen
-    raise _ambiguous(services, found)
-
-
-def _ambiguous(services: Services, found: Sequence[Candidate]) -> InputError:
-    return InputError(f"{len(found)} match. Name one by its id:\n{_listed(services, found)}")
-
-
-def _listed(services: Services, found: Sequence[Candidate]) -> str:
-    from agent.runs.explain import local
-
-    now = services.clock()
-    nearest = sorted(found, key=lambda each: abs(each.when - now))[:_CANDIDATES_SHOWN]
-    rows = [
-        (local(services, each.when), _state(each), one_line(each.title, 50), each.id)
-        for each in sorted(nearest, key=lambda each: each.when)
-    ]
-    more = f"\nand {len(found) - len(rows):,} more" * (len(found) > len(rows))
-    return table(("DUE", "OUTCOME", "TITLE", "ID"), rows) + more
-
-
-def _state(candidate: Candidate) -> str:
-    from agent.core.run import Run
-
-    return candidate.subject.outcome or "owed" if isinstance(candidate.subject, Run) else "no run"
-
-
-def _run_of(candidate: Candidate) -> Run:
-    from agent.core.run import Run
-
-    assert isinstance(candidate.subject, Run)
-    return candidate.subject
+def _finder(services: Services, calendar: Calendar | None = None) -> RunFinder:
+    return RunFinder(services.ledger, calendar, services.settings.zone, services.clock())

@@ -1,18 +1,17 @@
 """`morrow spend`: what the model has cost, against the caps."""
 
-from __future__ import annotations
-
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from agent.admin.terminal import show
 from agent.cli.connect import with_ledger
-from agent.cli.output import AsJson, show, show_json, table
+from agent.cli.output import AsJson, show_json, table
+from agent.clones.budget import background_cap
+from agent.store.ledger import Ledger
+from agent.store.spend import Spend
 from agent.text.strings import one_line
-
-if TYPE_CHECKING:
-    from agent.wiring import Services
 
 app = typer.Typer()
 
@@ -28,11 +27,10 @@ def spend(
 
     A call that has not returned counts as its worst case.
     """
-    from agent.clones.budget import background_cap
 
     with with_ledger() as services:
         today, budget = services.today(), services.settings.budget
-        daily = [_day(services, today - timedelta(days=back)) for back in range(days)]
+        daily = [_day(services.spend, services.ledger, today - timedelta(days=back)) for back in range(days)]
         spent = {"today": daily[0]["cost"], "month": services.spend.of_month(today)}
     caps = {"run": budget.run_usd, "day": budget.daily_usd, "month": budget.monthly_usd}
     caps["background"] = background_cap(services)
@@ -49,18 +47,18 @@ def spend(
     costs: dict[str, list[Any]] = {}
     for run in (run for day in daily for run in day["runs"]):
         costs.setdefault(run["title"], []).append(run["cost"])
-    dearest = sorted(costs.items(), key=lambda item: -sum(item[1]))
-    rows = [(f"${sum(each):.4f}", str(len(each)), one_line(title, 80)) for title, each in dearest[:_TASKS_SHOWN]]
+    costliest = sorted(costs.items(), key=lambda item: -sum(item[1]))
+    rows = [(f"${sum(each):.4f}", str(len(each)), one_line(title, 80)) for title, each in costliest[:_TASKS_SHOWN]]
     if rows:
-        more = [f"and {len(dearest) - len(rows):,} cheaper ones, which --json lists"] * (len(dearest) > len(rows))
+        more = [f"and {len(costliest) - len(rows):,} cheaper ones, which --json lists"] * (len(costliest) > len(rows))
         show("", table(("COST", "RUNS", "TASK"), rows), *more)
 
 
-def _day(services: Services, day: date) -> dict[str, Any]:
-    costs = {run_id: cost for run_id, cost in services.spend.by_run(day).items() if cost}
+def _day(spend: Spend, ledger: Ledger, day: date) -> dict[str, Any]:
+    costs = {run_id: cost for run_id, cost in spend.by_run(day).items() if cost}
     runs = [
         {"id": run_id, "title": run.title if run else run_id.partition(":")[0], "cost": costs[run_id]}
-        for run_id, run in zip(costs, services.ledger.many(list(costs)), strict=True)
+        for run_id, run in zip(costs, ledger.many(list(costs)), strict=True)
     ]
-    background = services.spend.of_day(day, "background")
-    return {"day": day, "cost": services.spend.of_day(day), "background": background, "runs": runs}
+    background = spend.of_day(day, "background")
+    return {"day": day, "cost": spend.of_day(day), "background": background, "runs": runs}

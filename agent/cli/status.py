@@ -2,7 +2,9 @@
 
 import typer
 
-from agent.cli.output import AsJson, show, show_json, table
+from agent.admin.terminal import show
+from agent.cli import context
+from agent.cli.output import AsJson, show_json, table
 
 app = typer.Typer()
 
@@ -13,9 +15,8 @@ def status(as_json: AsJson = False) -> None:
 
     Health is judged from finished work, so this answers while the workers or Redis are down.
     """
-    from agent.cli.context import open_services
 
-    services = open_services()
+    services = context.open_services()
     found, settings = services.status.read(), services.settings
     if as_json:
         show_json(found.as_json())

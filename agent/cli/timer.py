@@ -1,20 +1,25 @@
 """`morrow timer`: once-only tasks, set the way that a clone sets them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+import secrets
+from datetime import datetime
+from typing import Annotated
 
 import typer
 
+from agent.admin.terminal import remark, show
+from agent.agenda.markers import KIND, Provenance
+from agent.agenda.timers import Timer
 from agent.cli.connect import with_ledger
-from agent.cli.output import AsJson, remark, show, show_json, table
+from agent.cli.output import AsJson, show_json, table
 from agent.cli.when import FORMS, parse_when
+from agent.core.calendar import Calendar
 from agent.core.errors import InputError, Outage
+from agent.core.grant import OWNER
+from agent.pipeline.ask import as_description
+from agent.runs.conditions import try_condition
+from agent.runs.explain import local_time
+from agent.runs.lookup import folded
 from agent.text.strings import one_line
-
-if TYPE_CHECKING:
-    from agent.agenda.timers import Timer
-    from agent.wiring import Services
 
 app = typer.Typer()
 group = typer.Typer(help="Set, list and cancel once-only tasks.", no_args_is_help=True)
@@ -33,13 +38,6 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Set a timer. It fires once, and its answer is mailed to you."""
-    import secrets
-
-    from agent.agenda.markers import Provenance
-    from agent.core.grant import OWNER
-    from agent.pipeline.ask import as_description
-    from agent.runs.conditions import try_condition
-    from agent.runs.explain import local
 
     conditions = [f"{name}: {text}" for name, text in (("verify", verify), ("only if", only_if)) if text]
     description = as_description("\n".join([*conditions, description]))
@@ -59,55 +57,56 @@ def add(
             ) from None
     if as_json:
         return show_json(_fields(timer) | {"condition": finding}, services.settings.zone)
-    show(f"Armed for {local(services, timer.start)}, as timer {timer.key}. {finding}".strip())
+    show(f"Armed for {local_time(timer.start, services.settings.zone)}, as timer {timer.key}. {finding}".strip())
 
 
 @group.command("list")
 def list_timers(as_json: AsJson = False) -> None:
     """List the timers that have not fired, as the calendar has them now."""
-    from agent.runs.explain import local
 
     with with_ledger() as services:
         try:
-            timers = _current(services)
+            services.timer_audit.reconcile()
+            timers = _as_titled_now(services.timers.table.open(), services.calendar, services.clock())
         except Outage as outage:
             remark(f"{outage}. This is what the ledger last knew.")
             timers = services.timers.table.open()
     timers.sort(key=lambda timer: timer.start)
     if as_json:
         return show_json([_fields(timer) for timer in timers], services.settings.zone)
-    rows = [(local(services, timer.start), timer.state, timer.key, one_line(timer.title, 80)) for timer in timers]
+    rows = [
+        (local_time(timer.start, services.settings.zone), timer.state, timer.key, one_line(timer.title, 80))
+        for timer in timers
+    ]
     show(table(("FIRES", "STATE", "ID", "TITLE"), rows) if rows else "No timers.")
 
 
 @group.command()
 def cancel(timer: Annotated[str, typer.Argument(help="Its id, the start of its id, or its whole title.")]) -> None:
     """Cancel a timer, and delete its event."""
-    from agent.pipeline.reconcile import cancel_timer
-    from agent.runs.lookup import folded
 
     wanted = folded(timer)
     with with_ledger() as services:
+        services.timer_audit.reconcile()
         found = [
             each
-            for each in _current(services)
+            for each in _as_titled_now(services.timers.table.open(), services.calendar, services.clock())
             if folded(each.title) == wanted or (len(wanted) >= _SHORTEST_ID and each.key.startswith(wanted))
         ]
         if len(found) != 1:
             count = f"{len(found)} timers match" if found else "No timer matches"
             raise InputError(f"{count} {one_line(timer, 80)!r}. `morrow timer list` shows their ids.")
         services.writer.cancel(found[0].key)
-        cancel_timer(services, found[0])
+        services.timer_audit.record_cancelled(found[0])
     show(f"Cancelled “{one_line(found[0].title)}”.")
 
 
 @group.command()
 def audit(as_json: AsJson = False) -> None:
-    """Compare the ledger's timers with the calendar, and mend each difference."""
-    from agent.pipeline.reconcile import reconcile
+    """Compare the ledger's timers with the calendar, and repair each difference."""
 
     with with_ledger() as services:
-        differences = reconcile(services)
+        differences = services.timer_audit.reconcile()
         titles = {key: timer.title for key, _ in differences if (timer := services.timers.table.get(key))}
     if as_json:
         return show_json([{"id": key, "title": titles.get(key, ""), "difference": what} for key, what in differences])
@@ -115,16 +114,10 @@ def audit(as_json: AsJson = False) -> None:
     show(table(("ID", "DIFFERENCE", "TITLE"), rows) if rows else "The ledger and the calendar agree.")
 
 
-def _current(services: Services) -> list[Timer]:
-    from agent.agenda.markers import KIND
-    from agent.pipeline.reconcile import reconcile
-
-    reconcile(services)
-    events = services.calendar.events(services.clock(), having=(KIND, "timer"), instances=False)
-    titles = {event.id: event.title for event in events}
-    return [
-        each.model_copy(update={"title": titles.get(each.key, each.title)}) for each in services.timers.table.open()
-    ]
+def _as_titled_now(timers: list[Timer], calendar: Calendar, now: datetime) -> list[Timer]:
+    """The owner may have renamed a timer's event."""
+    titles = {event.id: event.title for event in calendar.events(now, having=(KIND, "timer"), instances=False)}
+    return [each.model_copy(update={"title": titles.get(each.key, each.title)}) for each in timers]
 
 
 def _fields(timer: Timer) -> dict[str, object]:

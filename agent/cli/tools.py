@@ -1,20 +1,22 @@
 """`morrow tools`: the loop's own plumbing, for scripts and skills."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from agent.agenda.sanitiser import MAX_DESCRIPTION, sanitise
+from agent.agenda.task import read_task
+from agent.channels.mail.filter import MailFilter, is_automatic
+from agent.channels.mail.parse import MAX_BYTES, Mail, parse_headers, parse_mail
+from agent.cli import context
 from agent.cli.connect import with_ledger
 from agent.cli.output import show_json
 from agent.core.errors import InputError
-
-if TYPE_CHECKING:
-    from agent.channels.mail.parse import Mail
-    from agent.wiring import Services
+from agent.core.files import read_text
+from agent.core.mailbox import RawMail
+from agent.text.strings import one_line
 
 app = typer.Typer()
 group = typer.Typer(
@@ -33,27 +35,27 @@ def event_loop_prep(
     limit: Annotated[int, typer.Option(min=1, max=MAILS_A_CALL, help="The most mails to fetch.")] = 50,
 ) -> None:
     """List unread and unhandled mail, with its metadata and the filter's verdict. Changes nothing."""
-    from agent.pipeline.inbox_sense import unopened_mail
 
     with with_ledger() as services:
         # Before the first start all mail is backlog, and asking would fix the install time.
-        unopened = unopened_mail(services) if services.state.read().installed else []
-        waiting = list(dict.fromkeys(unopened + services.mailbox.search("is:unread", _LISTED, inbox=True)))
-        mails = [facts for each in waiting[:limit] if (facts := _judged(services, each))]
+        unopened = services.inbox("mail").waiting() if services.state.read().installed else []
+        waiting = list(dict.fromkeys(unopened + services.mailbox.unread(_LISTED)))
+        mails = [
+            _judged(raw, services.mail_filter) for each in waiting[:limit] if (raw := services.mailbox.fetch(each))
+        ]
     show_json({"mail": mails, "more": len(waiting[limit:])}, services.settings.zone)
 
 
 @group.command()
-def gmail_mark_read(ids: Annotated[list[str], typer.Argument(help="Gmail's message ids.")]) -> None:
+def gmail_mark_read(ids: Annotated[list[str], typer.Argument(help="The ids that event-loop-prep gives.")]) -> None:
     """Mark mail as read. Morrow still handles it: being read hides nothing."""
-    from agent.cli.context import open_services
 
     if len(ids) > MAILS_A_CALL:
         raise InputError(f"One call marks {MAILS_A_CALL} mails at most.")
-    mailbox = open_services().mailbox
+    mailbox = context.open_services().mailbox
     found = [each for each in dict.fromkeys(ids) if each.strip() and mailbox.fetch(each)]
     if found:
-        mailbox.label(found, remove=["UNREAD"])
+        mailbox.mark(found, "read")
     missing = [each for each in ids if each not in found]
     show_json({"marked_read": found, "missing": missing})
     raise typer.Exit(1 if missing else 0)
@@ -65,11 +67,8 @@ def calendar_get_event(
     calendar: Annotated[str | None, typer.Option(help="Another calendar's id, in place of Morrow's.")] = None,
 ) -> None:
     """Print an event as Morrow reads it, with its description made clean and whether it may run."""
-    from agent.agenda.sanitiser import sanitise
-    from agent.agenda.task import read_task
-    from agent.cli.context import open_services
 
-    services = open_services()
+    services = context.open_services()
     event = (
         (services.other_calendar(calendar) if calendar else services.calendar).get(event_id)
         if event_id.strip()
@@ -95,8 +94,6 @@ def sanitize_description(
     file: Annotated[Path | None, typer.Option(help="Read the description from this file.")] = None,
 ) -> None:
     """Make a description clean text, and say what was removed and whether it is suspicious. Needs no home."""
-    from agent.agenda.sanitiser import MAX_DESCRIPTION, sanitise
-    from agent.core.files import read_text
 
     if file and text is not None:
         raise InputError("Give the description or --file, not both.")
@@ -119,7 +116,6 @@ def read_mail(files: Annotated[list[Path], typer.Argument(readable=False, help="
 
     A line has `error` when the mail is broken or past a limit. Exits 1 if a file could not be opened.
     """
-    from agent.channels.mail.parse import MAX_BYTES, parse_headers, parse_mail
 
     unopened = False
     for file in files:
@@ -143,38 +139,30 @@ def read_file(
     lines: Annotated[str, typer.Option(help="Exactly these lines, as 10-40, with no model.")] = "",
 ) -> None:
     """Print a short file whole, and a long one condensed by the light model, within the budget."""
-    from agent.cli.condensing import read
+    from agent.cli.condensing import read  # the model's SDK is slow to import
 
     reading = read(file, question, lines)
     show_json({"file": str(file)} | vars(reading) | {"size_after": len(reading.text)})
 
 
 def _metadata(mail: Mail) -> dict[str, object]:
-    from agent.channels.mail.filter import is_automatic
 
     files = [{"name": each.name, "type": each.content_type, "size": len(each.content)} for each in mail.attachments]
     fields = {name: getattr(mail, name) for name in ("subject", "sender", "sender_name", "to", "message_id")}
     return fields | {"automatic": is_automatic(mail), "forwarded": mail.forwarded, "attachments": files}
 
 
-def _judged(services: Services, message_id: str) -> dict[str, object] | None:
-    from agent.core.mailbox import HANDLED
-    from agent.pipeline.inbox_sense import read_and_judge
-    from agent.text.strings import one_line
-
-    raw = services.mailbox.fetch(message_id)
-    if raw is None:
-        return None
-    mail, verdict, fault = read_and_judge(services, raw)
+def _judged(raw: RawMail, mail_filter: MailFilter) -> dict[str, object]:
+    mail, verdict, fault = mail_filter.read(raw)
     return {
         "id": raw.id,
         "thread_id": raw.thread_id,
         "received": raw.received,
-        "unread": "UNREAD" in raw.labels,
-        "handled": HANDLED in raw.labels,
+        "unread": "read" not in raw.marks,
+        "handled": "handled" in raw.marks,
         **_metadata(mail),
         "preview": one_line(mail.new_text, _PREVIEW),
         "verdict": verdict.kind,
-        "reason": verdict.reason,
-        **({"error": fault} if fault else {}),
+        "reason": verdict.doubt.words("en") if verdict.doubt else verdict.reason,
+        **({"error": fault.words("en")} if fault else {}),
     }

@@ -4,6 +4,11 @@ from contextlib import ExitStack
 
 import typer
 
+from agent.cli import context
+from agent.core.log import log, log_and_continue, start_logging
+from agent.runtime.supervisor import Supervisor
+from agent.web import server
+
 app = typer.Typer()
 
 
@@ -14,21 +19,22 @@ def up() -> None:
     With no redis.url in the settings it also runs a private Redis, kept in the home's redis folder. A part that dies
     is started again. Ctrl-C or SIGTERM stops everything, and work that was cut short resumes at the next start.
     """
-    from agent.runtime.supervisor import run
+    start_logging()
+    services = context.open_services()
+    settings = services.settings
+    if settings.has_google:
+        from agent.admin.google.account import check_saved_sign_in
 
-    run(_start_web)
-
-
-def _start_web(started: ExitStack) -> None:
-    """In threads of this process, which saves the memory of another. The work goes on without them."""
-    from agent.cli.context import open_services
-    from agent.core.log import log, log_and_continue
-
-    with log_and_continue("starting the web app"):
-        from agent.web.server import CannotListen, start
-
-        try:
-            started.callback(start(open_services()))
-        except CannotListen as error:
-            started.callback(error.stop)
-            log.warning("the web app is off", reason=str(error))
+        check_saved_sign_in(settings)
+    supervisor = Supervisor(settings)
+    with supervisor.started(), ExitStack() as web:
+        if not settings.api_key:
+            log.warning(f"ANTHROPIC_API_KEY is not set, so tasks wait. Put it in {settings.home}/.env and start again.")
+        # In threads of this process, which saves the memory of another. The work goes on without the web app.
+        with log_and_continue("starting the web app"):
+            try:
+                web.callback(server.start(services))
+            except server.CannotListen as error:
+                web.callback(error.stop)
+                log.warning("the web app is off", reason=str(error))
+        supervisor.run_until_signalled()

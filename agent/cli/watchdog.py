@@ -1,10 +1,17 @@
 """`morrow watchdog`, for another host."""
 
+import signal
+import threading
+from datetime import timedelta
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from agent.core.errors import InputError
+from agent.core.log import log, start_logging
+from agent.watch.routes import apprise_routes, open_route
+from agent.watch.watchdog import Watchdog, poll
 
 app = typer.Typer()
 
@@ -23,14 +30,6 @@ def watchdog(
 
     It needs no home, Redis or Google.
     """
-    import signal
-    import threading
-    from datetime import timedelta
-    from functools import partial
-
-    from agent.core.log import log, start_logging
-    from agent.watch.routes import apprise_routes, open_route
-    from agent.watch.watchdog import Watchdog, poll
 
     if not all(each.startswith(("http://", "https://")) for each in (url, heartbeat or url)):
         raise InputError("--url and --heartbeat start with http:// or https://, as in http://10.0.0.2:8765/health.")

@@ -1,6 +1,12 @@
 """`morrow web`: the web app and the watcher, without the workers."""
 
+import signal
+import threading
+
 import typer
+
+from agent.cli import context
+from agent.web.server import address, start
 
 app = typer.Typer()
 
@@ -11,13 +17,8 @@ def web() -> None:
 
     `morrow up` does this too. Run it alone when the workers run elsewhere, as they do under Compose.
     """
-    import signal
-    import threading
 
-    from agent.cli.context import open_services
-    from agent.web.server import address, start
-
-    services, finished = open_services(), threading.Event()
+    services, finished = context.open_services(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: finished.set())
     stop = start(services)

@@ -1,22 +1,17 @@
 """A time that is still ahead, as people type one at a command line."""
 
-from __future__ import annotations
-
 import re
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
+from agent.core.clock import at, parse_duration, parse_moment, parse_time_of_day
 from agent.core.errors import InputError
-
-if TYPE_CHECKING:
-    from zoneinfo import ZoneInfo
 
 FORMS = "a length of time (2h), a time of day (09:00), or a date and time (2027-01-05T09:00)"
 
 
 def parse_when(text: str, now: datetime, zone: ZoneInfo) -> datetime:
     """In whole seconds, which is all that the calendar keeps. A time of day is the next one."""
-    from agent.core.clock import at, parse_duration, parse_moment, parse_time_of_day
 
     if re.match(r"\s*\d{4}-", text):
         moment = parse_moment(text, zone)

@@ -3,8 +3,8 @@
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -13,7 +13,6 @@ from agent.runtime.forks import Fork
 
 Process = subprocess.Popen[bytes] | Fork
 
-POLL_SECONDS = 0.1
 STEADY_SECONDS = 20  # a child that lived this long was not in a crash loop
 _FIRST_PAUSE_SECONDS = 0.25
 
@@ -25,6 +24,16 @@ def next_pause(last_pause: float | None, lived: float, longest: float) -> float:
     return min(max(2 * last_pause, _FIRST_PAUSE_SECONDS), longest)
 
 
+@contextmanager
+def sigint_blocked() -> Iterator[None]:
+    """Ctrl-C reaches the whole process group at once, but children must stop in order. They inherit this mask."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 class Child:
     def __init__(self, role: str, spawn: Callable[[], Process], longest_pause: float) -> None:
         self.role = role
@@ -34,19 +43,16 @@ class Child:
         self._start_at = time.monotonic()
         self.process: Process | None = None
 
-    def tend(self, now: float) -> None:
+    def keep_running(self, now: float) -> None:
         """Start it if it is not running and has waited long enough."""
         if self.process and (status := self.process.poll()) is not None:
             self._died(now, status=status)
         if self.process is None and now >= self._start_at:
-            # Ctrl-C reaches the whole group at once, but the parts must stop in order. They inherit this mask.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             try:
-                self.process = self._spawn()
+                with sigint_blocked():
+                    self.process = self._spawn()
             except OSError as error:
                 self._died(now, error=describe(error))
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _died(self, now: float, **cause: object) -> None:
         self._pause = next_pause(self._pause, now - self._start_at, self._longest_pause)
@@ -55,9 +61,9 @@ class Child:
 
 
 def stop(children: Sequence[Child], grace: float) -> None:
-    """Ask, wait a little, then kill them and all that they started. Leases make it safe to cut work short."""
+    """SIGTERM, then SIGKILL for them and their descendants. Leases make it safe to cut work short."""
     running = [child.process for child in children if child.process and child.process.poll() is None]
-    family = _descendants(running)
+    descendants = _descendants(running)
     for process in running:
         process.terminate()
         with suppress(psutil.Error):
@@ -66,10 +72,10 @@ def stop(children: Sequence[Child], grace: float) -> None:
     for process in running:
         with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
             process.wait(max(0, deadline - time.monotonic()))
-    family |= _descendants([process for process in running if process.poll() is None])
+    descendants |= _descendants([process for process in running if process.poll() is None])
     for process in running:
         process.kill()
-    for descendant in family:
+    for descendant in descendants:
         with suppress(psutil.Error):
             descendant.kill()
     for process in running:

@@ -1,4 +1,4 @@
-"""A part that starts as a copy of the supervisor, and so shares the memory of all that was loaded before."""
+"""A child that is forked from the supervisor, and so shares the memory of the modules that it has loaded."""
 
 import atexit
 import os
@@ -14,12 +14,12 @@ import psutil
 
 
 def can_fork() -> bool:
-    """A lock that another thread holds would stay held for ever in the copy."""
+    """A lock that another thread holds would never be released in the fork."""
     return sys.platform == "linux" and threading.active_count() == 1
 
 
 class Fork:
-    """Has what `Child` uses of a Popen. `name` is what `ps -e` and `top` show."""
+    """The part of Popen's interface that `Child` uses. `name` is what `ps -e` and `top` show."""
 
     def __init__(self, name: str, home: Path, main: Callable[[], object]) -> None:
         self._status: int | None = None
@@ -27,13 +27,13 @@ class Fork:
         if self.pid == 0:
             status = 1
             try:
-                _leave_the_supervisor(name, home)
+                _detach(name, home)
                 status = _exit_status(main)
                 atexit._run_exitfuncs()  # Celery's pool removes its temporary folder there
             except BaseException:
                 traceback.print_exc()
             finally:
-                os._exit(status)  # or the copy would go on to undo what the supervisor started
+                os._exit(status)  # returning would run the supervisor's clean-up in the fork
 
     def poll(self) -> int | None:
         with suppress(psutil.TimeoutExpired):
@@ -56,14 +56,14 @@ class Fork:
             os.kill(self.pid, number)
 
 
-def _leave_the_supervisor(name: str, home: Path) -> None:
+def _detach(name: str, home: Path) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
-    # Its locks and its pipe to the sweeper must end with it. Objects here still hold the numbers, so those stay taken.
-    nothing = os.open(os.devnull, os.O_RDWR)
-    for descriptor in {int(each) for each in os.listdir("/proc/self/fd")} - {1, 2, nothing}:
-        os.dup2(nothing, descriptor, inheritable=descriptor == 0)
+    # The supervisor's locks and pipes must close when it ends. Objects still own the numbers, so keep those taken.
+    devnull = os.open(os.devnull, os.O_RDWR)
+    for descriptor in {int(each) for each in os.listdir("/proc/self/fd")} - {1, 2, devnull}:
+        os.dup2(devnull, descriptor, inheritable=descriptor == 0)
     os.chdir(home)
     os.environ["MORROW_HOME"] = str(home)
     with suppress(OSError):

@@ -1,4 +1,9 @@
-"""The Redis that `morrow up` runs when the settings name none: durable, and reachable by the home's owner alone."""
+"""The Redis that Morrow runs when the settings name none: durable, and reachable only by the home's owner.
+
+`morrow up` claims its folder and keeps the server running. While it is stopped, commands borrow the server: the first
+one starts it and the last one ends it. A command holds the claim only while it starts the server, so `morrow up` never
+waits for one. It replaces the command's server, and the command carries on at the same address.
+"""
 
 import os
 import re
@@ -6,7 +11,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,9 +19,9 @@ import psutil
 
 from agent.core.clock import system_clock
 from agent.core.errors import InputError, Outage
-from agent.core.log import log
 from agent.core.settings import Settings
-from agent.runtime.locks import locked
+from agent.runtime.children import Process, sigint_blocked
+from agent.runtime.locks import is_free, locked, use_home, wait_for_lock
 from agent.store.connection import Store
 
 _PROGRAMS = ("redis-server", "valkey-server")
@@ -31,27 +36,46 @@ _OPTIONS = {
     "maxmemory-policy": "noeviction",
     "loglevel": "warning",
 }
+_POLL_SECONDS = 0.02
+_START_SECONDS = 30
+
+
+class RedisStartError(InputError):
+    """The private Redis exited while it was starting."""
+
+
+@contextmanager
+def borrow_redis(settings: Settings) -> Iterator[None]:
+    """Make the ledger reachable from a command, whether or not Morrow is running."""
+    if settings.redis.url:
+        yield
+    else:
+        with use_home(settings.home), PrivateRedis(settings).borrowed():
+            yield
 
 
 class PrivateRedis:
     def __init__(self, settings: Settings) -> None:
         self._folder = settings.home.resolve() / "redis"
         self._log = self._folder / "log"
+        self._pid_file = self._folder / "pid"
+        self._claim_lock = self._folder / "lock"
+        self._borrowers_lock = self._folder / "users"  # shared by the commands that use the server
+        self._turn_lock = self._folder / "turn"  # one command at a time starts or ends it
         self._address = Path(unquote(settings.redis_url.removeprefix("unix://"))).parent
         self._store = Store(settings.redis_url, system_clock, timeout=1)
-        self._program = _find_program()
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Two servers on one append-only file would ruin it."""
+        """The right to start a server. Two on one append-only file would ruin it."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
         self._folder.chmod(0o700)
         refusal = (
             f"`morrow up` is already running on {self._folder.parent}. "
             "Stop that one first, or set redis.url to run two on one Redis."
         )
-        with locked(self._folder / "lock", shared=False, refusal=refusal):
-            self._end_leftover()
+        with locked(self._claim_lock, shared=False, refusal=refusal):
+            self._kill_unclaimed_server()
             self.keep_reachable()
             try:
                 yield
@@ -59,21 +83,30 @@ class PrivateRedis:
                 if self._address != self._folder:
                     self._address.unlink(missing_ok=True)
 
-    def keep_reachable(self) -> None:
-        """A long home is reached through a short link in /tmp, which the system may clear at any time."""
-        if self._address == self._folder:
-            return
-        with suppress(FileExistsError):
-            self._address.symlink_to(self._folder)
-        if self._address.lstat().st_uid != os.getuid() or self._address.resolve() != self._folder:
-            raise InputError(f"{self._address} is in the way of the link to Redis. Remove it, or use a shorter home.")
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        server, borrowing = None, ExitStack()
+        try:
+            with wait_for_lock(self._turn_lock):
+                borrowing.enter_context(wait_for_lock(self._borrowers_lock, shared=True))
+                if not self.is_ready() and is_free(self._claim_lock):
+                    server = self._start_unclaimed()
+                self.wait_until_ready(server)
+            yield
+        finally:
+            with wait_for_lock(self._turn_lock):
+                borrowing.close()
+                if is_free(self._borrowers_lock) and is_free(self._claim_lock):
+                    with suppress(InputError), self.claimed():  # claiming ends it, whichever command started it
+                        pass
+                    if server:
+                        server.poll()
 
     def spawn(self) -> subprocess.Popen[bytes]:
-        options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
-        with self._log.open("wb") as output:
-            return subprocess.Popen(
-                [self._program, *options], cwd=self._folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-            )
+        command = [find_redis_server(), *(word for name, value in _OPTIONS.items() for word in (f"--{name}", value))]
+        with self._log.open("wb") as output, sigint_blocked():
+            return subprocess.Popen(command, cwd=self._folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
 
     def is_ready(self) -> bool:
         try:
@@ -81,30 +114,55 @@ class PrivateRedis:
         except Outage:
             return False
 
-    def failure(self) -> InputError:
-        """Why it did not start. Its log is not quoted, for that may quote the data."""
-        said = self._log.read_text(errors="replace")
-        if not re.search(r"append.only|\bAOF\b", said, re.IGNORECASE):
-            return InputError(f"Redis did not start. Its log is {self._log}.")
-        named = [file for name in re.findall(r"appendonly\.aof[\w.]*\w", said) for file in self._folder.rglob(name)]
-        return InputError(
+    def wait_until_ready(self, server: Process | None) -> None:
+        """Returns after _START_SECONDS even if it is still loading: every client copes with a Redis that is down."""
+        deadline = time.monotonic() + _START_SECONDS
+        while not self.is_ready() and time.monotonic() < deadline:
+            if server and (server.poll() or 0) > 0:  # an end by signal is `morrow up` replacing it
+                raise RedisStartError(self._why_it_exited())
+            time.sleep(_POLL_SECONDS)
+
+    def keep_reachable(self) -> None:
+        """A home with a long path is reached through a short link in /tmp, which the system may clear at any time."""
+        if self._address == self._folder:
+            return
+        with suppress(FileExistsError):
+            self._address.symlink_to(self._folder)
+        if self._address.lstat().st_uid != os.getuid() or self._address.resolve() != self._folder:
+            raise InputError(f"{self._address} is in the way of the link to Redis. Remove it, or use a shorter home.")
+
+    def _start_unclaimed(self) -> subprocess.Popen[bytes]:
+        with self.claimed():
+            self._pid_file.unlink(missing_ok=True)
+            server = self.spawn()
+            # Until it has written this file, `morrow up` could not find it to replace it.
+            while server.poll() is None and not (self._pid_file.exists() and self._pid_file.stat().st_size):
+                time.sleep(_POLL_SECONDS)
+        self.keep_reachable()
+        return server
+
+    def _kill_unclaimed_server(self) -> None:
+        with suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int(self._pid_file.read_text()))
+            if process.name().startswith(_PROGRAMS) and Path(process.cwd()) == self._folder:
+                process.kill()  # every write that it acknowledged is on disk
+                while process.status() != psutil.STATUS_ZOMBIE:
+                    time.sleep(_POLL_SECONDS)
+
+    def _why_it_exited(self) -> str:
+        """The log is not quoted, because it may quote the data."""
+        output = self._log.read_text(errors="replace")
+        if not re.search(r"append.only|\bAOF\b", output, re.IGNORECASE):
+            return f"Redis did not start. Its log is {self._log}."
+        named = [file for name in re.findall(r"appendonly\.aof[\w.]*\w", output) for file in self._folder.rglob(name)]
+        return (
             f"Redis cannot load {named[0] if named else self._folder}, which has been left as it is (see {self._log}). "
-            f"Restore a backup, or copy it and mend it with `redis-check-aof --fix`, or move {self._folder} away: "
+            f"Restore a backup, or copy it and repair it with `redis-check-aof --fix`, or move {self._folder} away: "
             "Morrow then learns from the calendar and the inbox what is finished, and repeats nothing."
         )
 
-    def _end_leftover(self) -> None:
-        """We hold the lock, so a Redis that works in this folder has lost its supervisor."""
-        with suppress(OSError, ValueError, psutil.Error):
-            process = psutil.Process(int((self._folder / "pid").read_text()))
-            if process.name().startswith(_PROGRAMS) and Path(process.cwd()) == self._folder:
-                log.info("ending a Redis left by an earlier start", pid=process.pid)
-                process.kill()  # all that it has answered for is on disk
-                while process.status() != psutil.STATUS_ZOMBIE:
-                    time.sleep(0.02)
 
-
-def _find_program() -> str:
+def find_redis_server() -> str:
     for name in _PROGRAMS:
         if program := shutil.which(name):
             return os.path.abspath(program)

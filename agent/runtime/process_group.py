@@ -7,22 +7,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 # Its input is a pipe that only the supervisor holds, so the read ends when the supervisor does, even by kill -9.
-_SWEEPER = "trap '' HUP INT QUIT TERM; read -r _; kill -s KILL 0"
+_KILL_GROUP_AT_EOF = "trap '' HUP INT QUIT TERM; read -r _; kill -s KILL 0"
 
 
 @contextmanager
 def own_group() -> Iterator[None]:
-    with _leading():
-        sweeper = subprocess.Popen(["/bin/sh", "-c", _SWEEPER], stdin=subprocess.PIPE)
+    with _as_group_leader():
+        killer = subprocess.Popen(["/bin/sh", "-c", _KILL_GROUP_AT_EOF], stdin=subprocess.PIPE)
         try:
             yield
         finally:
-            sweeper.kill()
-            sweeper.communicate()
+            killer.kill()
+            killer.communicate()
 
 
 @contextmanager
-def _leading() -> Iterator[None]:
+def _as_group_leader() -> Iterator[None]:
     """Ctrl-C goes to the terminal's foreground group, so on leaving a script's group we take the terminal along."""
     former = os.getpgrp()
     if former == os.getpid():

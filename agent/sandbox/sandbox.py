@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
-import tomli_w
+import tomlkit
 
 from agent.sandbox import oauth
 from agent.sandbox.calendar_api import CalendarApi
@@ -117,7 +117,7 @@ class Sandbox(Web):
         home = Path(path)
         home.mkdir(parents=True, exist_ok=True)
         for name, text in {
-            "morrow.toml": tomli_w.dumps(merged(settings, sections)),
+            "morrow.toml": tomlkit.dumps(merged(settings, sections)),
             "google-token.json": json.dumps(self.token()),
             ".env": f"ANTHROPIC_API_KEY={self.api_key}\n",
         }.items():

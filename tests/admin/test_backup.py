@@ -11,7 +11,7 @@ from agent.admin.backup import restore as restoring
 from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
 from agent.pipeline.control import resume
-from agent.runtime.redis_at_hand import redis_at_hand
+from agent.runtime.private_redis import borrow_redis
 from agent.sandbox import call, steps
 from agent.store.snapshot import Snapshot, WholeStore
 from agent.wiring import Services
@@ -49,7 +49,7 @@ def restore(world, file, home=None):
     """After Morrow has been stopped for a few minutes."""
     world.skip(minutes=4)
     world.home = home or world.home
-    lines = restoring.bring_back(world.home, str(file), lambda _: None, lambda: world.now)
+    lines = restoring.restore_backup(world.home, str(file), lambda _: None, lambda: world.now)
     world.restart()
     return "\n".join(lines)
 
@@ -177,7 +177,7 @@ def test_what_is_replaced_is_set_aside_and_only_after_a_yes(world, morrow, file)
 def test_a_restore_is_refused_while_morrow_runs(world, morrow, file):
     morrow("backup", file)
     with pytest.raises(InputError, match="Morrow is running"):
-        restoring.bring_back(world.home, str(file), lambda _: None, lambda: world.now)
+        restoring.restore_backup(world.home, str(file), lambda _: None, lambda: world.now)
     with (world.home / ".running").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         with pytest.raises(InputError, match="Morrow is running"):
@@ -192,7 +192,7 @@ def test_a_restore_that_fails_halfway_puts_everything_back(world, morrow, file, 
     world.task("Newer")
     world.tick()
     before = contents(world)
-    monkeypatch.setattr(restoring, "tie_up", fail)
+    monkeypatch.setattr(restoring, "drop_unsent", fail)
     with pytest.raises(Outage):
         restore(world, file)
     files, keys = contents(world)
@@ -254,7 +254,7 @@ def test_the_format_1_archive_opens_even_over_a_private_redis_that_is_damaged(mo
     assert "Offer" in morrow("restore", SAMPLES / "archive-format-1.zip", "--yes").said
     assert morrow("backup", tmp_path / "again.zip").exit_code == 0
     services = Services(load_settings())
-    with redis_at_hand(services.settings):
+    with borrow_redis(services.settings):
         assert {"Say hello": "done", "Bad directive": "refused"}.items() < {
             run.title: run.outcome for run in services.ledger.ended()
         }.items()

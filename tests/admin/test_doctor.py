@@ -224,7 +224,7 @@ def test_an_embedder_that_will_not_load_is_a_fault(world, doctor, tmp_path):
 def test_a_check_that_never_answers_is_a_fault(doctor, monkeypatch):
     over = threading.Event()
     monkeypatch.setattr("agent.admin.doctor.run._SPARE_SECONDS", 0)
-    monkeypatch.setattr("agent.admin.doctor.run._CHECKS", {"vault": lambda visit: over.wait() and ()})
+    monkeypatch.setattr("agent.admin.doctor.run.list_checks", lambda *_, **__: {"vault": lambda: over.wait() and ()})
     findings = doctor(timeout=0.05)
     over.set()
     assert "No answer in 0.1 seconds" in said(findings, "fault", "vault")

@@ -162,7 +162,7 @@ def test_when_claude_is_down_the_home_is_still_good_and_no_plan_stays_owed(init,
     sandbox.fail("claude")
     result = init(plan=True)
     assert result.exit_code == 0
-    assert "No first plan could be made: Claude: answered 503" in result.said
+    assert re.search("No first plan could be made: .*Claude: answered 503", result.said)
     assert load_settings(home).api_key == sandbox.api_key
     assert redis_server.client.zcard("morrow:runs:owed") == 0
 

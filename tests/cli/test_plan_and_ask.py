@@ -64,7 +64,7 @@ def test_an_interrupted_dry_run_is_taken_from_the_worker_that_has_it(planning, m
         assert services.ledger.take(run.id, services.slots)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("agent.cli.plan.follow", interrupted)
+    monkeypatch.setattr("agent.cli.wait.follow", interrupted)
     assert morrow("plan", "--dry-run").code == 130
     assert planning.outcomes("preview:") == ["cancelled"] and not planning.services.leases.live()
 

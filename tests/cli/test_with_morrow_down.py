@@ -5,8 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from agent.core.errors import Outage
-from agent.runtime.borrowed_redis import borrowed
-from agent.runtime.private_redis import PrivateRedis
+from agent.runtime.private_redis import PrivateRedis, borrow_redis
 from tests.support.waiting import wait_for
 
 SDKS = {"anthropic", "googleapiclient", "mcp", "celery"}
@@ -40,8 +39,8 @@ def test_commands_serve_the_private_ledger_themselves_and_leave_no_server(privat
 
 def test_the_server_lasts_until_the_last_command_has_finished(private):
     with ExitStack() as second:
-        with borrowed(private.settings):
-            second.enter_context(borrowed(private.settings))
+        with borrow_redis(private.settings):
+            second.enter_context(borrow_redis(private.settings))
             private.services.flags.set("seen")
         assert private.services.flags.value("seen") == "yes"
     with pytest.raises(Outage):
@@ -51,7 +50,7 @@ def test_the_server_lasts_until_the_last_command_has_finished(private):
 def test_morrow_starts_while_a_command_is_at_work_and_keeps_its_own_server(private):
     redis = PrivateRedis(private.settings)
     with ExitStack() as up:
-        with borrowed(private.settings):
+        with borrow_redis(private.settings):
             private.services.flags.set("seen")
             up.enter_context(redis.claimed())
             server = up.enter_context(redis.spawn())

@@ -10,7 +10,7 @@ import psutil
 import pytest
 import requests
 
-from agent.admin.demo import script as story
+from agent.admin.demo import script
 from agent.sandbox import Sandbox
 from tests.support.redis_server import free_port
 
@@ -38,7 +38,7 @@ def assert_nothing_is_left(output):
 def claude():
     """Stands where the real model would, apart from the demo's own sandbox."""
     with Sandbox() as sandbox:
-        sandbox.claude.script = story.script
+        sandbox.claude.script = script.respond
         yield sandbox
 
 
@@ -77,7 +77,7 @@ def test_at_a_terminal_with_the_users_key_it_serves_the_page_until_ctrl_c(claude
         finally:
             process.send_signal(signal.SIGINT)
             process.wait()
-    assert story.FAN_OUT in page.text
+    assert script.FAN_OUT in page.text
     assert process.returncode == 0
     assert "a real Redis" in output
     assert "scripted" not in output

@@ -25,7 +25,15 @@ LARGEST_TOTAL = 20 * 1024**3  # bytes, unpacked
 LARGEST_JSON = 512 * 1024**2  # the ledger and the manifest are read into memory
 DEEPEST_PATH = 64
 _CHUNK = 1 << 20
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OverflowError)
+_CORRUPT_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+)
 
 
 class Member(BaseModel):
@@ -49,7 +57,7 @@ def is_member_name(name: str) -> bool:
     return parts[0] in FOLDERS if len(parts) > 1 else name in (*FILES, LEDGER)
 
 
-class Packer:
+class ArchiveWriter:
     def __init__(self, archive: zipfile.ZipFile, manifest: Manifest) -> None:
         self._archive = archive
         self.manifest = manifest
@@ -85,7 +93,7 @@ def unpack(source: IO[bytes], folder: Path) -> Manifest:
             _check_members(archive, manifest, shutil.disk_usage(folder).free)
             for name, member in manifest.files.items():
                 _extract(archive, name, member, folder / name)
-    except _DAMAGE:
+    except _CORRUPT_ZIP_ERRORS:
         raise InputError("It is damaged, cut short, or not an archive from `morrow backup`.") from None
     return manifest
 

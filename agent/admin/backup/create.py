@@ -10,8 +10,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
-from agent.admin.backup.archive import FILES, FOLDERS, LEDGER, SECRET_FILES, Manifest, Packer, is_member_name
-from agent.admin.backup.inline_secrets import withhold
+from agent.admin.backup.archive import FILES, FOLDERS, LEDGER, SECRET_FILES, ArchiveWriter, Manifest, is_member_name
+from agent.admin.backup.inline_secrets import remove_secrets
 from agent.admin.settings_files import read_document
 from agent.core.clock import system_clock
 from agent.core.errors import InputError
@@ -20,7 +20,7 @@ from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.knowledge.folders import PRIVATE, locked, real
 from agent.knowledge.memory import Memory
-from agent.runtime.redis_at_hand import redis_at_hand
+from agent.runtime.private_redis import borrow_redis
 from agent.store.snapshot import WholeStore
 
 REDIS_SECONDS = 120
@@ -29,7 +29,7 @@ _NAMED = 20
 
 def back_up(settings: Settings, file: str, *, secrets: bool) -> list[str]:
     """Returns what to tell the user."""
-    target = None if file == "-" else _checked(real(Path(file).expanduser()), settings.home)
+    target = None if file == "-" else _check_target(real(Path(file).expanduser()), settings.home)
     if target is None and sys.stdout.isatty():
         raise InputError("An archive is not for a terminal. Add > FILE, and under Compose use `docker compose run -T`.")
     with tempfile.TemporaryDirectory(dir=target.parent if target else settings.home, prefix=".backup-") as scratch:
@@ -52,7 +52,7 @@ def back_up(settings: Settings, file: str, *, secrets: bool) -> list[str]:
     return lines + [f"  {name}" for name in left_out[:_NAMED]]
 
 
-def _checked(target: Path, home: Path) -> Path:
+def _check_target(target: Path, home: Path) -> Path:
     if any(target.is_relative_to(real(home / name)) for name in (*FOLDERS, *FILES, "redis")):
         raise InputError(f"{target} is among the things to back up. Choose a place outside them.")
     if target.is_dir():
@@ -67,48 +67,48 @@ def _pack(settings: Settings, output: IO[bytes], scratch: Path, secrets: bool) -
     home = settings.home
     StateFile(home).read()  # a damaged one would make an archive that cannot be restored
     with zipfile.ZipFile(output, "w") as archive:
-        packer = Packer(archive, Manifest(created=system_clock()))
+        writer = ArchiveWriter(archive, Manifest(created=system_clock()))
         # The ledger first: whatever it calls done is then in the memory and the vault that follow.
-        with redis_at_hand(settings):
+        with borrow_redis(settings):
             ledger = WholeStore(settings.redis_url, system_clock, REDIS_SECONDS).dump()
-        packer.add(LEDGER, BytesIO(ledger.model_dump_json().encode()))
+        writer.add(LEDGER, BytesIO(ledger.model_dump_json().encode()))
         if (home / "memory.db").exists():
             Memory(home / "memory.db").copy_to(scratch / "memory.db")
-            _add(packer, "memory.db", scratch / "memory.db")
+            _add(writer, "memory.db", scratch / "memory.db")
         for name in ("state.json", *(("morrow.toml", *SECRET_FILES) if secrets else ())):
-            _add(packer, name, home / name)
+            _add(writer, name, home / name)
         if not secrets and (home / "morrow.toml").exists():
-            text, packer.manifest.withheld = withhold(read_document(home / "morrow.toml"), Redactor(settings))
-            packer.add("morrow.toml", BytesIO(text.encode()))
-        left_out = _add_folder(packer, home, "skills")
+            text, writer.manifest.withheld = remove_secrets(read_document(home / "morrow.toml"), Redactor(settings))
+            writer.add("morrow.toml", BytesIO(text.encode()))
+        left_out = _add_folder(writer, home, "skills")
         with locked(home / "vault", "notes"):  # so that an append and its receipt are both in, or neither
-            left_out += _add_folder(packer, home, "vault")
-        packer.finish()
-    return packer.manifest, left_out
+            left_out += _add_folder(writer, home, "vault")
+        writer.finish()
+    return writer.manifest, left_out
 
 
-def _add_folder(packer: Packer, home: Path, folder: str) -> list[str]:
+def _add_folder(writer: ArchiveWriter, home: Path, folder: str) -> list[str]:
     """A link to a file in the same folder is stored as a copy. Returns what cannot be stored."""
     left_out = []
     root = real(home / folder)
-    for parent, folders, files in os.walk(root, onerror=_unless_gone):
+    for parent, folders, files in os.walk(root, onerror=_raise_unless_deleted):
         for path in sorted(Path(parent, name) for name in (*files, *folders)):
             name = f"{folder}/{path.relative_to(root).as_posix()}"
             is_lock = path.parent == root / PRIVATE and path.suffix == ".lock"
             if is_lock or (path.is_dir() and not path.is_symlink()):
                 continue
             if is_member_name(name) and os.path.isfile(path) and real(path).is_relative_to(root):
-                _add(packer, name, path)
+                _add(writer, name, path)
             elif os.path.lexists(path):
                 left_out.append(name)
     return left_out
 
 
-def _add(packer: Packer, name: str, path: Path) -> None:
+def _add(writer: ArchiveWriter, name: str, path: Path) -> None:
     with suppress(FileNotFoundError), path.open("rb") as content:
-        packer.add(name, content, os.fstat(content.fileno()))
+        writer.add(name, content, os.fstat(content.fileno()))
 
 
-def _unless_gone(error: OSError) -> None:
+def _raise_unless_deleted(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError):
         raise error

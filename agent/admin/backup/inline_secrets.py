@@ -9,7 +9,7 @@ import tomlkit
 from agent.admin.settings_files import put_at, value_at
 from agent.core.secrets import Redactor
 
-Place = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 _ALWAYS = (("web", "token"), ("phone", "token"), ("alerts", "urls"), ("heartbeat", "url"))
 _HIDDEN = "[secret]"
@@ -19,49 +19,54 @@ _SECRET_FLAG = re.compile(r"--[\w-]{0,40}(key|token|secret|password)", re.I)
 _OLD_SETTING = re.compile(r"^[ \t]*#[ \t#]*[\w.-]{0,60}(token|key|secret|urls?|env|headers)[ \t]*=.*\n?", re.I | re.M)
 
 
-def withhold(document: tomlkit.TOMLDocument, redact: Redactor) -> tuple[str, list[Place]]:
+def remove_secrets(document: tomlkit.TOMLDocument, redact: Redactor) -> tuple[str, list[KeyPath]]:
     """The file's text without its secrets, and where they were."""
     places = []
-    for place, value in list(_leaves(document.unwrap())):
-        if (shown := _shown(place, value, redact)) != value:
+    for place, value in list(_settings_in(document.unwrap())):
+        if (shown := _without_secret(place, value, redact)) != value:
             put_at(document, place, shown)
             places.append(place)
     return redact(_OLD_SETTING.sub("", document.as_string())), places
 
 
-def keep(document: tomlkit.TOMLDocument, withheld: list[Place], home: Mapping[str, Any]) -> list[str]:
+def carry_over_secrets(document: tomlkit.TOMLDocument, withheld: list[KeyPath], home: Mapping[str, Any]) -> list[str]:
     """Give an archive's settings the secrets that the home's have and they lack. Returns those that neither has."""
-    for place, value in _leaves(home):
+    for place, value in _settings_in(home):
         has_a_use = place[0].lower() != "mcp" or value_at(document, place[:2]) is not None
-        lacks = place in withheld or (_is_secret_place(place) and not value_at(document, place))
+        lacks = place in withheld or (_is_secret_key(place) and not value_at(document, place))
         if lacks and has_a_use:
             put_at(document, place, value)
     return [".".join(place) for place in withheld if not value_at(home, place)]
 
 
-def _leaves(table: Mapping[str, Any], above: Place = ()) -> Iterator[tuple[Place, Any]]:
+def _settings_in(table: Mapping[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     for key, value in table.items():
         if isinstance(value, Mapping):
-            yield from _leaves(value, (*above, key))
+            yield from _settings_in(value, (*above, key))
         elif value:
             yield (*above, key), value
 
 
-def _is_secret_place(place: Place) -> bool:
+def _is_secret_key(place: KeyPath) -> bool:
     lower = tuple(key.lower() for key in place)
-    return lower in _ALWAYS or (len(lower) == 4 and lower[0] == "mcp" and lower[2] in ("env", "headers"))
+    return (
+        lower in _ALWAYS
+        or lower[-1] == "password"
+        or (len(lower) == 4 and lower[0] == "mcp" and lower[2] in ("env", "headers"))
+    )
 
 
-def _shown(place: Place, value: Any, redact: Redactor) -> Any:
-    """None when it is secret altogether."""
+def _without_secret(place: KeyPath, value: Any, redact: Redactor) -> Any:
+    """None when the whole value is a secret."""
     section = place[0].lower()
-    if _is_secret_place(place):
+    if _is_secret_key(place):
         is_plain = section == "mcp" and re.search(r"(^|_)(PATH|DIR|ROOT|FILE|HOST|LEVEL|TZ|LANG)$", place[-1].upper())
         return value if is_plain else None
     if isinstance(value, list):
         follows_flag = (isinstance(word, str) and _SECRET_FLAG.fullmatch(word) for word in ["", *value])
         return [
-            _HIDDEN if flag else _shown(place, word, redact) for word, flag in zip(value, follows_flag, strict=False)
+            _HIDDEN if flag else _without_secret(place, word, redact)
+            for word, flag in zip(value, follows_flag, strict=False)
         ]
     if not isinstance(value, str):
         return value

@@ -1,4 +1,4 @@
-"""Bring a backup back. All is unpacked and checked in a folder of its own before the home is touched."""
+"""Restore a backup. Everything is unpacked and checked in a folder of its own before the home is touched."""
 
 import os
 import shutil
@@ -13,25 +13,25 @@ from pydantic import ValidationError
 
 from agent.admin.backup.archive import FILES, FOLDERS, LARGEST_TOTAL, LEDGER, SECRET_FILES, Manifest, unpack
 from agent.admin.backup.create import REDIS_SECONDS
-from agent.admin.backup.inline_secrets import keep
-from agent.admin.backup.unfinished import MOMENTARY, tie_up
-from agent.admin.settings_files import make_home, put_at, read_document, text_or_nothing, value_at, with_variables
+from agent.admin.backup.inline_secrets import carry_over_secrets
+from agent.admin.backup.unfinished import TRANSIENT_KEYS, drop_unfinished_runs, drop_unsent
+from agent.admin.settings_files import make_home, put_at, read_document, read_if_exists, value_at, with_variables
 from agent.core.clock import Clock, system_clock
 from agent.core.errors import InputError
 from agent.core.files import write_text
 from agent.core.home import read_environment, read_saved_variables, read_written, settings_from
+from agent.core.pause import Pause
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.knowledge.memory import Memory
-from agent.runtime.locks import locked
-from agent.runtime.redis_at_hand import WillNotStart, redis_at_hand
+from agent.runtime.locks import STILL_RUNNING, take_over_home
+from agent.runtime.private_redis import PrivateRedis, RedisStartError
 from agent.store import ledger
 from agent.store.leases import Leases
 from agent.store.snapshot import Snapshot, WholeStore
 from agent.store.vitals import Vitals
 from agent.wiring import Services
 
-_RUNNING = "Morrow is running. Stop it first, with Ctrl-C or `docker compose stop`. Nothing was changed."
 _NO_SECRETS = (
     "Run `morrow init` for the missing secrets. Unless you copy the old .env, give it your alert and heartbeat URLs "
     "again, and give your phone its new token."
@@ -40,45 +40,56 @@ _REDIS_VARIABLE = "MORROW_REDIS__URL"
 _SQLITE_COMPANIONS = ("memory.db-journal", "memory.db-wal", "memory.db-shm")
 
 
-def bring_back(home: Path, file: str, confirm: Callable[[str], None], clock: Clock = system_clock) -> list[str]:
+def restore_backup(home: Path, file: str, confirm: Callable[[str], None], clock: Clock = system_clock) -> list[str]:
     """`confirm` raises to call it off. Returns what to tell the user."""
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as held:
-        held.enter_context(locked(home / ".running", shared=False, refusal=_RUNNING))
+        held.enter_context(take_over_home(home))
         stage = Path(held.enter_context(tempfile.TemporaryDirectory(dir=home, prefix=".restore-")))
-        manifest, snapshot = _checked(file, stage)
-        settings, lacking = _merge_settings(home, stage, manifest)
+        manifest, snapshot = _unpack_and_check(file, stage)
+        settings, missing = _merge_settings(home, stage, manifest)
         aside = home / f"replaced-{clock():%Y%m%d-%H%M%S}-{stage.name[-4:]}"
         question = (
             f"This replaces the home {home} and its ledger with the backup of {manifest.created:%Y-%m-%d %H:%M} UTC."
         )
         store = WholeStore(settings.redis_url, clock, REDIS_SECONDS)
         try:
-            held.enter_context(redis_at_hand(settings))
-        except WillNotStart:
+            if not settings.redis.url:
+                held.enter_context(PrivateRedis(settings).borrowed())
+        except RedisStartError:
             confirm(question)
             _move(home / "redis", aside / "redis")
-            held.enter_context(redis_at_hand(settings))
+            held.enter_context(PrivateRedis(settings).borrowed())
         else:
             _refuse_if_running(store, settings)
             if store.dump().keys or any(os.path.lexists(home / name) for name in _replaced(stage)):
                 confirm(question)
                 _refuse_if_running(store, settings)
-        with _swapping(home, stage, aside, store):
-            store.load(snapshot.without(*MOMENTARY))
-            dropped = tie_up(Services(settings, clock=clock), store)
+        with _swap_in(home, stage, aside, store):
+            store.load(snapshot.without(*TRANSIENT_KEYS))
+            dropped = _prepare_to_resume(Services(settings, clock=clock), store)
         make_home(home)
     return [
         f"Restored the backup of {manifest.created.astimezone(settings.zone):%Y-%m-%d %H:%M} into {home}.",
         *([f"What it replaced is in {aside}."] if aside.exists() else []),
         *dropped,
-        *(f"The backup left out the secret in {place}. Write it into morrow.toml again." for place in lacking),
+        *(f"The backup left out the secret in {place}. Write it into morrow.toml again." for place in missing),
         *([] if settings.token_file.exists() and settings.api_key else [_NO_SECRETS]),
         "Morrow is paused. Make sure that no other copy is running, start it, and run `morrow resume`.",
     ]
 
 
-def _checked(file: str, stage: Path) -> tuple[Manifest, Snapshot]:
+def _prepare_to_resume(services: Services, store: WholeStore) -> list[str]:
+    """Returns a line for each thing that was dropped."""
+    services.ledger.create()
+    if services.state.read().installed:
+        with services.state.edit() as state:
+            state.has_ledger = True
+    runs = drop_unfinished_runs(services.ledger, services.progress, store, services.today())
+    return runs + drop_unsent(services.approvals, services.outgoing, services.notices)
+
+
+def _unpack_and_check(file: str, stage: Path) -> tuple[Manifest, Snapshot]:
     try:
         with tempfile.TemporaryFile(dir=stage) if file == "-" else Path(file).expanduser().open("rb") as source:
             while file == "-" and (chunk := sys.stdin.buffer.read(1 << 20)):  # a zip file is read from its end
@@ -93,7 +104,7 @@ def _checked(file: str, stage: Path) -> tuple[Manifest, Snapshot]:
             raise InputError(f"Its ledger is from a newer Morrow (format {snapshot.format}). Upgrade Morrow.")
         if (stage / "memory.db").exists():
             Memory(stage / "memory.db").recent(1)
-        StateFile(stage).change(paused=True, paused_until=None)
+        Pause(StateFile(stage), system_clock).start()
     except InputError as error:
         why = str(error).replace(f"{stage}/", "Its ").rstrip(".")
         raise InputError(
@@ -107,10 +118,10 @@ def _merge_settings(home: Path, stage: Path, manifest: Manifest) -> tuple[Settin
     file, own = stage / "morrow.toml", None
     with suppress(InputError):  # none, or damaged, which may be why it is being restored
         own = read_written(home / file.name)
-    lacking, written = [], own or {}
+    missing, written = [], own or {}
     if file.exists():
         document = read_document(file)
-        lacking = keep(document, manifest.withheld, own or {})
+        missing = carry_over_secrets(document, manifest.withheld, own or {})
         if own is not None:
             put_at(document, ("redis", "url"), value_at(own, ("redis", "url")))
         write_text(file, document.as_string())
@@ -122,16 +133,20 @@ def _merge_settings(home: Path, stage: Path, manifest: Manifest) -> tuple[Settin
         kept = {name: value for name, value in mine.items() if name not in theirs}
         if own is not None or _REDIS_VARIABLE in mine:
             kept[_REDIS_VARIABLE] = mine.get(_REDIS_VARIABLE, "")
-        write_text(stage / ".env", with_variables(text_or_nothing(stage / ".env"), kept))
-    return settings_from(home, written, read_environment(stage if (stage / ".env").exists() else home)), lacking
+        write_text(stage / ".env", with_variables(read_if_exists(stage / ".env"), kept))
+    return settings_from(home, written, read_environment(stage if (stage / ".env").exists() else home)), missing
 
 
 def _refuse_if_running(store: WholeStore, settings: Settings) -> None:
     """Under Compose, or on another machine, nobody holds the home's lock."""
+    if not settings.redis.url:
+        return
     tick = Vitals(store).last_success("tick")
     at_work = (tick and store.clock() - tick < 3 * settings.tick) or Leases(store, settings.lease).live()
     if at_work and store.has_other_clients():
-        raise InputError(f"{_RUNNING} If it has only just stopped, wait {3 * settings.loop.tick_seconds:g} seconds.")
+        raise InputError(
+            f"{STILL_RUNNING} If it has only just stopped, wait {3 * settings.loop.tick_seconds:g} seconds."
+        )
 
 
 def _replaced(stage: Path) -> list[str]:
@@ -141,7 +156,7 @@ def _replaced(stage: Path) -> list[str]:
 
 
 @contextmanager
-def _swapping(home: Path, stage: Path, aside: Path, store: WholeStore) -> Iterator[None]:
+def _swap_in(home: Path, stage: Path, aside: Path, store: WholeStore) -> Iterator[None]:
     """morrow.toml goes first and comes last, so Morrow cannot start on a home that a crash left half restored."""
     names, old = _replaced(stage), store.dump()
     if old.keys:

@@ -1,60 +1,70 @@
-"""What was under way when a backup was taken may have been finished since, and the restored ledger cannot know."""
+"""Work that was unfinished when a backup was taken may have been finished since, and the restored ledger cannot know.
 
+Each function returns a line for each thing that it dropped.
+"""
+
+from datetime import date
+
+from agent.core.channel import OutgoingMessage
 from agent.core.run import Run
-from agent.runs.interrupts import Ended
+from agent.messaging.approvals import Approvals
+from agent.store.ledger import Ledger
+from agent.store.notices import Notices
+from agent.store.progress import Progress
 from agent.store.snapshot import WholeStore
+from agent.store.table import Table
+from agent.text.catalog import reason
 from agent.text.strings import one_line
-from agent.wiring import Services
 
-# Keys that spoke of the moment. Without the senses' bookmarks, they look back as far as they do after a wipe.
-MOMENTARY = ("leases", "spend:holds", "flag:success:", "flag:trouble:", "flag:hold:", "flag:audited", "flag:inbox:")
-
-
-def tie_up(services: Services, store: WholeStore) -> list[str]:
-    """Returns a line for each thing that was dropped."""
-    services.ledger.create()
-    if services.state.read().installed:
-        services.state.change(has_ledger=True)
-    lines = [line for run in services.ledger.owed() if (line := _distrust(services, store, run))]
-    for run in services.ledger.unsettled():
-        if not run.quiet and run.outcome in ("failed", "missed", "refused"):
-            services.ledger.note(run.id, quiet=True)
-            lines.append(f"Not reported again: “{one_line(run.title)}” ended {run.outcome}.")
-    return lines + _drop_mail(services)
+# Keys that were true only at the time. Without their bookmarks, the senses look as far back as after a wipe.
+TRANSIENT_KEYS = (
+    "leases",
+    "spend:holds",
+    "flag:success:",
+    "flag:trouble:",
+    "flag:hold:",
+    "flag:audited",
+    "flag:inbox:",
+)
 
 
-def _distrust(services: Services, store: WholeStore, run: Run) -> str:
-    """Leave it to the stamp, label or mark in Google to say whether an owed run is still owed."""
-    services.progress.drop_checkpoints(run.id)
-    if run.id == run.root and run.event_id:
-        services.ledger.change_unleased(run, started=False, acted=False)
-        return ""
-    if run.id == run.root and (run.message_id or run.day):
-        store.forget_owed_run(run.id)  # the inbox sense or the chain opens it again if it is unfinished
-        is_the_chains = run.day is None or (run.day - services.today()).days <= 1
-        return "" if is_the_chains else f"Not finished: {run.title}. Run `morrow plan {run.day}` if it is still wanted."
-    # Google's traces do not tell a second try from the first.
-    reason = services.settings.say(
-        "It was under way when the backup was taken and may have been finished since, so it was not run again.",
-        "备份时它尚未结束，之后可能已经完成，因此没有重新运行。",
-    )
-    ended = Ended("failed", reason, quiet=True).changes(services.clock())
-    services.ledger.change_unleased(run, **ended, settled=True)
-    return f"Not run again: “{one_line(run.title)}”. If it is still wanted: morrow retry {run.id}"
+def drop_unfinished_runs(ledger: Ledger, progress: Progress, store: WholeStore, today: date) -> list[str]:
+    """Where the event's stamp or the message's mark can say whether a run is still owed, it is left to them."""
 
+    def fail(run: Run) -> Run:
+        return run.end("failed", reason("admin.unfinished_at_backup"), store.clock(), quiet=True).settle()
 
-def _drop_mail(services: Services) -> list[str]:
     lines = []
-    for approval in services.approvals.table.open():
-        services.approvals.table.change(approval.key, state="withdrawn")
+    for run in ledger.owed():
+        progress.drop_checkpoints(run.id)
+        if run.id == run.root and run.event_id:
+            ledger.change_unleased(run, Run.forget_progress)
+        elif run.id == run.root and (run.message_id or run.day):
+            store.forget_owed_run(run.id)  # the inbox or the chain check opens it again if it is unfinished
+            if run.day and (run.day - today).days > 1:
+                lines.append(f"Not finished: {run.title}. Run `morrow plan {run.day}` if it is still wanted.")
+        else:  # a stamp does not tell a second try from the first
+            ledger.change_unleased(run, fail)
+            lines.append(f"Not run again: “{one_line(run.title)}”. If it is still wanted: morrow retry {run.id}")
+    for run in ledger.unsettled():
+        if not run.quiet and run.outcome in ("failed", "missed", "refused"):
+            ledger.note(run.id, Run.silence)
+            lines.append(f"Not reported again: “{one_line(run.title)}” ended {run.outcome}.")
+    return lines
+
+
+def drop_unsent(approvals: Approvals, outgoing: Table[OutgoingMessage], notices: Notices) -> list[str]:
+    lines = []
+    for approval in approvals.table.open():
+        approvals.table.update(approval.key, lambda each: each.become("withdrawn"))
         lines.append(f"Dropped, held for approval: {one_line(approval.summary)}")
-    for letter in services.outgoing.open():
-        services.outgoing.change(letter.key, state="dropped", error="a backup was restored")
-        lines.append(f"Dropped, unsent: “{one_line(letter.subject)}” → {one_line(', '.join(letter.to))}")
-    for notice in services.notices.lines.open():
-        services.notices.lines.change(notice.key, is_open=False)
+    for message in outgoing.open():
+        outgoing.update(message.key, lambda each: each.give_up("dropped", reason("admin.backup_restored")))
+        lines.append(f"Dropped, unsent: “{one_line(message.subject)}” → {one_line(', '.join(message.to))}")
+    for notice in notices.lines.open():
+        notices.lines.update(notice.key, type(notice).close)
         lines.append(f"Dropped from the next digest: {one_line(notice.text)}")
-    for alert in services.notices.alerts.open():
-        services.notices.alerts.change(alert.key, is_open=False)
+    for alert in notices.alerts.open():
+        notices.alerts.update(alert.key, type(alert).close)
         lines.append(f"Dropped, an unsent alert: {one_line(alert.title)}")
     return lines

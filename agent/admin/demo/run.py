@@ -1,4 +1,4 @@
-"""The demo from its first word to its last."""
+"""Start the demo's stack, play the scenes and verify them."""
 
 import io
 import os
@@ -10,9 +10,9 @@ from math import inf
 
 import typer
 
-from agent.admin.demo.scenes import SCENES, Tour, told
-from agent.admin.demo.stack import BUDGET_USD, RealModel, Stage, has_redis, open_stage
-from agent.admin.demo.verify import lacking
+from agent.admin.demo.scenes import SCENES, Demo, outcome_line
+from agent.admin.demo.stack import BUDGET_USD, DemoStack, RealModel, has_redis, start_stack
+from agent.admin.demo.verify import missing_results
 from agent.core.errors import InputError
 from agent.text.strings import one_line
 
@@ -24,7 +24,7 @@ class _Stopped(BaseException):
     pass
 
 
-def perform(*, stay: bool, claude: bool) -> None:
+def run_demo(*, stay: bool, claude: bool) -> None:
     model = _real_model() if claude else None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
@@ -33,12 +33,12 @@ def perform(*, stay: bool, claude: bool) -> None:
     _introduce(model)
     passed = False
     try:
-        with open_stage(model) as stage:
+        with start_stack(model) as stack:
             try:
-                _play(stage, scripted=model is None)
+                _play(stack, scripted=model is None)
                 passed = True
                 if stay:
-                    _stay(stage)
+                    _keep_running(stack)
             finally:
                 _ignore_signals()
     except _Stopped:
@@ -75,36 +75,36 @@ def _introduce(model: RealModel | None) -> None:
     typer.echo(f"Starting with {redis}...")
 
 
-def _play(stage: Stage, *, scripted: bool) -> None:
-    settings = stage.services.settings
-    typer.echo(f"It is {stage.services.clock().astimezone(settings.zone):%A %H:%M} in the demo, with a tick a second.")
-    _show_the_way_in(stage)
-    wait = partial(stage.wait, seconds=_SCRIPTED_SECONDS if scripted else _REAL_SECONDS)
-    tour = Tour(stage.sandbox, stage.services, wait, lambda line: typer.echo(f"   {line}"))
+def _play(stack: DemoStack, *, scripted: bool) -> None:
+    settings = stack.services.settings
+    typer.echo(f"It is {stack.services.clock().astimezone(settings.zone):%A %H:%M} in the demo, with a tick a second.")
+    _show_login(stack)
+    wait = partial(stack.wait, seconds=_SCRIPTED_SECONDS if scripted else _REAL_SECONDS)
+    demo = Demo(stack.sandbox, stack.services, wait, lambda line: typer.echo(f"   {line}"))
     for number, (title, scene) in enumerate(SCENES.items(), 1):
         typer.secho(f"\n{number}. {title}", bold=True)
-        scene(tour)
-    if lacks := lacking(tour, scripted=scripted):
-        raise InputError(f"The demo failed. The ledger and the calendar do not show: {'; '.join(lacks)}.")
-    spent = "" if scripted else f" It cost ${stage.services.spend.of_day(tour.today):.2f}."
+        scene(demo)
+    if missing := missing_results(demo, scripted=scripted):
+        raise InputError(f"The demo failed. The ledger and the calendar do not show: {'; '.join(missing)}.")
+    spent = "" if scripted else f" It cost ${stack.services.spend.of_day(demo.today):.2f}."
     typer.secho(f"\nChecked: the ledger and the calendar show that it all happened.{spent}", bold=True)
 
 
-def _show_the_way_in(stage: Stage) -> None:
-    settings = stage.services.settings
+def _show_login(stack: DemoStack) -> None:
+    settings = stack.services.settings
     typer.echo(f"Page:  http://127.0.0.1:{settings.web.port}/")
     typer.echo(f"Token: {settings.web.token}")
     typer.echo(f"Home:  {settings.home}")
 
 
-def _stay(stage: Stage) -> None:
-    ledger = stage.services.ledger
+def _keep_running(stack: DemoStack) -> None:
+    ledger = stack.services.ledger
     typer.echo("\nMorrow keeps running until you press Ctrl-C.")
-    _show_the_way_in(stage)
-    home = shlex.quote(str(stage.services.settings.home))
+    _show_login(stack)
+    home = shlex.quote(str(stack.services.settings.home))
     typer.echo(f"Try:   MORROW_HOME={home} {shlex.quote(sys.executable)} -m agent runs")
     seen = {run.id for run in ledger.ended()}
     while True:
-        for run in stage.wait(lambda: [new for new in ledger.ended() if new.id not in seen], "the next run", inf):
+        for run in stack.wait(lambda: [new for new in ledger.ended() if new.id not in seen], "the next run", inf):
             seen.add(run.id)
-            typer.echo(f"   {one_line(run.title)}\n   {told(run)}")
+            typer.echo(f"   {one_line(run.title)}\n   {outcome_line(run)}")

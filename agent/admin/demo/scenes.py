@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any, Protocol, TypeVar
 
-from agent.admin.demo import script as story
+from agent.admin.demo import script
 from agent.agenda.markers import KIND, provenance_of
 from agent.core.calendar import Event
 from agent.core.run import Run
-from agent.runs.plans import planned_events
 from agent.sandbox import Mail, Sandbox
 from agent.text.strings import one_line
 from agent.wiring import Services
@@ -24,7 +23,7 @@ class Wait(Protocol):
 
 
 @dataclass
-class Tour:
+class Demo:
     sandbox: Sandbox
     services: Services
     wait: Wait
@@ -52,14 +51,14 @@ class Tour:
             self.say(f"  > {line}")
         self.added[title] = self.sandbox.calendar.add(title, self.now(), description)["id"]
         run = self.outcome_of(self.added[title], f'"{title}" to run')
-        self.say(told(run))
+        self.say(outcome_line(run))
         return run
 
     def drag_to_now(self, event_id: str) -> None:
         self.sandbox.calendar.edit(event_id, start=self.now())
 
     def planned(self, day: date) -> list[Event]:
-        return sorted(planned_events(self.services, day), key=lambda event: event.start or self.now())
+        return sorted(self.services.plans.planned_events(day), key=lambda event: event.start or self.now())
 
     def made_by(self, run: Run) -> list[dict[str, Any]]:
         """The events that a run put on the calendar, or that were put there for it."""
@@ -82,84 +81,84 @@ class Tour:
         return f"  {start:%a %H:%M}  {one_line(event['summary'], _WIDTH)}"
 
 
-def told(run: Run) -> str:
+def outcome_line(run: Run) -> str:
     return f"  {run.outcome}: {one_line(run.result or run.error or '(no words)', 2 * _WIDTH)}"
 
 
-def backfill(tour: Tour) -> None:
-    tour.say("Nothing was planned for today. The chain check notices, and the planner reads your goals.")
-    _show_plan(tour, f"plan:{tour.today}:backfill", tour.today)
+def backfill(demo: Demo) -> None:
+    demo.say("Nothing was planned for today. The chain check notices, and the planner reads your goals.")
+    _show_plan(demo, f"plan:{demo.today}:backfill", demo.today)
 
 
-def plan_tomorrow(tour: Tour) -> None:
-    tour.say("This usually happens at 20:45. The demo has moved it to noon.")
-    _show_plan(tour, f"plan:{tour.tomorrow}", tour.tomorrow)
+def plan_tomorrow(demo: Demo) -> None:
+    demo.say("This usually happens at 20:45. The demo has moved it to noon.")
+    _show_plan(demo, f"plan:{demo.tomorrow}", demo.tomorrow)
 
 
-def _show_plan(tour: Tour, run_id: str, day: date) -> None:
-    run = tour.outcome_of(run_id, f"the plan for {day}")
-    events = tour.planned(day)
+def _show_plan(demo: Demo, run_id: str, day: date) -> None:
+    run = demo.outcome_of(run_id, f"the plan for {day}")
+    events = demo.planned(day)
     for event in events:
-        tour.say(tour.entry(tour.sandbox.calendar.get(event.id)))
-    tour.say(f"  done: {len(events)} tasks are on the calendar." if run.outcome == "done" else told(run))
+        demo.say(demo.entry(demo.sandbox.calendar.get(event.id)))
+    demo.say(f"  done: {len(events)} tasks are on the calendar." if run.outcome == "done" else outcome_line(run))
 
 
-def run_tasks(tour: Tour) -> None:
-    ahead = [event for event in tour.planned(tour.today) if event.start and event.start > tour.now()][:2]
+def run_tasks(demo: Demo) -> None:
+    ahead = [event for event in demo.planned(demo.today) if event.start and event.start > demo.now()][:2]
     if not ahead:
-        tour.say("The planner left the rest of today free.")
-        tour.do_now(story.ERRAND, "model: light")
-        tour.dragged.append(tour.added[story.ERRAND])
+        demo.say("The planner left the rest of today free.")
+        demo.do_now(script.ERRAND, "model: light")
+        demo.dragged.append(demo.added[script.ERRAND])
         return
-    tour.say(f"Rather than wait for the afternoon, you drag {len(ahead)} of today's tasks to now.")
+    demo.say(f"Rather than wait for the afternoon, you drag {len(ahead)} of today's tasks to now.")
     for event in ahead:
-        tour.drag_to_now(event.id)
-        tour.dragged.append(event.id)
+        demo.drag_to_now(event.id)
+        demo.dragged.append(event.id)
     for event in ahead:
-        run = tour.outcome_of(event.id, "a planned task to run")
-        tour.say(f"  {one_line(event.title, _WIDTH)}")
-        tour.say(f"  {told(run)}")
+        run = demo.outcome_of(event.id, "a planned task to run")
+        demo.say(f"  {one_line(event.title, _WIDTH)}")
+        demo.say(f"  {outcome_line(run)}")
 
 
-def answer_mail(tour: Tour) -> None:
-    tour.say(f'You mail Morrow: "{story.QUESTION}"')
-    tour.question = tour.sandbox.gmail.deliver(story.QUESTION, subject="Heat pump")
-    answer = tour.wait(tour.answers, "the answer to the mail")[0]
-    tour.say(f'Morrow answers in the thread: "{one_line(answer.text, 2 * _WIDTH)}"')
-    tour.outcome_of(tour.question, "the mail's run to end")
+def answer_mail(demo: Demo) -> None:
+    demo.say(f'You mail Morrow: "{script.QUESTION}"')
+    demo.question = demo.sandbox.gmail.deliver(script.QUESTION, subject="Heat pump")
+    answer = demo.wait(demo.answers, "the answer to the mail")[0]
+    demo.say(f'Morrow answers in the thread: "{one_line(answer.text, 2 * _WIDTH)}"')
+    demo.outcome_of(demo.question, "the mail's run to end")
 
 
-def fan_out(tour: Tour) -> None:
-    traces = tour.traces(tour.do_now(story.FAN_OUT, story.FAN_OUT_WORDS))
-    tour.say("Each clone leaves a trace in the vault:")
+def fan_out(demo: Demo) -> None:
+    traces = demo.traces(demo.do_now(script.FAN_OUT, script.FAN_OUT_WORDS))
+    demo.say("Each clone leaves a trace in the vault:")
     for path, trace in traces.items():
         facts = dict(re.findall(r"^- (model|outcome|cost): (.*)", trace.partition("\n## ")[0], re.MULTILINE))
         said = trace.rpartition("\n## Said\n")[2].strip().splitlines()[1:-1] if "\n## Said\n" in trace else []
         branch = "   " * (path.count(".") - 1) + "└─ " if "." in path else ""
-        tour.say(f"  {branch}clone {path} ({', '.join(facts.values())})  {one_line(' '.join(said), 70)}")
+        demo.say(f"  {branch}clone {path} ({', '.join(facts.values())})  {one_line(' '.join(said), 70)}")
 
 
-def stand_down(tour: Tour) -> None:
-    run = tour.do_now(story.SET_TIMER, story.TIMER_WORDS.format(url=tour.sandbox.url + story.RACE_PAGE))
-    timers = tour.made_by(run)
+def stand_down(demo: Demo) -> None:
+    run = demo.do_now(script.SET_TIMER, script.TIMER_WORDS.format(url=demo.sandbox.url + script.RACE_PAGE))
+    timers = demo.made_by(run)
     if not timers:
-        tour.say("The model set no timer.")
+        demo.say("The model set no timer.")
         return
-    tour.say(tour.entry(timers[0]))
-    tour.sandbox.pages[story.RACE_PAGE] = story.CLOSED
-    tour.say(f'The page changes to "{story.CLOSED}". You drag the timer to now, and Morrow reads the page first.')
-    tour.drag_to_now(timers[0]["id"])
-    tour.say(told(tour.outcome_of(timers[0]["id"], "the timer to fire")))
+    demo.say(demo.entry(timers[0]))
+    demo.sandbox.pages[script.RACE_PAGE] = script.CLOSED
+    demo.say(f'The page changes to "{script.CLOSED}". You drag the timer to now, and Morrow reads the page first.')
+    demo.drag_to_now(timers[0]["id"])
+    demo.say(outcome_line(demo.outcome_of(timers[0]["id"], "the timer to fire")))
 
 
-def repair_follow_up(tour: Tour) -> None:
-    run = tour.do_now(story.FORGETFUL, story.FORGETFUL_WORDS)
+def repair_follow_up(demo: Demo) -> None:
+    run = demo.do_now(script.FORGETFUL, script.FORGETFUL_WORDS)
     if run.sensor == "remediated:calendar":
-        tour.say("The clone did not schedule the next step. A sensor, with no model, notices and does:")
+        demo.say("The clone did not schedule the next step. A sensor, with no model, notices and does:")
     else:
-        tour.say("The sensor finds nothing to repair.")
-    for event in tour.made_by(run):
-        tour.say(tour.entry(event))
+        demo.say("The sensor finds nothing to repair.")
+    for event in demo.made_by(run):
+        demo.say(demo.entry(event))
 
 
 SCENES = {

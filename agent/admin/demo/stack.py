@@ -1,4 +1,4 @@
-"""The real stack in a temporary home, pointed at the sandbox. Closing the stage removes all of it."""
+"""The real stack in a temporary home, pointed at the sandbox. All of it is removed afterwards."""
 
 import os
 import secrets
@@ -16,7 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from agent.admin.demo import script as story
+from fakeredis import TcpFakeServer
+
+from agent.admin.demo import script
 from agent.core.clock import system_clock
 from agent.core.errors import InputError, Outage
 from agent.core.files import write_text
@@ -28,8 +30,8 @@ T = TypeVar("T")
 
 BUDGET_USD = 2
 _START_SECONDS, _STOP_SECONDS, _POLL_SECONDS = 90, 15, 0.1
-_SETBACKS_BORNE = 3
-_WILL_NOT_PASS = ("refused: ", "cap is reached")
+_MOST_OUTAGES = 3
+_PERMANENT_WAITS = ("refused: ", "cap is reached")
 _LOG_LINES_SHOWN = 15
 
 
@@ -40,14 +42,14 @@ class RealModel:
 
 
 @dataclass
-class Stage:
+class DemoStack:
     sandbox: Sandbox
     services: Services
     process: subprocess.Popen[bytes]
     log: Path
 
     def wait(self, condition: Callable[[], T | None], what: str, seconds: float) -> T:
-        """The condition's first true value. Raises InputError as soon as it is plain that there will be none."""
+        """The condition's first true value. Raises InputError as soon as it is clear that there will be none."""
         deadline = time.monotonic() + seconds
         while True:
             with suppress(Outage):
@@ -61,7 +63,7 @@ class Stage:
 
     def _check_nothing_is_stuck(self) -> None:
         for run in self.services.ledger.owed():
-            if run.setbacks >= _SETBACKS_BORNE or any(words in run.waiting for words in _WILL_NOT_PASS):
+            if run.setbacks >= _MOST_OUTAGES or any(words in run.waiting for words in _PERMANENT_WAITS):
                 raise InputError(f"The demo cannot go on: {run.waiting}")
 
 
@@ -69,41 +71,41 @@ def has_redis() -> bool:
     return any(map(shutil.which, ("redis-server", "valkey-server")))
 
 
-def forget_the_users_settings() -> None:
+def _clear_user_environment() -> None:
     for name in [name for name in os.environ if name.upper().startswith(("ANTHROPIC_", "MORROW_", "CELERY_"))]:
         del os.environ[name]
     direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     os.environ.update(no_proxy=direct, NO_PROXY=direct)
 
 
-def furnish(sandbox: Sandbox, home: Path) -> None:
-    for path, text in story.NOTES.items():
+def add_sample_data(sandbox: Sandbox, home: Path) -> None:
+    for path, text in script.NOTES.items():
         write_text(home / "vault" / path, text)
-    sandbox.pages[story.RACE_PAGE] = story.OPEN
-    sandbox.claude.script = story.script
+    sandbox.pages[script.RACE_PAGE] = script.OPEN
+    sandbox.claude.script = script.respond
 
 
 @contextmanager
-def open_stage(model: RealModel | None = None) -> Iterator[Stage]:
-    forget_the_users_settings()
-    with ExitStack() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="morrow-demo-")))
-        sandbox = stack.enter_context(Sandbox())
-        sections = story.settings_at(system_clock())
+def start_stack(model: RealModel | None = None) -> Iterator[DemoStack]:
+    _clear_user_environment()
+    with ExitStack() as cleanup:
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="morrow-demo-")))
+        sandbox = cleanup.enter_context(Sandbox())
+        sections = script.settings_at(system_clock())
         sections["web"] = {"port": _free_port(), "token": secrets.token_urlsafe(16)}
         sections["budget"] = {"daily_usd": BUDGET_USD, "monthly_usd": BUDGET_USD}
         if not has_redis():
-            sections["redis"] = {"url": stack.enter_context(_embedded_redis())}
+            sections["redis"] = {"url": cleanup.enter_context(_embedded_redis())}
         environment = os.environ | {"MORROW_HOME": str(home), "TMPDIR": str(home)}  # the workers leave folders there
         if model:
             sections["model"] = {"base_url": model.base_url}
             environment["ANTHROPIC_API_KEY"] = model.key
         sandbox.write_home(home, **sections)
-        furnish(sandbox, home)
+        add_sample_data(sandbox, home)
         services, log = Services(load_settings(home)), home / "demo.log"
-        stage = Stage(sandbox, services, stack.enter_context(_morrow_up(environment, log)), log)
-        stage.wait(lambda: _is_up(services), "Morrow to start", _START_SECONDS)
-        yield stage
+        stack = DemoStack(sandbox, services, cleanup.enter_context(_morrow_up(environment, log)), log)
+        stack.wait(lambda: _is_up(services), "Morrow to start", _START_SECONDS)
+        yield stack
 
 
 def _is_up(services: Services) -> bool:
@@ -120,8 +122,6 @@ def _free_port() -> int:
 
 @contextmanager
 def _embedded_redis() -> Iterator[str]:
-    from fakeredis import TcpFakeServer
-
     class Server(TcpFakeServer):
         request_queue_size = 128
 
@@ -131,7 +131,7 @@ def _embedded_redis() -> Iterator[str]:
             return connection, address
 
         def handle_error(self, request: object, client_address: object) -> None:
-            """A client that goes away mid-answer is no news."""
+            """A client that goes away mid-answer is expected."""
 
     with Server(("127.0.0.1", 0)) as server:
         server.daemon_threads = True

@@ -1,10 +1,8 @@
-"""What a check of the doctor's is given, and what it gives back."""
+"""What a check of the doctor's is, and what it finds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
-
-from agent.wiring import Services
 
 
 @dataclass(frozen=True)
@@ -12,18 +10,12 @@ class Finding:
     level: Literal["ok", "warning", "fault"]
     detail: str
     fix: str = ""
-    check: str = ""
-
-
-@dataclass(frozen=True)
-class Visit:
-    services: Services
-    timeout: float
-    alert: bool  # a test alert was asked for
+    check: str = ""  # filled in by whoever runs the check
 
 
 Findings = Iterator[Finding]
-Check = Callable[[Visit], Findings]
+# Checks by name, in the order shown. Each runs in a thread of its own, and an exception from it is a fault.
+Checks = dict[str, Callable[[], Iterable[Finding]]]
 
 
 def ok(detail: str) -> Finding:

@@ -7,15 +7,25 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from agent.admin.backup.inline_secrets import withhold
-from agent.admin.doctor.findings import Findings, Visit, fault, ok, warning
+from agent.admin.backup.inline_secrets import remove_secrets
+from agent.admin.doctor.findings import Findings, fault, ok, warning
 from agent.admin.settings_files import read_document
+from agent.core.errors import Outage
 from agent.core.home import read_environment, setting_names
+from agent.core.pause import Pause
+from agent.core.secrets import Redactor
+from agent.core.settings import Settings
+from agent.core.state import StateFile
+from agent.core.wakeups import Enqueue
 from agent.knowledge.embedder import load_model
 from agent.knowledge.layout import GOALS
+from agent.knowledge.memory import Memory
 from agent.knowledge.skills import Skills
-from agent.runtime.private_redis import PrivateRedis
-from agent.runtime.redis_at_hand import answers
+from agent.knowledge.vault import Vault
+from agent.runtime.private_redis import find_redis_server
+from agent.store.connection import Store
+from agent.store.ledger import Ledger
+from agent.store.vitals import Vitals
 from agent.watch.checks import LEAST_FREE_BYTES
 
 LOW_FREE_BYTES = 10**9
@@ -23,31 +33,30 @@ _START = "Start Morrow: `morrow up`, or `docker compose up -d`."
 _POLL_SECONDS = 0.05
 
 
-def settings(visit: Visit) -> Findings:
-    home, services = visit.services.settings.home, visit.services
+def settings_files(settings: Settings, redact: Redactor, pause: Pause) -> Findings:
+    home = settings.home
     yield ok(f"Read from {home}.")
     meant = {f"MORROW_{name.upper()}".replace(".", "_"): name for name in setting_names() if "." in name}
     for name in sorted(meant.keys() & read_environment(home).keys()):
         yield warning(f"{name} has no effect.", f"Write MORROW_{meant[name].upper().replace('.', '__')}.")
-    secret, toml = [home / ".env", services.settings.token_file], home / "morrow.toml"
-    if toml.exists() and withhold(read_document(toml), services.redact)[1]:
+    secret, toml = [home / ".env", settings.token_file], home / "morrow.toml"
+    if toml.exists() and remove_secrets(read_document(toml), redact)[1]:
         secret.append(toml)
     for file in secret:
         if file.exists() and file.stat().st_mode & 0o044 and home.stat().st_mode & 0o011:
             # Not a fault: Morrow works, and a folder above the home may keep them out.
             yield warning(f"{file} holds secrets and is open to other users of this machine.", f"chmod 600 {file}")
-    if services.pause.is_on():
+    if pause.is_on():
         yield warning("Morrow is paused.", "Run `morrow resume`.")
 
 
-def redis(visit: Visit) -> Findings:
-    services = visit.services
-    if not services.settings.redis.url and not answers(services.settings):
-        PrivateRedis(services.settings)  # which says how to install one if there is none
+def redis(settings: Settings, store: Store, ledger: Ledger) -> Findings:
+    if not settings.redis.url and not _answers(store):
+        find_redis_server()
         yield ok("Installed. `morrow up` starts a private one, which writes every change to disk.")
         return
-    kept, policy = services.store.info("persistence"), services.store.info("memory").get("maxmemory_policy")
-    services.ledger.exists()
+    kept, policy = store.info("persistence"), store.info("memory").get("maxmemory_policy")
+    ledger.exists()
     faults = []
     if not kept.get("aof_enabled"):
         faults.append(fault("It forgets recent work when it restarts.", "Set `appendonly yes` in its configuration."))
@@ -58,38 +67,53 @@ def redis(visit: Visit) -> Findings:
     yield from faults or [ok("It answers, keeps an append-only file and evicts nothing.")]
 
 
-def queue(visit: Visit, task: str, vital: str) -> Findings:
-    """A consumer shows itself by finishing a piece of work that is sent now."""
-    services = visit.services
-    if not services.state.read().has_ledger:
-        yield warning("Morrow is not running yet.", _START)
-        return
-    if not answers(services.settings):
-        yield fault("Nothing can run, because Redis does not answer.", _START)
-        return
-    asked, deadline = services.clock(), time.monotonic() + visit.timeout
-    services.enqueue(task, "")
-    while not ((finished := services.vitals.last_success(vital)) and finished >= asked):
-        if time.monotonic() > deadline:
-            yield fault(
-                f"No worker took a message in {visit.timeout:g} seconds.", f"{_START} If it runs, read its log."
-            )
-            return
-        time.sleep(_POLL_SECONDS)
-    yield ok("A worker took a message and finished it.")
+class QueueCheck:
+    """A queue has a worker if a message that is sent now gets finished."""
+
+    def __init__(self, state: StateFile, store: Store, vitals: Vitals, enqueue: Enqueue, timeout: float) -> None:
+        self._state = state
+        self._store = store
+        self._vitals = vitals
+        self._enqueue = enqueue
+        self._timeout = timeout
+
+    def check(self, task: str, vital: str) -> Findings:
+        if not self._state.read().has_ledger:
+            yield warning("Morrow is not running yet.", _START)
+        elif not _answers(self._store):
+            yield fault("Nothing can run, because Redis does not answer.", _START)
+        elif self._is_finished_in_time(task, vital):
+            yield ok("A worker took a message and finished it.")
+        else:
+            fix = f"{_START} If it runs, read its log."
+            yield fault(f"No worker took a message in {self._timeout:g} seconds.", fix)
+
+    def _is_finished_in_time(self, task: str, vital: str) -> bool:
+        asked, deadline = self._store.clock(), time.monotonic() + self._timeout
+        self._enqueue(task, "")
+        while not ((finished := self._vitals.last_success(vital)) and finished >= asked):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
 
 
-def vault(visit: Visit) -> Findings:
-    notes = visit.services.vault.planning_notes()
-    yield from (fault(problem, "Until it is mended, the planner does without it.") for problem in notes.problems)
+def _answers(store: Store) -> bool:
+    with suppress(Outage):
+        return bool(store.info("server"))
+    return False
+
+
+def vault(vault: Vault) -> Findings:
+    notes = vault.planning_notes()
+    yield from (fault(problem, "Until it is fixed, the planner does without it.") for problem in notes.problems)
     if notes.has_goals:
         yield ok("The planner has goals to work from.")
     else:
-        yield warning("There are no goals to plan from.", f"Write some in {visit.services.vault.root / GOALS}.")
+        yield warning("There are no goals to plan from.", f"Write some in {vault.root / GOALS}.")
 
 
-def memory(visit: Visit) -> Findings:
-    memory = visit.services.memory
+def memory(memory: Memory) -> Findings:
     if memory.path.exists():
         memory.recent(1)
     if memory.embedder:
@@ -99,14 +123,16 @@ def memory(visit: Visit) -> Findings:
 
 def skills(home: Path) -> Findings:
     found = Skills(home / "skills")
-    yield from (fault(problem, "Until it is mended, this skill is not offered.") for problem in found.problems())
+    yield from (fault(problem, "Until it is fixed, this skill is not offered.") for problem in found.problems())
     yield ok(f"{len(found.offered())} on offer.")
 
 
 def disk(home: Path) -> Findings:
     free = shutil.disk_usage(next(folder for folder in (home, *home.parents) if os.path.exists(folder))).free
-    said, fix = f"{free / 10**9:.1f} GB free.", "Free some space. On a full disk, Morrow stops."
-    yield fault(said, fix) if free < LEAST_FREE_BYTES else warning(said, fix) if free < LOW_FREE_BYTES else ok(said)
+    detail, fix = f"{free / 10**9:.1f} GB free.", "Free some space. On a full disk, Morrow stops."
+    yield (
+        fault(detail, fix) if free < LEAST_FREE_BYTES else warning(detail, fix) if free < LOW_FREE_BYTES else ok(detail)
+    )
     try:
         with suppress(FileNotFoundError):
             tempfile.TemporaryFile(dir=home).close()

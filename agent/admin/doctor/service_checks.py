@@ -1,13 +1,13 @@
-"""The doctor's checks of Claude, the MCP servers and the ways out. Asking about a model costs nothing."""
+"""The doctor's checks of Claude, the MCP servers and the alert routes. Asking about a model costs nothing."""
 
 import asyncio
 from contextlib import suppress
 
-from agent.admin.doctor.findings import Findings, Visit, fault, ok, warning
+from agent.admin.alerts import is_alert_route, send_test_alert
+from agent.admin.doctor.findings import Findings, fault, ok, warning
 from agent.core.errors import InputError, Outage
-from agent.core.settings import Settings
-from agent.watch.routes import notify, open_route
-from agent.watch.state import AlertMessage
+from agent.core.settings import McpServer, Settings
+from agent.store.vitals import Vitals
 
 _KEY_SECONDS = 15
 
@@ -28,21 +28,20 @@ def is_key_refused(settings: Settings) -> bool:
     return _ask_about(settings.model.deep, settings, _KEY_SECONDS)[0] == 401
 
 
-def models(visit: Visit) -> Findings:
+def models(settings: Settings, vitals: Vitals, timeout: float) -> Findings:
     from agent.clones.prices import has_price
 
-    settings = visit.services.settings
     new_key = "Run `morrow init --api-key KEY`, or set ANTHROPIC_API_KEY in the home's .env."
     if not settings.api_key:
         yield fault("There is no Claude key.", new_key)
         return
     for tier, model in (("light", settings.model.light), ("deep", settings.model.deep)):
-        status, retires = _ask_about(model, settings, visit.timeout)
+        status, retires = _ask_about(model, settings, timeout)
         if status in (401, 403):
             yield fault("Claude does not accept the key.", new_key)
             return
         if status == 404:
-            yield fault(f"Claude has no model {model}.", f"Mend model.{tier}.")
+            yield fault(f"Claude has no model {model}.", f"Correct model.{tier}.")
         elif status != 200:
             yield fault(
                 f"Claude gave no usable answer ({status or 'unreachable'}).", "Check the network and model.base_url."
@@ -56,15 +55,15 @@ def models(visit: Visit) -> Findings:
         if retires:
             yield warning(f"{model} retires on {retires}.", f"Choose its successor in model.{tier}.")
     with suppress(Outage):  # only a paid call shows that the credit has run out
-        if refusal := visit.services.vitals.holding_off("model"):
+        if refusal := vitals.holding_off("model"):
             yield warning(f"Claude refused the last call: {refusal.value}", "Check the key and the account's credit.")
 
 
-def mcp_server(visit: Visit, name: str) -> Findings:
+def mcp_server(name: str, server: McpServer, timeout: float) -> Findings:
     from agent.clones.mcp import connect
 
     async def count() -> int:
-        async with asyncio.timeout(2 * visit.timeout), connect({name: visit.services.settings.mcp[name]}) as tools:
+        async with asyncio.timeout(2 * timeout), connect({name: server}) as tools:
             return len(tools)
 
     try:
@@ -72,36 +71,22 @@ def mcp_server(visit: Visit, name: str) -> Findings:
     except InputError as error:
         yield fault(str(error), f"Check [mcp.{name}] in morrow.toml.")
     except TimeoutError:
-        yield fault(f"It listed no tools in {2 * visit.timeout:g} seconds.", "Try it by hand, or a longer --timeout.")
+        yield fault(f"It listed no tools in {2 * timeout:g} seconds.", "Try it by hand, or a longer --timeout.")
 
 
-def is_alert_route(url: str) -> bool:
-    try:
-        open_route(url)
-    except InputError:
-        return False
-    return True
-
-
-def alerts(visit: Visit) -> Findings:
-    settings = visit.services.settings
+def alerts(settings: Settings, *, send: bool) -> Findings:
     if not settings.alerts.urls:
         yield warning("No route: when mail is broken, Morrow cannot tell you.", "Run `morrow init --alert URL`.")
     if not settings.heartbeat.url:  # never pinged from here: a ping says that Morrow is healthy
         yield warning("No heartbeat: if this machine dies, nothing tells you.", "Run `morrow init --heartbeat URL`.")
-    test = AlertMessage(
-        key="doctor",
-        title=settings.say("Morrow: a test alert", "Morrow：测试告警"),
-        body=settings.say("This route works.", "这条告警通道可用。"),
-        created=visit.services.clock(),
-        good_news=True,
-    )
     for number, url in enumerate(settings.alerts.urls, 1):
         if not is_alert_route(url):
-            yield fault(f"Route {number} is not an Apprise URL.", "Mend it in alerts.urls: ntfys://ntfy.sh/your-topic.")
-        elif not visit.alert:
+            yield fault(
+                f"Route {number} is not an Apprise URL.", "Correct it in alerts.urls: ntfys://ntfy.sh/your-topic."
+            )
+        elif not send:
             yield ok(f"Route {number} is well formed. --alert sends a test.")
-        elif notify(url, test):
+        elif send_test_alert(url, settings):
             yield ok(f"Route {number} took a test alert.")
         else:
             yield fault(f"Route {number} did not take a test alert.", "Check its address and token in alerts.urls.")

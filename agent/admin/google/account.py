@@ -1,5 +1,6 @@
 """Morrow's own Google account: signing in, and the calendar that it shares with the owner."""
 
+import json
 import os
 import sys
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from agent.admin import terminal
 from agent.admin.settings_files import make_home
-from agent.admin.terminal import tell
+from agent.admin.terminal import show
 from agent.calendars.google.calendar import GoogleCalendar
 from agent.channels.gmail.mailbox import Gmail
 from agent.core.errors import InputError, Outage, Rejected, SignedOut
@@ -17,7 +18,7 @@ from agent.core.files import read_text, write_text
 from agent.core.settings import Settings
 from agent.google.auth import LONGEST_PASTE, SignIn, granted_scopes
 from agent.google.session import GoogleSession
-from agent.google.tokens import LARGEST_FILE
+from agent.google.tokens import LARGEST_FILE, SavedSignIn
 
 TITLE = "Morrow"
 _GET_A_CLIENT = """\
@@ -38,7 +39,7 @@ The browser ends on a page that cannot be reached. That is expected: copy its wh
 def sign_in(settings: Settings, client_secrets: str) -> None:
     make_home(settings.home)
     attempt = _begin(settings, client_secrets)
-    tell(_OPEN_THE_LINK.format(url=attempt.url))
+    show(_OPEN_THE_LINK.format(url=attempt.url))
 
     def finish(address: str) -> None:
         try:
@@ -55,7 +56,7 @@ def sign_in(settings: Settings, client_secrets: str) -> None:
             "The sign-in needs that address on standard input. Run this in a terminal, "
             "or sign in elsewhere with `morrow auth` and give `morrow init` the result as --google-token."
         )
-    tell(f"Signed in. The sign-in is kept in {settings.token_file}.")
+    show(f"Signed in. The sign-in is kept in {settings.token_file}.")
 
 
 def _begin(settings: Settings, client_secrets: str) -> SignIn:
@@ -73,7 +74,7 @@ def _begin(settings: Settings, client_secrets: str) -> SignIn:
     if not begun and not terminal.has_terminal():
         raise InputError(f"Give the OAuth client's JSON with --client-secrets FILE, or - to read it.\n{_GET_A_CLIENT}")
     if not begun:
-        tell(_GET_A_CLIENT)
+        show(_GET_A_CLIENT)
         terminal.ask("Paste that JSON, or the file's path", take)
     return begun[0]
 
@@ -103,6 +104,19 @@ def adopt_sign_in(settings: Settings, given: str) -> None:
     write_text(settings.token_file, text)
 
 
+def check_saved_sign_in(settings: Settings) -> None:
+    """Only the file: Google being out of reach is no reason not to start."""
+    file = settings.token_file
+    if not file.exists():
+        raise InputError(f"There is no {file}. Run `morrow auth` to sign in to Google.")
+    try:
+        SavedSignIn.model_validate(json.loads(read_text(file, LARGEST_FILE)))
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{file} is damaged or holds no sign-in, and has been left as it is. Run `morrow auth`."
+        ) from None
+
+
 def is_signed_in(settings: Settings) -> bool:
     try:
         granted_scopes(GoogleSession(settings))
@@ -127,7 +141,7 @@ def find_or_create_calendar(settings: Settings) -> str:
     found = calendar.own_calendars(TITLE)
     if len(found) > 1:
         raise InputError(f"The account has several calendars named {TITLE}. Choose with --calendar: {', '.join(found)}")
-    tell(f"Using the account's calendar “{TITLE}”." if found else f"Creating the calendar “{TITLE}”.")
+    show(f"Using the account's calendar “{TITLE}”." if found else f"Creating the calendar “{TITLE}”.")
     return found[0] if found else calendar.create_calendar(TITLE)
 
 
@@ -150,6 +164,6 @@ def check_and_share_calendar(settings: Settings, address: str) -> None:
     for owner in (each for each in settings.owner.emails if each not in writers):
         try:
             calendar.share(calendar_id, owner)
-            tell(f"Shared the calendar with {owner}. Google mails you a link that adds it.")
+            show(f"Shared the calendar with {owner}. Google mails you a link that adds it.")
         except Rejected:
-            tell(f"Google would not share the calendar with {owner}. Share it in the calendar's settings.")
+            show(f"Google would not share the calendar with {owner}. Share it in the calendar's settings.")

@@ -10,15 +10,14 @@ from pathlib import Path
 import typer
 
 from agent.admin import terminal
-from agent.admin.doctor.service_checks import is_alert_route, is_key_refused
+from agent.admin.alerts import is_alert_route
+from agent.admin.doctor.service_checks import is_key_refused
 from agent.admin.google import account as google_account
-from agent.admin.init.first_plan import show_first_plan
-from agent.admin.settings_files import Draft, make_home
-from agent.admin.terminal import tell
+from agent.admin.settings_files import SettingsDraft, make_home
+from agent.admin.terminal import show
 from agent.core.errors import InputError
 from agent.core.home import read_saved_variables
 from agent.core.run import stable_key
-from agent.core.state import StateFile
 from agent.knowledge.layout import GOALS
 from agent.knowledge.vault import Vault
 from agent.text.strings import one_line
@@ -45,11 +44,10 @@ class Flags:
     alerts: list[str]
     heartbeat: str
     goals: list[str]
-    plan: bool
 
 
 def set_up(home: Path, flags: Flags) -> None:
-    draft, asking = Draft(home), terminal.has_terminal()
+    draft, asking = SettingsDraft(home), terminal.has_terminal()
     draft.settings()
     # A backup leaves the alert routes out with the other secrets, and nobody misses them until Morrow is down.
     lacks_secrets = draft.is_new or not draft.has("web", "token")
@@ -65,15 +63,13 @@ def set_up(home: Path, flags: Flags) -> None:
     draft.save_secrets()
     _vault(draft, flags.goals, asking)
     draft.save_settings()  # last: Compose's services start as soon as it is there
-    tell(f"\nMorrow is set up in {home}. Its settings are in morrow.toml, and its logins and keys in .env.")
-    if flags.plan and not StateFile(home).read().has_ledger:
-        show_first_plan(draft.settings())
-    tell(f"\nStart or restart Morrow with `morrow up` or `docker compose up -d`, and then write to {address}.")
-    tell(f"Its page is on port {draft.settings().web.port}; log in with web.token (MORROW_WEB__TOKEN in .env).")
-    tell("`morrow doctor` checks everything.")
+    show(f"\nMorrow is set up in {home}. Its settings are in morrow.toml, and its logins and keys in .env.")
+    show(f"\nStart or restart Morrow with `morrow up` or `docker compose up -d`, and then write to {address}.")
+    show(f"Its page is on port {draft.settings().web.port}; log in with web.token (MORROW_WEB__TOKEN in .env).")
+    show("`morrow doctor` checks everything.")
 
 
-def _take_flags(draft: Draft, flags: Flags) -> None:
+def _take_flags(draft: SettingsDraft, flags: Flags) -> None:
     """Before any question or any call, so that a wrong flag costs nothing."""
     for section, key, value, flag in (
         ("owner", "emails", ",".join(flags.emails), "--email"),
@@ -89,7 +85,7 @@ def _take_flags(draft: Draft, flags: Flags) -> None:
         raise InputError(f"--goal: a goal holds at most {LONGEST_GOAL:,} characters. Write longer ones in the vault.")
 
 
-def _owner(draft: Draft, flags: Flags, asking: bool) -> None:
+def _owner(draft: SettingsDraft, flags: Flags, asking: bool) -> None:
     def take(key: str, name: str) -> Callable[[str], None]:
         return partial(draft.set, "owner", key, source=name)
 
@@ -105,7 +101,7 @@ def _owner(draft: Draft, flags: Flags, asking: bool) -> None:
             terminal.ask("Language, en or zh (中文)", take("language", "The language"), default=owner.language)
 
 
-def _claude_key(draft: Draft, flags: Flags, asking: bool) -> None:
+def _claude_key(draft: SettingsDraft, flags: Flags, asking: bool) -> None:
     def take(key: str) -> None:
         key = key.strip().strip("\"'“”")
         if not (key and key.isascii() and key.isprintable()) or " " in key:
@@ -124,7 +120,7 @@ def _claude_key(draft: Draft, flags: Flags, asking: bool) -> None:
         raise InputError(f"Give the Claude key with --api-key or in {_KEY}, or run this in a terminal.")
 
 
-def _google(draft: Draft, flags: Flags) -> str:
+def _google(draft: SettingsDraft, flags: Flags) -> str:
     """Returns Morrow's own address."""
     if flags.google_token:
         google_account.adopt_sign_in(draft.settings(), flags.google_token)
@@ -137,16 +133,16 @@ def _google(draft: Draft, flags: Flags) -> str:
     return address
 
 
-def _watching(draft: Draft) -> None:
+def _watching(draft: SettingsDraft) -> None:
     if not draft.settings().alerts.urls:
-        tell(_ALERTS)
+        show(_ALERTS)
         terminal.ask("Alert URL (Enter to skip)", lambda url: _take_alerts(draft, url.split(), "The URL"), default="")
     if not draft.settings().heartbeat.url:
-        tell(_HEARTBEAT)
+        show(_HEARTBEAT)
         terminal.ask("Heartbeat URL (Enter to skip)", lambda url: _take_heartbeat(draft, url, "The URL"), default="")
 
 
-def _take_alerts(draft: Draft, urls: list[str], source: str) -> None:
+def _take_alerts(draft: SettingsDraft, urls: list[str], source: str) -> None:
     if not all(map(is_alert_route, urls)):
         raise InputError(f"{source}: Apprise knows no such route. One looks like ntfys://ntfy.sh/your-topic.")
     if urls:
@@ -154,12 +150,12 @@ def _take_alerts(draft: Draft, urls: list[str], source: str) -> None:
         draft.set_secret("MORROW_ALERTS__URLS", json.dumps(list(routes)))
 
 
-def _take_heartbeat(draft: Draft, url: str, source: str) -> None:
+def _take_heartbeat(draft: SettingsDraft, url: str, source: str) -> None:
     if url:
         draft.set_secret("MORROW_HEARTBEAT__URL", draft.checked("heartbeat", "url", url, source))
 
 
-def _tokens(draft: Draft) -> None:
+def _tokens(draft: SettingsDraft) -> None:
     for section in ("web", "phone"):
         if not draft.has(section, "token"):
             draft.set_secret(f"MORROW_{section.upper()}__TOKEN", secrets.token_urlsafe(24))
@@ -167,7 +163,7 @@ def _tokens(draft: Draft) -> None:
         draft.set_secret("FLOWER_BASIC_AUTH", f"morrow:{secrets.token_urlsafe(18)}")
 
 
-def _vault(draft: Draft, goals: list[str], asking: bool) -> None:
+def _vault(draft: SettingsDraft, goals: list[str], asking: bool) -> None:
     vault = Vault(draft.home / "vault")
     vault.lay_out(draft.settings().owner.language)
     (draft.home / "skills").mkdir(exist_ok=True)
@@ -179,6 +175,6 @@ def _vault(draft: Draft, goals: list[str], asking: bool) -> None:
     for goal in goals:
         add(goal)
     if asking and not vault.planning_notes().has_goals:
-        tell(f"\nMorrow plans each day from your goals. Give a few, one a line. They go into vault/{GOALS}.")
+        show(f"\nMorrow plans each day from your goals. Give a few, one a line. They go into vault/{GOALS}.")
         while goal := typer.prompt("A goal (Enter to finish)", default="", show_default=False).strip():
             add(goal)

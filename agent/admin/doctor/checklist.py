@@ -1,0 +1,48 @@
+"""The doctor's checks for one installation. A vendor adds its own in `_account_checks`, and only when configured."""
+
+from functools import partial
+
+from agent.admin.doctor import home_checks, mail_checks, service_checks
+from agent.admin.doctor.findings import Checks
+from agent.wiring import Services
+
+
+def list_checks(services: Services, *, timeout: float, send_alert: bool) -> Checks:
+    settings = services.settings
+    queues = home_checks.QueueCheck(services.state, services.store, services.vitals, services.enqueue, timeout)
+    return {
+        "settings": partial(home_checks.settings_files, settings, services.redact, services.pause),
+        "redis": partial(home_checks.redis, settings, services.store, services.ledger),
+        "pipeline queue": partial(queues.check, task="tick", vital="tick"),
+        "clones queue": partial(queues.check, task="pulse", vital="clones"),
+        **_account_checks(services, timeout),
+        "models": partial(service_checks.models, settings, services.vitals, timeout),
+        "alerts": partial(service_checks.alerts, settings, send=send_alert),
+        "vault": partial(home_checks.vault, services.vault),
+        "memory": partial(home_checks.memory, services.memory),
+        **{
+            f"mcp {name}": partial(service_checks.mcp_server, name, each, timeout)
+            for name, each in settings.mcp.items()
+        },
+    }
+
+
+def _account_checks(services: Services, timeout: float) -> Checks:
+    settings = services.settings
+    impatient: dict[str, object] = {
+        name: section.model_copy(update={"timeout_seconds": timeout})
+        for name in ("google", "caldav")
+        if name in settings.model_fields_set and (section := getattr(settings, name))
+    }
+    services = Services(settings.model_copy(update=impatient), services.enqueue, services.clock)
+    checks: Checks = {}
+    if settings.has_google:
+        from agent.admin.google.checks import google_checks
+
+        checks |= google_checks(services.google, settings)
+    if services.has_mailbox:
+        checks["inbox"] = partial(mail_checks.inbox, services.mailbox, settings.owner.emails)
+        checks["sender check"] = partial(
+            mail_checks.sender, services.mailbox, services.mail_filter, settings.owner.emails
+        )
+    return checks

@@ -1,0 +1,34 @@
+"""Import and prepare what a worker will use, before it forks. It loads only what is configured."""
+
+from importlib import import_module
+
+from agent.core.log import log_and_continue
+from agent.core.settings import Settings
+from agent.wiring import Services
+
+_LOADED_ON_FIRST_USE = ("encodings.idna", "filelock", "jinja2", "netrc")
+
+
+def warm_up_pipeline(settings: Settings) -> None:
+    _build(settings, "calendar_sense", "calendar_audit", "delivery")
+
+
+def warm_up_clones(settings: Settings) -> None:
+    """Not the MCP library, which is large and which most homes never use."""
+    _build(settings, "memory", "skills")
+    with log_and_continue("warming up the model's client"):
+        import_module("agent.clones.work")
+
+
+def _build(settings: Settings, *parts: str) -> None:
+    """Building a part imports its modules. The parts themselves are thrown away: each child builds its own."""
+    for module in _LOADED_ON_FIRST_USE:
+        import_module(module)
+    services = Services(settings)
+    for part in ("executor", "timers", "outbox", "records", "vault", *parts):
+        with log_and_continue("warming up", part=part):
+            getattr(services, part)
+    if settings.has_google:
+        from agent.google.warm_up import warm_up
+
+        warm_up(services.google)
