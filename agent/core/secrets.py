@@ -52,6 +52,7 @@ class Redactor:
 def _configured(settings: Settings) -> list[str]:
     found = [settings.api_key, settings.web.token, settings.phone.token, settings.heartbeat.url, *settings.alerts.urls]
     found += [settings.caldav.password] if settings.caldav else []
+    found += [settings.mailbox.password] if settings.mailbox else []
     for url in (settings.redis.url, *settings.alerts.urls, *(server.url for server in settings.mcp.values())):
         with suppress(ValueError):
             parts = urlsplit(url)

@@ -13,7 +13,7 @@ from agent.core.settings.alerts import Alerts, Heartbeat
 from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
 from agent.core.settings.fields import ADDRESS, Secret, Section
-from agent.core.settings.mail import Mail
+from agent.core.settings.mail import Mail, MailServers
 from agent.core.settings.models import Budget, Model, Price, Tier
 from agent.core.settings.owner import Owner
 from agent.core.settings.schedule import Loop, Plan, Redis
@@ -28,6 +28,7 @@ class Settings(Section):
     owner: Owner
     google: Google = Google()
     caldav: CalDav | None = None
+    mailbox: MailServers | None = None
     redis: Redis = Redis()
     model: Model = Model()
     loop: Loop = Loop()
@@ -53,6 +54,12 @@ class Settings(Section):
     def _default_tools_exist(self) -> "Settings":
         if unknown := set(self.clones.default_tools) - self.toolsets:
             raise ValueError(f"clones.default_tools names {min(unknown)!r}, which is no toolset or MCP server")
+        return self
+
+    @model_validator(mode="after")
+    def _mailbox_is_not_the_owners(self) -> "Settings":
+        if self.mailbox and self.mailbox.address in self.owner.emails:
+            raise ValueError("mailbox.address is also in owner.emails; give Morrow a mailbox of its own")
         return self
 
     @property
