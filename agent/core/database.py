@@ -1,0 +1,63 @@
+"""A SQLite file in the home, with a format number. Its failures name the file and say what to do."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.core.errors import InputError, Outage
+
+BUSY_SECONDS = 30
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str  # of the store, in an Outage
+    format: int
+    statements: Sequence[str]
+
+    @contextmanager
+    def connect(self, path: Path) -> Iterator[sqlite3.Connection]:
+        """A connection for one operation, so that no thread or fork ever shares one. It commits on the way out."""
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as database, database:
+                database.execute("PRAGMA secure_delete = ON")
+                self._check_format(database, path)
+                yield database
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _DAMAGE:
+                advice = "restore it from a backup, or move it away to start afresh"
+                raise InputError(f"{path} is damaged and was left as it is; {advice}") from None
+            if code == sqlite3.SQLITE_BUSY:
+                raise Outage(self.name, f"{path} is locked by another process") from None
+            if isinstance(error, sqlite3.OperationalError):
+                raise InputError(f"{path} cannot be used: {error}") from None
+            raise
+        except OSError as error:
+            raise InputError(f"{path} cannot be used: {error.strerror}") from None
+
+    def _check_format(self, database: sqlite3.Connection, path: Path) -> None:
+        if _format(database) == 0:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                if _format(database) == 0:  # another process may have won the lock first
+                    self._create(database, path)
+        if (found := _format(database)) > self.format:
+            raise InputError(
+                f"{path} has format {found}, and this Morrow reads up to format {self.format}; upgrade Morrow"
+            )
+
+    def _create(self, database: sqlite3.Connection, path: Path) -> None:
+        if database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            raise InputError(f"{path} is another program's database and was left as it is; move it away")
+        path.chmod(0o600)
+        for statement in (*self.statements, f"PRAGMA user_version = {self.format}"):
+            database.execute(statement)
+
+
+def _format(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
