@@ -20,6 +20,8 @@ from agent.text.catalog import reason
 MAX_GENERATIONS = 5
 LENGTH = timedelta(minutes=5)
 
+State = Literal["arming", "armed", "fired", "cancelled", "vanished"]
+
 
 class TooManyGenerations(InputError):
     """A timer set a timer, which set a timer, and so on past the limit."""
@@ -37,7 +39,7 @@ class Timer(BaseModel, frozen=True):
     exposed: bool = False
     link: str = ""
     recurs: bool = False
-    state: Literal["arming", "armed", "fired", "cancelled", "vanished"] = "arming"
+    state: State = "arming"
 
     @property
     def is_open(self) -> bool:
@@ -46,6 +48,20 @@ class Timer(BaseModel, frozen=True):
     @property
     def run_id(self) -> str:
         return task_id(self.key, self.start)
+
+    def become(self, state: State) -> "Timer":
+        return self.model_copy(update={"state": state})
+
+    def written_as(self, event: Event) -> "Timer":
+        """The event now holds the description, so the ledger need not."""
+        state = "cancelled" if event.deleted else "armed"
+        return self.model_copy(update={"state": state, "link": event.link, "description": ""})
+
+    def move(self, start: datetime, title: str) -> "Timer":
+        return self.model_copy(update={"start": start.replace(microsecond=0), "title": title})
+
+    def mark_recurring(self) -> "Timer":
+        return self.model_copy(update={"recurs": True})
 
 
 class Timers:
@@ -98,11 +114,10 @@ class Timers:
                 self._writer.cancel(timer.key)
                 raise Rejected("the event came back with a recurrence, so it was removed")
         except Rejected:
-            self.table.change(timer.key, state="vanished")
+            self.table.update(timer.key, lambda each: each.become("vanished"))
             raise
-        state = "cancelled" if event.deleted else "armed"
-        return self.table.change(timer.key, state=state, link=event.link, description="") or timer
+        return self.table.update(timer.key, lambda each: each.written_as(event)) or timer
 
     def adopt(self, event: Event, start: datetime, exposed: bool) -> None:
         timer = Timer(key=event.id, title=event.title, start=start, created=self._clock(), exposed=exposed)
-        self.table.put(timer.model_copy(update={"state": "armed", "link": event.link}))
+        self.table.put(timer.written_as(event))

@@ -7,7 +7,7 @@ from agent.agenda.markers import MARK, STAMP, Stamp, stamp_of
 from agent.core.calendar import Calendar, Event, Span
 from agent.core.errors import Duplicate, InputError, Outage
 from agent.core.run import Outcome, Run, stable_key
-from agent.text.catalog import reason
+from agent.text.catalog import Language, reason
 from agent.text.strings import one_line
 
 LONGEST_TITLE = 500
@@ -22,9 +22,10 @@ def check_wording(title: str, description: str) -> None:
 
 
 class EventWriter:
-    def __init__(self, calendar: Calendar, gap_seconds: float) -> None:
+    def __init__(self, calendar: Calendar, gap_seconds: float, language: Language) -> None:
         self._calendar = calendar
         self._gap = gap_seconds
+        self._language = language
         self._next_write = 0.0
 
     def create(
@@ -58,7 +59,7 @@ class EventWriter:
         """Record the outcome on the event. Raises Stale after an edit, so that a location just typed survives."""
         earlier = stamp_of(event)
         may_replace = not event.location or (earlier is not None and earlier.line == stable_key(event.location))
-        detail = run.error or run.result
+        detail = run.error_reason.words(self._language) if run.error_reason else run.result
         line = one_line(f"{outcome}: {detail}" if detail else outcome, 300)
         stamp = Stamp(
             root=run.root,

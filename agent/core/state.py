@@ -59,6 +59,11 @@ class StateFile:
                 setattr(state, name, value)
         return state
 
+    def remember_address(self, address: str) -> str:
+        with self.edit() as state:
+            state.address = address
+        return address
+
     def installed(self, now: datetime) -> datetime:
         """When Morrow first started here, which is now if it never has."""
         known = self.read().installed

@@ -1,6 +1,7 @@
 """The audits: compare the ledger's timers with the calendar, which wins, and find tasks that the ticks passed by."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from agent.agenda.markers import KIND, own_stamp, provenance_of
@@ -15,7 +16,6 @@ from agent.core.settings import Settings
 from agent.pipeline.batches import process_each
 from agent.pipeline.calendar_sense import CalendarSense
 from agent.pipeline.look_back import LONGEST_LOOK_BACK
-from agent.runs.interrupts import Ended
 from agent.store.flags import Flags
 from agent.store.ledger import Ledger
 from agent.text.catalog import Reason, reason
@@ -68,30 +68,30 @@ class TimerAudit:
     def record_cancelled(self, timer: Timer) -> None:
         """Record that a timer's event is gone."""
         self._record(timer, "cancelled", reason("agenda.timer_deleted"))
-        self._table.change(timer.key, state="cancelled")
+        self._table.update(timer.key, lambda each: each.become("cancelled"))
 
     def _compare(self, timer: Timer, event: Event | None) -> str:
         if timer.state == "arming" and not (event and event.deleted):
             return self._finish_arming(timer)
         if event is None:
             self._record(timer, "failed", reason("agenda.timer_vanished"))
-            self._table.change(timer.key, state="vanished")
+            self._table.update(timer.key, lambda each: each.become("vanished"))
             return "vanished: reported"
         if event.deleted or event.all_day or event.start is None:
             self.record_cancelled(timer)
             return "deleted: cancelled"
         if event.start != timer.start:
-            self._table.change(timer.key, start=event.start, title=event.title)
+            self._table.update(timer.key, partial(Timer.move, start=event.start, title=event.title))
             return "moved: followed"
         run = self._ledger.get(timer.run_id)
         if run and self._ledger.latest(run).outcome not in (None, "cancelled"):
-            self._table.change(timer.key, state="fired")
+            self._table.update(timer.key, lambda each: each.become("fired"))
         elif event.recurs and not timer.recurs:
-            self._table.change(timer.key, recurs=True)
+            self._table.update(timer.key, Timer.mark_recurring)
             return "gained a recurrence: fires once"
         elif run is None and timer.start < self._sense.earliest():
             self._record(timer, "missed", reason("agenda.timer_too_old"))
-            self._table.change(timer.key, state="fired")
+            self._table.update(timer.key, lambda each: each.become("fired"))
             return "too old to run: missed"
         elif run is None and timer.start < self._clock():
             return self._catch_up(timer, event)
@@ -143,7 +143,7 @@ class TimerAudit:
             outside_title=timer.exposed,
             event_id=timer.key,
         )
-        self._ledger.open(run.but(**Ended(outcome, self._settings.translate(cause)).changes(now)))
+        self._ledger.open(run.end(outcome, cause, now))
 
 
 class CalendarAudit:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from agent.agenda.markers import own_stamp, provenance_of
@@ -57,9 +57,7 @@ def local_time(moment: datetime, zone: ZoneInfo) -> str:
     return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}".removesuffix(":00")
 
 
-def is_alive(vitals: Vitals | Any, name: str, tick: timedelta | Any = None, now: datetime | Any = None) -> bool:
-    if not isinstance(vitals, Vitals):  # shim
-        vitals, tick, now = vitals.vitals, vitals.settings.tick, vitals.clock()
+def is_alive(vitals: Vitals, name: str, tick: timedelta, now: datetime) -> bool:
     last = vitals.last_success(name)
     return last is not None and now - last < _QUIET_TICKS * tick
 
@@ -200,19 +198,3 @@ class EventExplainer:
         if start < now - self._settings.loop.late:
             return "It was put too far into the past for the minute loop. The hourly audit will find it."
         return "The next tick will."
-
-
-def local(services: Any, moment: datetime) -> str:  # shim
-    return local_time(moment, services.settings.zone)
-
-
-def standing_of(services: Any, run: Run) -> Any:  # shim
-    return services.standings.of(run)
-
-
-def explain_run(services: Any, run: Run) -> Any:  # shim
-    return services.run_explainer.explain(run)
-
-
-def explain_event(services: Any, event: Event, start: datetime, earliest: datetime) -> Any:  # shim
-    return services.event_explainer.explain(event, start, earliest)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from agent.core.calendar import Calendar, Event
 from agent.core.run import RETENTION, Run, task_id
@@ -21,23 +20,21 @@ class Candidate:
     subject: Run | Event
 
 
-def every_run(ledger: Ledger | Any) -> list[Run]:
+def every_run(ledger: Ledger) -> list[Run]:
     """The owed ones, then the ended ones, newest first."""
-    ledger = getattr(ledger, "ledger", ledger)  # shim
     # Read in this order, a run that ends meanwhile is seen twice rather than never.
     owed, ended = ledger.owed(), ledger.ended(limit=-1)
     over = {run.id for run in ended}
     return [run for run in reversed(owed) if run.id not in over] + ended
 
 
-def run_candidates(ledger: Ledger | Any) -> list[Candidate]:
+def run_candidates(ledger: Ledger) -> list[Candidate]:
     """A retried or reopened run stands for those before it."""
     return [Candidate(run.id, run.title, run.due, run) for run in every_run(ledger) if not run.successor]
 
 
-def event_candidates(calendar: Calendar | Any, runs: Sequence[Candidate], now: Any = None) -> list[Candidate]:
+def event_candidates(calendar: Calendar, runs: Sequence[Candidate], now: datetime) -> list[Candidate]:
     """The events that have no run."""
-    calendar, now = getattr(calendar, "calendar", calendar), now or getattr(calendar, "clock")()  # noqa: B009  # shim
     opened = {(each.subject.event_id, each.when) for each in runs if isinstance(each.subject, Run)}
     events = calendar.events(now - RETENTION, now + FURTHEST_AHEAD, deleted=True)
     return [

@@ -66,7 +66,7 @@ def too_late(run: Run, settings: object = None) -> Ended:  # shim: settings
     return Ended("missed", reason("runs.too_late_because", cause=cause) if cause else reason("runs.too_late"))
 
 
-def lost_track(settings: object = None) -> Ended:  # shim: settings
+def lost_track() -> Ended:
     return Ended("failed", reason(LOST_TRACK))
 
 

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Any
 
 from agent.core.calendar import Calendar
 from agent.core.clock import Clock
@@ -63,7 +62,3 @@ class Retrier:
                 if event.start != run.due:
                     return reason("runs.retry_event_moved")
         return None
-
-
-def retry(services: Any, run: Run) -> Any:  # shim
-    return services.retrier.retry(run)

@@ -1,7 +1,6 @@
 """The ledger says which runs are owed. An outcome is written once, by whoever holds the lease."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import get_args
 
@@ -9,7 +8,7 @@ from pydantic import ValidationError
 
 from agent.core.errors import InputError
 from agent.core.log import log
-from agent.core.run import RETENTION, Lane, Run, Transition, has_room
+from agent.core.run import RETENTION, Lane, Run, Transition
 from agent.store.connection import Store, Transaction
 from agent.store.flags import milliseconds
 from agent.store.format_1 import upgrade_run
@@ -129,14 +128,6 @@ class Ledger:
             return successor if self._add(transaction, successor) else None
 
         return self._store.transact(decide)
-
-    def take(self, run_id: str, slots: int, lanes: Collection[Lane] | None = None) -> tuple[Run, Lease] | None:  # shim
-        def may_start(run: Run, live: Mapping[str, Lease]) -> bool:
-            if run.is_cooling(self._store.clock()) or (lanes and run.lane not in lanes):
-                return False
-            return has_room(run.lane, Counter(each.lane for each in live.values()), slots)
-
-        return self.take_if(run_id, may_start)
 
     def take_if(self, run_id: str, may_start: Callable[[Run, Mapping[str, Lease]], bool]) -> tuple[Run, Lease] | None:
         """Lease an owed run and count the attempt. `may_start` sees the live leases, in the same transaction."""

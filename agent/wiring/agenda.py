@@ -35,7 +35,7 @@ class AgendaParts(MessagingParts):
     def writer(self) -> EventWriter:
         from agent.agenda.writer import EventWriter
 
-        return EventWriter(self.calendar, self.settings.google.write_gap_seconds)
+        return EventWriter(self.calendar, self.settings.google.write_gap_seconds, self.settings.owner.language)
 
     @cached_property
     def timers(self) -> Timers:

@@ -40,4 +40,4 @@ class MailboxParts(KnowledgeParts):
         return MailFilter(self.settings, self.own_address, lambda mail, raw: check_sender(mail), hint)
 
     def own_address(self) -> str:
-        return self.state.read().address or self.state.change(address=self.mailbox.address().lower()).address
+        return self.state.read().address or self.state.remember_address(self.mailbox.address().lower())

@@ -118,7 +118,7 @@ def test_a_refused_task_that_was_mended_and_done_after_the_backup_is_not_repeate
 
 
 def test_work_that_was_never_done_is_done_after_resuming(world, morrow, file):
-    world.services.state.change(paused=True)
+    world.services.pause.start()
     world.task("Say hello")
     world.gmail.deliver("Are you there?")
     world.tick()

@@ -111,7 +111,7 @@ WARNINGS = {
     "settings: MORROW_WEB__TOKEN": lambda w: write(
         w, ".env", f"MORROW_WEB_TOKEN=x\nANTHROPIC_API_KEY={w.sandbox.api_key}"
     ),
-    "settings: morrow resume": lambda w: w.services.state.change(paused=True),
+    "settings: morrow resume": lambda w: w.services.pause.start(),
     "models: no price": lambda w: w.claude.models.update(new={}),
     "models: retires on 2027-06-01": lambda w: w.claude.models["claude-haiku-5-5"].update(
         retires_at="2027-06-01T00:00:00Z"

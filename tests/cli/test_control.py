@@ -24,7 +24,7 @@ def test_a_forged_pause_is_not_obeyed(world):
 
 def test_a_pause_stops_a_clone_before_its_next_effect(world, morrow):
     world.claude.script = steps(call("send_mail", to=[world.sandbox.owner], subject="Figures", body="42"))
-    world.sandbox.before("claude", lambda: world.services.state.change(paused=True))
+    world.sandbox.before("claude", lambda: world.services.pause.start())
     world.task("Report")
     world.tick(3)
     assert (world.outcomes(), world.gmail.sent) == ([None], [])

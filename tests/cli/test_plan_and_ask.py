@@ -61,7 +61,7 @@ def test_a_paused_plan_says_so_and_stays_owed_but_a_dry_run_does_not(planning, m
 
 def test_an_interrupted_dry_run_is_taken_from_the_worker_that_has_it(planning, morrow, monkeypatch):
     def interrupted(services, run, timeout):
-        assert services.ledger.take(run.id, services.slots)
+        assert services.ledger.take_if(run.id, lambda run, leases: True)
         raise KeyboardInterrupt
 
     monkeypatch.setattr("agent.cli.wait.follow", interrupted)

@@ -71,7 +71,7 @@ def test_why_says_what_an_owed_run_waits_for(world, morrow):
     services = world.services
     assert "no worker" in morrow("why", "Third").out
     for title in ("First", "Second"):
-        services.ledger.take(world.run(title).id, services.slots)
+        services.ledger.take_if(world.run(title).id, lambda run, leases: True)
     assert "is running" in morrow("why", "First").out
     assert "free slot" in morrow("why", "Third").out
     services.ledger.change_unleased(

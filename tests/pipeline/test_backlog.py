@@ -10,7 +10,7 @@ from agent.pipeline.wake import admitted, wake
 def owe(world, name, lane="task", grant=OWNER, **changes):
     times = {"due": world.now, "opened": world.now}
     run = Run(id=name, root=name, keys=name, title=name, trigger="calendar", lane=lane, grant=grant, **times)
-    world.services.ledger.open(run.but(**changes))
+    world.services.ledger.open(run.model_copy(update=changes))
 
 
 def woken(world):
@@ -52,8 +52,8 @@ def test_waking_chooses_as_if_it_had_read_the_whole_backlog(world):
     while (chosen := woken(world)) or running:
         everything = services.ledger.owed()
         assert chosen == [run.id for run in admitted(everything, services.leases.live().values(), 4, world.now)]
-        running += [services.ledger.take(run_id, 4)[1] for run_id in chosen]
-        services.ledger.save(running.pop(0), release=True, outcome="done", ended=world.now)
+        running += [services.ledger.take_if(run_id, lambda run, leases: True)[1] for run_id in chosen]
+        services.ledger.save(running.pop(0), lambda run: run.finish("", world.now), release=True)
         ended += 1
     assert ended > 50
     assert all(run.not_before for run in services.ledger.owed())

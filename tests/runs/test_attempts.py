@@ -28,7 +28,7 @@ def crash_in(world, monkeypatch, method):
 
 
 def take(world, title):
-    return world.services.ledger.take(world.run(title).id, world.services.slots)
+    return world.services.ledger.take_if(world.run(title).id, lambda run, leases: True)
 
 
 def test_an_event_deleted_while_the_model_thinks_causes_no_effect(world):
@@ -180,11 +180,11 @@ def test_long_tasks_in_every_slot_leave_room_for_the_inbox_and_the_planner(world
 
 
 def test_nothing_runs_or_is_missed_during_a_pause(world):
-    world.services.state.change(paused=True)
+    world.services.pause.start()
     world.task("Brief", "late: 1m")
     world.task("Patient", "late: 1h")
     world.tick(4)
     assert world.outcomes() == [None, None]
-    world.services.state.change(paused=False)
+    world.services.pause.end()
     world.tick()
     assert (world.run("Brief").outcome, world.run("Patient").outcome) == ("missed", "done")

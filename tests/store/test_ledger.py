@@ -11,6 +11,9 @@ from agent.core.errors import InputError
 from agent.core.grant import OWNER
 from agent.core.run import Run
 from agent.pipeline.wake import admitted
+from agent.policy.admission import Capacity, admission
+from agent.runs.interrupts import Ended
+from agent.runs.reread import too_late
 from agent.store.connection import Store
 from agent.store.leases import LeaseLost, Leases
 from agent.store.ledger import Ledger
@@ -33,7 +36,11 @@ def new_run(name, **changes):
         due=START,
         opened=START,
     )
-    return run.but(**changes)
+    return run.model_copy(update=changes)
+
+
+def admitted_at(now):
+    return lambda run, leases: admission(run, Capacity(now, SLOTS, leases)) == "ready"
 
 
 def connect(server, clock=lambda: START):
@@ -70,7 +77,7 @@ class Runs(RuleBasedStateMachine):
     def take(self, number):
         run = self.pick(number)
         free = run.outcome is None and run.subject not in [lease.name for lease in self.live()]
-        taken = self.ledger.take(run.id, SLOTS)
+        taken = self.ledger.take_if(run.id, admitted_at(self.now))
         assert free or not taken
         assert taken or not free or self.live()
         if taken:
@@ -87,7 +94,9 @@ class Runs(RuleBasedStateMachine):
     def let_go(self, number, outcome):
         lease = self.granted[number % len(self.granted)]
         try:
-            self.ledger.save(lease, release=True, outcome=outcome, ended=self.now if outcome else None)
+            self.ledger.save(
+                lease, lambda run: Ended(outcome, "x").apply(run, self.now) if outcome else run, release=True
+            )
         except LeaseLost:
             assert lease not in self.live()
         else:
@@ -99,14 +108,14 @@ class Runs(RuleBasedStateMachine):
     def miss(self, number):
         run = self.pick(number)
         free = run.outcome is None and run.id not in [lease.holder for lease in self.live()]
-        assert self.ledger.change_unleased(run, outcome="missed", ended=self.now) == free
+        assert self.ledger.change_unleased(run, lambda each: too_late(each).apply(each, self.now)) == free
         if free:
             self.outcomes[run.id] = "missed"
 
     @rule(number=picks)
     def settle(self, number):
         run = self.pick(number)
-        self.ledger.note(run.id, settled=True)
+        self.ledger.note(run.id, Run.settle)
         if run.outcome:
             self.settled.add(run.id)
 
@@ -146,7 +155,7 @@ def test_of_many_workers_one_gets_the_lease(redis_server):
     ledger, _ = connect(redis_server)
     ledger.open(new_run("a"))
     with ThreadPoolExecutor(8) as pool:
-        taken = list(pool.map(lambda _: ledger.take("a", SLOTS), range(16)))
+        taken = list(pool.map(lambda _: ledger.take_if("a", admitted_at(START)), range(16)))
     assert (sum(map(bool, taken)), ledger.get("a").attempts) == (1, 1)
 
 
@@ -164,7 +173,7 @@ def test_retention_starts_only_after_settling(redis_server):
     ledger, _ = connect(redis_server)
     ledger.open(new_run("a", outcome="done", ended=START))
     assert redis_server.client.ttl("morrow:run:a") == -1
-    ledger.note("a", settled=True)
+    ledger.note("a", Run.settle)
     assert redis_server.client.ttl("morrow:run:a") > 0
 
 

@@ -75,7 +75,7 @@ def test_runs_behind_a_long_one_and_a_crashed_run_waiting_out_its_lease_are_no_f
     world.task("First")
     world.task("Second")
     watched.tick()
-    assert world.services.ledger.take(world.run("First").id, world.services.slots)
+    assert world.services.ledger.take_if(world.run("First").id, lambda run, leases: True)
     world.stopped.clear()
     assert watched.tick(9) == {"healthy"}
     assert world.outcomes() == [None, None]
@@ -124,7 +124,7 @@ def test_a_long_backfill_is_no_fault(watched):
     world = watched.world
     world.stopped.add("clone")
     watched.tick()
-    assert world.services.ledger.take("plan:2027-01-05:backfill", world.services.slots)
+    assert world.services.ledger.take_if("plan:2027-01-05:backfill", lambda run, leases: True)
     world.skip(minutes=40)
     assert watched.tick(5) == {"healthy"}
 

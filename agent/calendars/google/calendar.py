@@ -176,7 +176,7 @@ class GoogleCalendar(EventReader):
         self._address = self._address or self._state.read().address
         if not self._address:
             self._address = next((each.id.lower() for each in self._owned() if each.primary), "")
-            self._state.change(address=self._address)
+            self._state.remember_address(self._address)
         return self._address
 
     def _owned(self) -> list[_Listed]:
