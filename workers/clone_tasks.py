@@ -5,9 +5,7 @@ from workers.app import services, task
 
 @task("clone")
 def clone(run_id: str) -> None:
-    from agent.clones.work import run_clone
-
-    run_clone(services(), run_id)
+    services().clone_runner.run(run_id)
 
 
 @task("pulse", time_limit=60)

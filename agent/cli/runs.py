@@ -1,6 +1,5 @@
 """`morrow runs`, `why`, `retry` and `trace`: what is in the ledger."""
 
-from dataclasses import asdict
 from typing import Annotated, Literal
 
 import typer
@@ -15,7 +14,7 @@ from agent.core.run import Run
 from agent.pipeline.look_back import LONGEST_LOOK_BACK
 from agent.runs.explain import local_time
 from agent.runs.lookup import every_run
-from agent.runs.traces import draw, traces_of
+from agent.runs.traces import draw
 from agent.text.strings import one_line, unescape_markdown
 from agent.wiring import Services
 
@@ -116,9 +115,9 @@ def trace(name: Named, as_json: AsJson = False) -> None:
     with with_ledger() as services:
         finder = _finder(services)
         run = finder.choose_run(finder.matching(" ".join(name)))
-    traces = traces_of(services, run)
+    traces = services.traces.read(run)
     if as_json:
-        return show_json(_fields(run) | {"clones": [asdict(each) for each in traces]}, services.settings.zone)
+        return show_json(_fields(run) | {"clones": [each.summary() for each in traces]}, services.settings.zone)
     days = services.settings.clones.trace_days
     none = f"It has no trace: no clone has worked on it, or its traces were removed after {days} days."
     show(f"{one_line(run.title)} ({run.id}): {run.outcome or 'owed'}, ${run.cost:.4f}", *(draw(traces) or [none]))

@@ -33,7 +33,7 @@ def spend(
         daily = [_day(services.spend, services.ledger, today - timedelta(days=back)) for back in range(days)]
         spent = {"today": daily[0]["cost"], "month": services.spend.of_month(today)}
     caps = {"run": budget.run_usd, "day": budget.daily_usd, "month": budget.monthly_usd}
-    caps["background"] = background_cap(services)
+    caps["background"] = background_cap(services.settings)
     if as_json:
         return show_json(spent | {"caps": caps, "days": daily})
     show(

@@ -35,9 +35,10 @@ Timeout = Annotated[
 
 def follow(services: Services, run: Run, timeout: float | None) -> Run:
     def attempt(run: Run) -> None:
-        from agent.clones.work import run_clone  # shim
-
-        (run_clone if run.lane in CLONE_LANES else run_command)(services, run.id)
+        if run.lane in CLONE_LANES:
+            services.clone_runner.run(run.id)
+        else:
+            run_command(services, run.id)
         if (ended := services.ledger.get(run.id)) and ended.outcome:
             step(services, "post" if run.message_id else "settle")
 

@@ -4,22 +4,23 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
 
-from agent.clones.prompting import render
+from agent.clones.prompting import Prompts
 from agent.core.errors import InputError
 from agent.core.run import stable_key
-from agent.wiring import Services
-
-if TYPE_CHECKING:
-    from agent.clones.model import Reply
+from agent.core.secrets import Redactor
+from agent.core.settings import Settings, Tier
+from agent.models.messages import Request, UserMessage
+from agent.models.metering import Reply
+from agent.models.provider import BadRequest
+from agent.store.flags import Flags
 
 SHORT = 8000  # characters
 LONGEST = 400_000
 _LONGEST_SUMMARY = 8000
 _CACHE = timedelta(days=7)
 
-Ask = Callable[[dict[str, Any], int], Awaitable["Reply"]]
+Ask = Callable[[Tier, Request], Awaitable[Reply]]
 
 
 @dataclass(frozen=True)
@@ -38,22 +39,31 @@ def exact_lines(text: str, lines: str) -> Reading:
     return Reading("\n".join(every[int(match[1]) - 1 : int(match[2] or match[1])]), len(text))
 
 
-async def condense(services: Services, ask: Ask, text: str, question: str) -> Reading:
-    if len(text) <= SHORT:
-        return Reading(text, len(text))
-    if len(text) > LONGEST:
-        raise InputError(
-            f"The file has {len(text):,} characters, and {LONGEST:,} is the most to condense. Read it by lines."
-        )
-    model = services.settings.model.light
-    name = f"condensed:{stable_key(model, text, question.strip())}"
-    if cached := services.flags.value(name):
-        return Reading(cached, len(text), condensed=True, cached=True)
-    numbered = "\n".join(f"{number} {line}" for number, line in enumerate(text.splitlines(), 1))
-    limit = min(len(text) // 2, _LONGEST_SUMMARY)
-    prompt = services.redact(render("condense", services, numbered=numbered, question=question, limit=limit))
-    reply = await ask({"model": model, "messages": [{"role": "user", "content": prompt}]}, 12_000)
-    if reply.stop_reason != "end_turn" or not 0 < len(reply.text) < len(text):
-        raise InputError("The file could not be condensed. Read it by lines.")
-    services.flags.set(name, reply.text, _CACHE)
-    return Reading(reply.text, len(text), condensed=True)
+class Condenser:
+    def __init__(self, prompts: Prompts, flags: Flags, redact: Redactor, settings: Settings) -> None:
+        self._prompts = prompts
+        self._flags = flags
+        self._redact = redact
+        self._settings = settings
+
+    async def condense(self, ask: Ask, text: str, question: str) -> Reading:
+        if len(text) <= SHORT:
+            return Reading(text, len(text))
+        if len(text) > LONGEST:
+            raise InputError(
+                f"The file has {len(text):,} characters, and {LONGEST:,} is the most to condense. Read it by lines."
+            )
+        name = f"condensed:{stable_key(self._settings.model.light, text, question.strip())}"
+        if cached := self._flags.value(name):
+            return Reading(cached, len(text), condensed=True, cached=True)
+        numbered = "\n".join(f"{number} {line}" for number, line in enumerate(text.splitlines(), 1))
+        limit = min(len(text) // 2, _LONGEST_SUMMARY)
+        prompt = self._redact(self._prompts.render("condense", numbered=numbered, question=question, limit=limit))
+        try:
+            reply = (await ask("light", Request(messages=[UserMessage(text=prompt)], max_tokens=12_000))).message
+        except BadRequest as error:
+            raise InputError(f"{error} Read the file by lines.") from None
+        if reply.stop != "finished" or not 0 < len(reply.answer) < len(text):
+            raise InputError("The file could not be condensed. Read it by lines.")
+        self._flags.set(name, reply.answer, _CACHE)
+        return Reading(reply.answer, len(text), condensed=True)

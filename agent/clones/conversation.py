@@ -1,49 +1,52 @@
-"""A clone's checkpoint. The history only grows, and the system prompt and tools never change: the API insists."""
+"""A clone's checkpoint. The system prompt and tools never change, and the history only grows: providers insist."""
 
+import json
 from decimal import Decimal
-from typing import Any
+from typing import Literal
 
 from pydantic import BaseModel
 
-Json = dict[str, Any]
+from agent.models.anthropic import format_1
+from agent.models.messages import Message, ModelMessage, Part, ToolResult, ToolSpec
+from agent.text.catalog import Reason
 
 
 class Ending(BaseModel, frozen=True):
     done: bool
-    text: str
+    text: str  # the answer, or in English why it failed
+    cause: Reason | None = None  # why it failed, when Morrow says so and not the model
+
+    @classmethod
+    def failed(cls, cause: Reason) -> "Ending":
+        return cls(done=False, text=cause.words("en"), cause=cause)
 
 
 class Conversation(BaseModel):
-    model: str
+    format: Literal[2] = 2
+    model: str  # the one that answered last
     system: str
-    tools: list[Json]
-    messages: list[Json]
-    stop_reason: str | None = None
-    results: dict[str, Json] = {}  # of the last reply's calls, as each finishes
+    tools: list[ToolSpec]
+    messages: list[Message]
+    results: dict[str, ToolResult] = {}  # of the last reply's calls, as each finishes
     failures: dict[str, int] = {}  # how often each identical call has failed
     children: dict[str, list[str]] = {}  # the paths that each spawn call was given
     versions: dict[str, str] = {}  # of the notes that it has read whole
     previewed: dict[str, tuple[int, str]] = {}  # a preview's slots, with minutes and title
-    sent_back: int | None = None  # the turn in which a promise was turned back
+    sent_back: int | None = None  # the turn in which a message was refused for an unkept promise
     turns: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
     cost: Decimal = Decimal(0)
     ending: Ending | None = None
 
-    def add(self, role: str, content: str | list[Json]) -> None:
-        self.messages.append({"role": role, "content": content})
-
-    def blocks(self, role: str) -> list[Json]:
-        return [block for message in self.messages if message["role"] == role for block in blocks_of(message)]
-
-    def request(self) -> Json:
-        """One cache marker serves the next run, which shares the tools and system prompt; the other, the next turn."""
-        cached = {"cache_control": {"type": "ephemeral"}}
-        system = [{"type": "text", "text": self.system, **cached}]
-        return {"model": self.model, "system": system, "tools": self.tools, "messages": self.messages, **cached}
+    def model_parts(self) -> list[Part]:
+        return [part for message in self.messages if isinstance(message, ModelMessage) for part in message.parts]
 
 
-def blocks_of(message: Json) -> list[Json]:
-    content = message["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+def read_checkpoint(saved: str | None) -> Conversation | None:
+    """One that cannot be read starts again. The owner need not be told: its effects are still known by their keys."""
+    try:
+        fields = json.loads(saved or "")
+        return Conversation.model_validate(fields if "format" in fields else format_1.upgrade(fields))
+    except (ValueError, LookupError, TypeError):
+        return None

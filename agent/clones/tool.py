@@ -1,67 +1,115 @@
-"""A tool is a plain function: its docstring and signature are what the model sees."""
+"""A tool is a function. Its docstring and signature are what the model sees, and `@tool` declares what it does.
 
-from __future__ import annotations
+    class WeatherTools:
+        @tool(read_only=True)
+        def forecast(self, clone: Clone, city: str) -> str:
+            '''Tomorrow's weather in a city.'''
+
+A tool raises InputError for whatever the model can correct. `agent.clones.gate` enforces the declarations.
+"""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import json
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+from types import MethodType
+from typing import Any
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from agent.clones.conversation import Json
 from agent.core.errors import InputError
-
-if TYPE_CHECKING:
-    from agent.clones.clone import Clone
+from agent.core.run import stable_key
+from agent.models.messages import Image, Json, ToolSpec
+from agent.policy.exposure import Reads
 
 _LEFT_OUT = ("title", "default", "additionalProperties", "$defs")  # every byte is paid for in every call
 
 
 @dataclass(frozen=True)
+class Result:
+    """For a tool with more to say than its text."""
+
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+    outside_text: bool | None = None  # whether it holds any this time; None leaves that to the tool's declaration
+    summary_of: str | None = None  # set when a model wrote `text`, which may then hold URLs that this does not
+
+
+@dataclass(frozen=True)
 class Tool:
-    name: str
-    schema: Json
-    call: Callable[[Clone, Json], Any] | None = None  # None when it runs on Claude's side
+    spec: ToolSpec
+    function: Callable[..., str | Result | Awaitable[str | Result]]  # takes the clone, then the arguments by name
+    parse: Callable[[Json], Json]  # checks the model's arguments
+    reads: Reads = "outside"
+    read_only: bool = False  # it changes nothing, so the judge of an `only if:` may use it
+    speaks: bool = False  # its arguments are words for people: it runs last in a turn, and may mention any URL
+    opens: Callable[[Json], Iterable[str]] | None = None  # the URLs that it will request, from its arguments
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    def __get__(self, toolset: object, owner: type) -> "Tool":
+        """Read from a toolset, it is bound like any method."""
+        return self if toolset is None else replace(self, function=MethodType(self.function, toolset))
 
 
-def tool(function: Callable[..., Any]) -> Tool:
-    """`function` takes the clone, then the model's arguments. It returns text or an Image, or an awaitable of text."""
-    parameters = list(inspect.signature(function).parameters.values())[1:]
-    fields: Json = {
-        each.name: (each.annotation, ... if each.default is each.empty else each.default) for each in parameters
-    }
-    arguments = create_model(function.__name__, __config__=ConfigDict(extra="forbid"), **fields)
+def tool(
+    *,
+    reads: Reads = "outside",
+    read_only: bool = False,
+    speaks: bool = False,
+    opens: Callable[[Json], Iterable[str]] | None = None,
+) -> Callable[[Callable[..., Any]], Tool]:
+    def declare(function: Callable[..., Any]) -> Tool:
+        fields: Json = {
+            name: (each.annotation, ... if each.default is each.empty else each.default)
+            for name, each in inspect.signature(function).parameters.items()
+            if name not in ("self", "clone")
+        }
+        arguments = create_model(function.__name__, __config__=ConfigDict(extra="forbid"), **fields)
 
-    def call(clone: Clone, given: Json) -> Any:
-        try:
-            checked = arguments.model_validate(given)
-        except ValidationError as error:
-            raise InputError(f"Wrong arguments. {faults(error)}") from None
-        return function(clone, **dict(checked))
+        def parse(given: Json) -> Json:
+            try:
+                return dict(arguments.model_validate(given))
+            except ValidationError as error:
+                raise InputError(f"Wrong arguments. {describe_errors(error)}") from None
 
-    full = arguments.model_json_schema()
-    description = " ".join((function.__doc__ or "").split())
-    schema = {
-        "name": function.__name__,
-        "description": description,
-        "input_schema": _brief(full, full.get("$defs", {})),
-    }
-    return Tool(function.__name__, schema, call)
+        schema = arguments.model_json_schema()
+        spec = ToolSpec(
+            name=function.__name__,
+            description=" ".join((function.__doc__ or "").split()),
+            parameters=_compact(schema, schema.get("$defs", {})),
+        )
+        return Tool(spec, function, parse, reads, read_only, speaks, opens)
+
+    return declare
 
 
-def faults(error: ValidationError) -> str:
+def tools_of(*toolsets: object) -> list[Tool]:
+    """The `@tool` methods of these objects."""
+    members = ((toolset, name, member) for toolset in toolsets for name, member in vars(type(toolset)).items())
+    return [getattr(toolset, name) for toolset, name, member in members if isinstance(member, Tool)]
+
+
+def call_signature(name: str, arguments: Json) -> str:
+    """The same for identical calls."""
+    return stable_key(name, json.dumps(arguments, sort_keys=True))
+
+
+def describe_errors(error: ValidationError) -> str:
     return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
 
 
-def _brief(schema: Json, definitions: Json) -> Json:
+def _compact(schema: Json, definitions: Json) -> Json:
     if "$ref" in schema:
-        return _brief(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    if "anyOf" in schema:  # only ever "or null", which leaving it out says as well
-        return _brief(schema["anyOf"][0], definitions)
-    brief = {key: value for key, value in schema.items() if key not in _LEFT_OUT}
-    if "properties" in brief:
-        brief["properties"] = {name: _brief(each, definitions) for name, each in brief["properties"].items()}
-    if "items" in brief:
-        brief["items"] = _brief(brief["items"], definitions)
-    return brief
+        return _compact(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if "anyOf" in schema:  # only ever "or null", which leaving the argument out says as well
+        return _compact(schema["anyOf"][0], definitions)
+    compact = {key: value for key, value in schema.items() if key not in _LEFT_OUT}
+    if "properties" in compact:
+        compact["properties"] = {name: _compact(each, definitions) for name, each in compact["properties"].items()}
+    if "items" in compact:
+        compact["items"] = _compact(compact["items"], definitions)
+    return compact

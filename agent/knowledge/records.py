@@ -77,9 +77,12 @@ class Records:
         write_text(self.root / path, block_remote_content(_truncate(text)))
         return path
 
+    def trace_folder(self, run_id: str, when: datetime) -> Path:
+        return self.root / self._traces(run_id, when)
+
     def read_traces(self, run_id: str, when: datetime) -> dict[str, str]:
         """By clone, each parent before its children."""
-        folder = self.root / self._traces(run_id, when)
+        folder = self.trace_folder(run_id, when)
         files = {file.stem.removeprefix(_TRACE_PREFIX): file for file in folder.glob(f"{_TRACE_PREFIX}*.md")}
         clones = sorted(filter(_CLONE.fullmatch, files), key=lambda clone: [int(step) for step in clone.split(".")])
         return {clone: _read(files[clone]) for clone in clones}

@@ -1,7 +1,119 @@
 """Models, toolsets and the clone runner."""
 
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from agent.wiring.pipeline import PipelineParts
+
+if TYPE_CHECKING:
+    from agent.clones.answering import Answers
+    from agent.clones.budget import Budget
+    from agent.clones.condense import Condenser
+    from agent.clones.loop import CloneLoop
+    from agent.clones.planner.run import Planner
+    from agent.clones.prompting import Prompts
+    from agent.clones.runner import CloneRunner
+    from agent.clones.tool import Tool
+    from agent.models.session import Models
+    from agent.runs.traces import Traces
 
 
 class CloneParts(PipelineParts):
-    pass
+    @cached_property
+    def toolsets(self) -> dict[str, list[Tool]]:
+        """Each built-in toolset, by the name that `tools:` grants."""
+        from agent.clones.tool import tools_of
+        from agent.clones.toolsets.calendar import ListingTools, TaskTools
+        from agent.clones.toolsets.mail import MailTools, ReplyTools
+        from agent.clones.toolsets.memory import MemoryTools
+        from agent.clones.toolsets.phone import PhoneTools
+        from agent.clones.toolsets.skills import SkillTools
+        from agent.clones.toolsets.spawn import SpawnTools
+        from agent.clones.toolsets.vault import VaultTools
+        from agent.store.phone import Phone
+
+        tasks = TaskTools(self.calendar, self.writer, self.timers, self.flags, self.notices, self.redact, self.clock)
+        vault = VaultTools(self.vault, self.condenser, self.sender, self.redact)
+        mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
+        return {
+            "calendar": tools_of(ListingTools(self.calendar, self.other_calendars), tasks),
+            "clones": tools_of(SpawnTools(self.flags)),
+            "files": [vault.read_file],
+            "mail": tools_of(ReplyTools(self._answers), *mail),
+            "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
+            "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
+            "skills": tools_of(SkillTools(self.skills)),
+            "vault": tools_of(vault),
+            "web": [],  # the provider's own tools are added when a clone starts
+        }
+
+    @cached_property
+    def models(self) -> Models:
+        from agent.models.availability import Availability
+        from agent.models.session import Models
+
+        return Models(Availability(self.vitals, self.flags, self.redact, self.settings), self.settings)
+
+    @cached_property
+    def budget(self) -> Budget:
+        from agent.clones.budget import Budget
+
+        return Budget(self.spend, self.ledger, self.flags, self.notices, self.vitals, self.settings, self.clock)
+
+    @cached_property
+    def traces(self) -> Traces:
+        from agent.runs.traces import Traces
+
+        return Traces(self.records, self.redact)
+
+    @cached_property
+    def condenser(self) -> Condenser:
+        from agent.clones.condense import Condenser
+
+        return Condenser(self._prompts, self.flags, self.redact, self.settings)
+
+    @cached_property
+    def clone_runner(self) -> CloneRunner:
+        from agent.clones.assignments import Assignments
+        from agent.clones.gate import Gate
+        from agent.clones.loop import CloneLoop
+        from agent.clones.runner import CloneRunner
+        from agent.clones.toolbox import Toolbox
+        from agent.clones.toolsets.outsider import OutsiderTools
+
+        outsider = OutsiderTools(self.sender, self.notices)
+        assignments = Assignments(
+            self._prompts, self.skills, self.memory, self.run_messages, self._answers, outsider, self.redact
+        )
+        toolbox = Toolbox(self.toolsets, self.settings, self.redact)
+        loop = CloneLoop(toolbox, Gate(self.redact), self.traces, assignments.for_child)
+        return CloneRunner(
+            self.executor, self.models, self.budget, loop, assignments, self._planner(loop), self.notices
+        )
+
+    def _planner(self, loop: CloneLoop) -> Planner:
+        from agent.clones.planner.history import WorkHistory
+        from agent.clones.planner.prompt import PlannerPrompt, PlanningSources
+        from agent.clones.planner.run import Planner
+        from agent.clones.planner.tools import PlannerTools
+
+        settings, clock = self.settings, self.clock
+        sources = PlanningSources(self.vault, self.memory, self.calendar, self.other_calendars, self.notices, settings)
+        history = WorkHistory(self.ledger, self.progress, self.plans, settings, clock)
+        prompt = PlannerPrompt(self._prompts, sources, history, self.skills, self.budget, settings, clock)
+        tools = PlannerTools(self.calendar, self.writer, self.plans, clock)
+        return Planner(loop, prompt, tools, self.vault, self.redact, clock)
+
+    @cached_property
+    def _prompts(self) -> Prompts:
+        from agent.clones.prompting import Prompts
+
+        return Prompts(self.settings, self.clock)
+
+    @cached_property
+    def _answers(self) -> Answers:
+        from agent.clones.answering import Answers
+
+        return Answers(self.sender, self.limits, self.follow_ups, self.notices, self.settings, self.clock)

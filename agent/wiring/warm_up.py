@@ -15,9 +15,13 @@ def warm_up_pipeline(settings: Settings) -> None:
 
 def warm_up_clones(settings: Settings) -> None:
     """Not the MCP library, which is large and which most homes never use."""
-    _build(settings, "memory", "skills")
+    from agent.clones.prompting import compile_prompts
+    from agent.models.connect import warm_up
+
+    _build(settings, "clone_runner")
+    compile_prompts()
     with log_and_continue("warming up the model's client"):
-        import_module("agent.clones.work")
+        warm_up(settings)
 
 
 def _build(settings: Settings, *parts: str) -> None:

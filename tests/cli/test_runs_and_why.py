@@ -1,7 +1,7 @@
 import pytest
 
 from agent.core.run import WATCHING
-from agent.runs.traces import read_trace
+from agent.runs.traces import read_note
 from agent.sandbox import call, steps
 from agent.text.catalog import reason
 
@@ -161,5 +161,5 @@ def test_trace_draws_the_tree_and_spend_adds_it_up(world, morrow):
 
 
 def test_a_torn_trace_gives_what_it_holds():
-    trace = read_trace("0", "# Clone 0\n\n- model: m\n- tokens: many\n\n## Query\n\n```\nhalf")
+    trace = read_note("0", "# Clone 0\n\n- model: m\n- tokens: many\n\n## Query\n\n```\nhalf")
     assert (trace.model, trace.outcome, trace.tokens_in, trace.query) == ("m", "unknown", 0, "")

@@ -2,8 +2,9 @@ from decimal import Decimal
 
 import pytest
 
-from agent.clones.model import Model
-from agent.clones.prices import cost_of
+from agent.models.anthropic.provider import AnthropicProvider
+from agent.models.prices import cost_of
+from agent.models.provider import Usage
 from agent.sandbox import call, say
 from agent.sandbox.script import Reply
 from tests.clones.scenes import killed, last, play, told
@@ -45,7 +46,9 @@ def test_ten_parallel_clones_at_thirty_cents_and_a_restart_stay_under_a_dollar(w
     fan_out, child = call("spawn_clone", clones=[{"query": f"CHILD {n}"} for n in range(10)]), at_most(0.3, 2e-5)
     world.claude.script = lambda request: child(request) if "CHILD" in request.prompt else fan_out
     world.task("Job", "tools: clones")
-    with killed(world, Model, "_create", when=lambda _, request, __: "CHILD 1" in str(request["messages"][0])):
+    with killed(
+        world, AnthropicProvider, "complete", when=lambda _, model, request: "CHILD 1" in request.messages[0].text
+    ):
         world.tick()
     world.tick(2)
     billed = sum(min(15_000, request.body["max_tokens"]) for request in world.claude.requests[1:]) * Decimal("2e-5")
@@ -124,5 +127,5 @@ def test_the_next_turn_and_the_next_run_read_the_cache(world):
 
 
 def test_an_unknown_model_is_never_free(new_world):
-    usage, settings = {"input_tokens": 1000, "output_tokens": 1000}, new_world.settings
+    usage, settings = Usage(input=1000, output=1000), new_world.settings
     assert cost_of("claude-next", usage, settings) > cost_of(settings.model.deep, usage, settings) == Decimal("0.012")

@@ -1,7 +1,7 @@
 import threading
 
-from agent.clones.model import Model
 from agent.clones.toolsets import spawn
+from agent.models.anthropic.provider import AnthropicProvider
 from agent.sandbox import call, steps
 from tests.clones.scenes import OWNER, killed, last
 
@@ -69,7 +69,9 @@ def test_one_failed_child_does_not_sink_the_others(world):
 
 
 def test_after_a_crash_finished_children_are_not_run_again(world):
-    with killed(world, Model, "_create", when=lambda _, request, __: "CHILD 3" in str(request["messages"][0])):
+    with killed(
+        world, AnthropicProvider, "complete", when=lambda _, model, request: "CHILD 3" in request.messages[0].text
+    ):
         family(world, steps(spawning(3)), steps("Fine"))
     world.tick()
     assert sorted(request.prompt[-1] for request in children(world)) == ["1", "2", "3"]

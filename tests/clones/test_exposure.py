@@ -1,5 +1,7 @@
 import pytest
 
+from agent.clones.tool import Result, tool
+from agent.core.errors import InputError
 from agent.sandbox import call, calls, steps
 from agent.sandbox.script import Reply
 from tests.clones.scenes import FRIEND, OWNER, STRANGER, last, note, play, question, sent_to
@@ -174,3 +176,27 @@ def test_a_narrow_clones_timer_does_not_widen_its_grant(world, wish):
     world.tick()
     assert not any("send_mail" in request.tools for request in world.claude.requests)
     assert not proof.exists()
+
+
+@pytest.mark.parametrize(
+    ("declared", "outcome", "exposed"),
+    [
+        ({}, "Text", True),
+        ({}, InputError("The server said so"), True),
+        ({}, Result("Nothing found", outside_text=False), False),
+        ({"reads": "mixed"}, "Text", True),
+        ({"reads": "mixed"}, InputError("No such note"), False),
+        ({"reads": "own"}, "Text", False),
+        ({"reads": "own"}, Result("Text", outside_text=True), True),
+    ],
+)
+def test_a_tool_exposes_the_run_unless_it_or_its_result_says_otherwise(world, declared, outcome, exposed):
+    @tool(**declared)
+    def look(clone):
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    world.services.toolsets["memory"].append(look)
+    play(world, call("look"), TO_FRIEND)
+    assert is_held(world) == exposed

@@ -1,6 +1,6 @@
 import json
 
-from agent.clones.calls import PAGE
+from agent.clones.paging import PAGE
 from agent.core.secrets import Redactor
 from agent.knowledge.memory import Memory
 from agent.sandbox import call, calls, say, steps
@@ -122,7 +122,7 @@ def test_a_memory_is_recalled_in_a_later_run_corrected_and_forgotten(world):
     play(world, call("remember", text="主人改在杭州骑行", replaces=1), call("recall", query="骑行"), title="Correct")
     assert "上海" not in last(world).results[0]
     play(world, call("forget", id=2), call("recall", query="骑行"), title="Forget")
-    assert last(world).results == ["Nothing comes to mind."]
+    assert last(world).results == ["No memory matches. Try other words."]
 
 
 def test_skills_are_offered_by_name_read_on_use_and_a_broken_one_is_skipped(world):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.clones.mcp import McpTool
+from agent.clones.mcp.client import McpTool
 from agent.sandbox import call, calls
 from agent.store.progress import Progress
 from tests.clones.scenes import killed, last, play

@@ -17,9 +17,10 @@ import uvicorn
 from mcp.server import MCPServer
 from starlette.responses import PlainTextResponse
 
-from agent.clones import mcp_connection
-from agent.clones.mcp import LONGEST_RESULT, McpLost, McpResult, connect
-from agent.clones.mcp_schemas import LONGEST_DESCRIPTION, offered, tool_names
+from agent.clones.mcp import connection as mcp_connection
+from agent.clones.mcp.client import LONGEST_RESULT, McpResult, connect
+from agent.clones.mcp.connection import McpLost
+from agent.clones.mcp.schemas import LONGEST_DESCRIPTION, offered, tool_names
 from agent.core.errors import InputError
 from agent.core.settings import McpServer
 
@@ -245,7 +246,7 @@ def test_cancelling_one_clone_ends_its_stubborn_server_and_no_other():
 
 WORKER = """
 import asyncio, sys
-from agent.clones.mcp import connect
+from agent.clones.mcp.client import connect
 from agent.core.settings import McpServer
 
 async def main():

@@ -3,9 +3,9 @@ import base64
 import pytest
 
 from agent.channels.gmail.mailbox import Gmail
-from agent.clones.model import Model
 from agent.core.errors import Outage
 from agent.messaging import limits
+from agent.models.anthropic.provider import AnthropicProvider
 from agent.pipeline import inbox
 from agent.sandbox import call, calls, steps
 from agent.store.ledger import Ledger
@@ -84,7 +84,7 @@ def test_mail_that_came_while_down_is_handled_once_across_restarts_and_a_wipe(wo
     ("owner", "name", "after"),
     [
         (Ledger, "open", False),
-        (Model, "_create", False),
+        (AnthropicProvider, "complete", False),
         (Gmail, "prepare", True),
         (Gmail, "send", False),
         (Gmail, "send", True),

@@ -21,7 +21,7 @@ def test_a_crash_just_after_any_write_to_google_loses_and_repeats_nothing(redis_
 
 
 def test_without_a_stable_key_a_crash_sends_a_mail_twice(redis_server, monkeypatch):
-    monkeypatch.setattr("agent.clones.answering.mail_key", lambda *parts: uuid.uuid4().hex)
+    monkeypatch.setattr("agent.runs.sending.mail_key", lambda *parts: uuid.uuid4().hex)
     found = failures(redis_server, "owners_mail", lambda step: step.what.endswith("/drafts/send"), "crash after")
     assert found == [{"mail: Re: Sum": (1, 2)}]
 

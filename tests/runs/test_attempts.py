@@ -2,7 +2,6 @@ from collections import Counter
 
 import pytest
 
-from agent.clones.work import run_clone
 from agent.core.run import MAX_ATTEMPTS
 from agent.runs.attempt import Attempt
 from agent.sandbox import call, steps
@@ -156,7 +155,7 @@ def test_a_worker_that_lost_its_lease_does_not_act(world):
 
     def second_worker():
         world.skip(minutes=2)
-        run_clone(Services(world.settings, clock=lambda: world.now), world.run("Report").id)
+        Services(world.settings, clock=lambda: world.now).clone_runner.run(world.run("Report").id)
 
     world.sandbox.after("claude.messages", second_worker)
     world.tick(2)

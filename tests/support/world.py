@@ -4,7 +4,6 @@ from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from agent.clones.work import run_clone
 from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
 from agent.pipeline.commands import run_command
@@ -59,7 +58,7 @@ class World:
         tasks = {
             "tick": lambda: tick(services),
             "wake": lambda: wake(services),
-            "clone": lambda: run_clone(services, run_id),
+            "clone": lambda: services.clone_runner.run(run_id),
             "command": lambda: run_command(services, run_id),
             "pulse": lambda: services.vitals.succeeded("clones"),
         }

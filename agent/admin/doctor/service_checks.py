@@ -29,7 +29,7 @@ def is_key_refused(settings: Settings) -> bool:
 
 
 def models(settings: Settings, vitals: Vitals, timeout: float) -> Findings:
-    from agent.clones.prices import has_price
+    from agent.models.prices import has_price
 
     new_key = "Run `morrow init --api-key KEY`, or set ANTHROPIC_API_KEY in the home's .env."
     if not settings.api_key:
@@ -60,7 +60,7 @@ def models(settings: Settings, vitals: Vitals, timeout: float) -> Findings:
 
 
 def mcp_server(name: str, server: McpServer, timeout: float) -> Findings:
-    from agent.clones.mcp import connect
+    from agent.clones.mcp.client import connect
 
     async def count() -> int:
         async with asyncio.timeout(2 * timeout), connect({name: server}) as tools:

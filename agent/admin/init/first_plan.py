@@ -2,12 +2,13 @@
 
 import re
 
-from agent.clones.prices import cost_of
 from agent.core.run import Run
 from agent.core.settings import Settings
+from agent.models.prices import cost_of
+from agent.models.provider import Usage
 
 # An assumption, not a measurement: a few turns, with a search or a note read.
-_A_TASK = {"input_tokens": 20_000, "output_tokens": 2_000}
+_A_TASK = Usage(input=20_000, output=2_000)
 
 
 def estimate_cost(run: Run, settings: Settings) -> str:
@@ -15,6 +16,6 @@ def estimate_cost(run: Run, settings: Settings) -> str:
     each, budget = cost_of(settings.model.deep, _A_TASK, settings), settings.budget
     return (
         f"Planning cost ${run.cost:.2f}. A day like this would cost about ${run.cost + tasks * each:.2f}, if each task "
-        f"reads {_A_TASK['input_tokens']:,} tokens and writes {_A_TASK['output_tokens']:,} (${each:.2f}).\n"
+        f"reads {_A_TASK.input:,} tokens and writes {_A_TASK.output:,} (${each:.2f}).\n"
         f"Morrow stops at ${budget.daily_usd} a day and ${budget.monthly_usd} a month; see [budget] in morrow.toml."
     )

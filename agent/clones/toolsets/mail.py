@@ -1,59 +1,68 @@
-"""The `mail` toolset."""
+"""The `mail` toolset. Without a mailbox it has only `reply`."""
 
-from agent.channels.mail.attachments import Image, read_attachment
+import base64
+
+from agent.channels.mail.attachments import read_attachment
 from agent.channels.mail.compose import read_addresses
 from agent.channels.mail.parse import parse_headers, parse_mail
-from agent.clones.answering import reply_from, send_from
+from agent.clones.answering import Answers
 from agent.clones.clone import Clone
-from agent.clones.prompting import outside
-from agent.clones.tool import tool
+from agent.clones.tool import Result, tool
 from agent.core.errors import InputError
-from agent.core.mailbox import RawMail
+from agent.core.mailbox import Mailbox, RawMail
+from agent.models.messages import Image
 from agent.text.strings import one_line
 
-_HITS = 8  # each costs Gmail quota
+_HITS = 8  # each is fetched whole
 
 
-@tool
-def send_mail(clone: Clone, to: list[str], subject: str, body: str) -> str:
-    """Send Markdown mail. Mail to new addresses waits for the owner's approval."""
-    return send_from(clone, read_addresses(to), subject, body)
+class ReplyTools:
+    def __init__(self, answers: Answers) -> None:
+        self._answers = answers
+
+    @tool(reads="own", speaks=True)
+    def reply(self, clone: Clone, body: str) -> str:
+        """Answer the owner in their thread, once."""
+        return self._answers.reply(clone, body)
 
 
-@tool
-def reply(clone: Clone, body: str) -> str:
-    """Answer the owner in their thread, once."""
-    return reply_from(clone, body)
+class MailTools:
+    def __init__(self, mailbox: Mailbox, answers: Answers) -> None:
+        self._mailbox = mailbox
+        self._answers = answers
 
+    @tool(reads="own", speaks=True)
+    def send_mail(self, clone: Clone, to: list[str], subject: str, body: str) -> str:
+        """Send Markdown mail. Mail to new addresses waits for the owner's approval."""
+        return self._answers.send_mail(clone, read_addresses(to), subject, body)
 
-@tool
-def search_mail(clone: Clone, query: str) -> str:
-    """Search your mailbox, in Gmail syntax."""
-    mailbox = clone.services.mailbox
-    found = [raw for message_id in mailbox.search(query[:500], _HITS) if (raw := mailbox.fetch(message_id))]
-    if not found:
-        return "No mail matches."
-    clone.attempt.expose()
-    return outside("\n".join(_heading(clone, raw) for raw in found))
+    @tool(read_only=True)
+    def search_mail(self, clone: Clone, query: str) -> str | Result:
+        """Search your mailbox by words, from:, to:, subject:, after: and before:."""
+        found = [
+            raw for message_id in self._mailbox.search(query[:500], _HITS) if (raw := self._mailbox.fetch(message_id))
+        ]
+        return "\n".join(_heading(clone, raw) for raw in found) or Result("No mail matches.", outside_text=False)
 
-
-@tool
-def read_mail(clone: Clone, id: str, attachment: int = 0) -> str | Image:
-    """Read a mail, or its nth attachment."""
-    raw = clone.services.mailbox.fetch(id) if id.strip() else None
-    if raw is None:
-        raise InputError("There is no mail with that id.")
-    clone.attempt.expose()
-    mail = parse_mail(raw.content)
-    if not attachment:
-        names = "".join(f"\nAttachment {number}: {each.name}" for number, each in enumerate(mail.attachments, 1))
-        return outside(f"{_heading(clone, raw)}{names}\n\n{mail.text}")
-    if not 1 <= attachment <= len(mail.attachments):
-        raise InputError(f"That mail has {len(mail.attachments)} attachments.")
-    content = read_attachment(mail.attachments[attachment - 1])
-    return outside(content) if isinstance(content, str) else content
+    @tool(read_only=True)
+    def read_mail(self, clone: Clone, id: str, attachment: int = 0) -> str | Result:
+        """Read a mail, or its nth attachment."""
+        raw = self._mailbox.fetch(id) if id.strip() else None
+        if raw is None:
+            return Result("There is no mail with that id.", is_error=True, outside_text=False)
+        mail = parse_mail(raw.content)
+        if not attachment:
+            names = "".join(f"\nAttachment {number}: {each.name}" for number, each in enumerate(mail.attachments, 1))
+            copied = f"\nCc: {', '.join(mail.cc)}" if mail.cc else ""
+            return f"{_heading(clone, raw)}\nTo: {', '.join(mail.to)}{copied}{names}\n\n{mail.text}"
+        if not 1 <= attachment <= len(mail.attachments):
+            raise InputError(f"That mail has {len(mail.attachments)} attachments.")
+        content = read_attachment(mail.attachments[attachment - 1])
+        if isinstance(content, str):
+            return content
+        return Result(images=(Image(media_type=content.media_type, base64=base64.b64encode(content.content).decode()),))
 
 
 def _heading(clone: Clone, raw: RawMail) -> str:
-    mail, when = parse_headers(raw.content), raw.received.astimezone(clone.settings.zone)
+    mail, when = parse_headers(raw.content), raw.received.astimezone(clone.attempt.settings.zone)
     return f"id {raw.id}, {when:%Y-%m-%d %H:%M}, from {mail.sender or 'Morrow'}: {one_line(mail.subject)}"

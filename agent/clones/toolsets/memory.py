@@ -1,57 +1,73 @@
 """The `memory` toolset: facts, preferences and insights, never to-dos."""
 
 from agent.clones.clone import Clone
-from agent.clones.tool import tool
+from agent.clones.tool import Result, tool
+from agent.core.clock import Clock
 from agent.core.errors import InputError
+from agent.core.log import log_and_continue
 from agent.core.run import stable_key
+from agent.core.secrets import Redactor
+from agent.knowledge.memory import Memory
 from agent.knowledge.todos import looks_like_todo
+from agent.policy.permissions import may_remove_memory
 from agent.text.strings import one_line
 
+_IN_AN_OPENING = 5
+_IN_A_RECALL = 8
 
-@tool
-def remember(clone: Clone, text: str, replaces: int | None = None) -> str:
-    """Keep a lasting fact or preference, not a to-do. replaces: an id to correct."""
-    if looks_like_todo(text):
-        raise InputError("That is a to-do, and memory never acts. Put it on the calendar with schedule_task.")
-    run, services = clone.attempt.run, clone.services
-    if replaces is not None:
-        _check_may_remove(clone, replaces)
-    key, exposed = stable_key(run.keys, "remember", text), run.grant.exposed
-    source = f"outside text read by {run.id}" if exposed else run.id
 
-    def add() -> str:
-        clean = services.redact(text)
-        entry = services.memory.add(
-            clean, source=source, now=services.clock(), key=key, exposed=exposed, replaces=replaces
+def trusted_memories(memory: Memory, query: str) -> list[str]:
+    """For a prompt: only those that cannot expose the run."""
+    found = []
+    with log_and_continue("recalling"):  # the run goes on without them, and health names a damaged memory
+        found = memory.search(query[:5000], _IN_AN_OPENING, exposed=False)
+    return [f"{entry.text} ({entry.created:%Y-%m-%d}, id {entry.id})" for entry in found]
+
+
+class MemoryTools:
+    def __init__(self, memory: Memory, redact: Redactor, clock: Clock) -> None:
+        self._memory = memory
+        self._redact = redact
+        self._clock = clock
+
+    @tool(reads="own")
+    def remember(self, clone: Clone, text: str, replaces: int | None = None) -> str:
+        """Keep a lasting fact or preference, not a to-do. replaces: an id to correct."""
+        if looks_like_todo(text):
+            raise InputError("That is a to-do, and memory never acts. Put it on the calendar with schedule_task.")
+        if replaces is not None:
+            self._check_may_remove(clone, replaces)
+        key, exposed = stable_key(clone.run.keys, "remember", text), clone.run.grant.exposed
+        source = f"outside text read by {clone.run.id}" if exposed else clone.run.id
+
+        def add() -> str:
+            entry = self._memory.add(
+                self._redact(text), source=source, now=self._clock(), key=key, exposed=exposed, replaces=replaces
+            )
+            return f"Remembered as {entry.id}."
+
+        return clone.attempt.once(key, "memory", f"remembered: {one_line(text)}", add)
+
+    @tool(reads="mixed", read_only=True)
+    def recall(self, clone: Clone, query: str) -> Result:
+        """Search your memory."""
+        entries = self._memory.search(query, _IN_A_RECALL)
+        lines = (f"id {entry.id}: {entry.text} ({entry.created:%Y-%m-%d}, from {entry.source})" for entry in entries)
+        text = "\n".join(lines) or "No memory matches. Try other words."
+        return Result(text, outside_text=any(entry.exposed for entry in entries))
+
+    @tool(reads="own")
+    def forget(self, clone: Clone, id: int) -> str:
+        """Delete a memory."""
+        self._check_may_remove(clone, id)
+        return clone.attempt.once(
+            stable_key(clone.run.keys, "forget", id),
+            "memory",
+            f"forgot memory {id}",
+            lambda: "Forgotten." if self._memory.forget(id) else "There is no such memory now.",
         )
-        return f"Remembered as {entry.id}."
 
-    return clone.attempt.once(key, "memory", f"remembered: {one_line(text)}", add)
-
-
-@tool
-def recall(clone: Clone, query: str) -> str:
-    """Search your memory."""
-    entries = clone.services.memory.search(query, 8)
-    if any(entry.exposed for entry in entries):
-        clone.attempt.expose()
-    lines = (f"id {entry.id}: {entry.text} ({entry.created:%Y-%m-%d}, from {entry.source})" for entry in entries)
-    return "\n".join(lines) or "Nothing comes to mind."
-
-
-@tool
-def forget(clone: Clone, id: int) -> str:
-    """Delete a memory."""
-    _check_may_remove(clone, id)
-    return clone.attempt.once(
-        stable_key(clone.attempt.run.keys, "forget", id),
-        "memory",
-        f"forgot memory {id}",
-        lambda: "Forgotten." if clone.services.memory.forget(id) else "There is no such memory now.",
-    )
-
-
-def _check_may_remove(clone: Clone, entry_id: int) -> None:
-    entry = clone.services.memory.get(entry_id)
-    if entry and not entry.exposed and clone.attempt.run.grant.exposed:
-        raise InputError("This run has read outside text, so it may not change that memory.")
+    def _check_may_remove(self, clone: Clone, entry_id: int) -> None:
+        entry = self._memory.get(entry_id)
+        if entry and not may_remove_memory(clone.run.grant, memory_exposed=entry.exposed):
+            raise InputError("This run has read outside text, so it may not change that memory.")

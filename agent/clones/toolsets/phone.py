@@ -2,19 +2,26 @@
 
 from agent.clones.clone import Clone
 from agent.clones.tool import tool
+from agent.core.clock import Clock
 from agent.core.errors import InputError
+from agent.policy.permissions import may_locate_owner
 from agent.store.phone import Phone
 
 
-@tool
-def locate_owner(clone: Clone) -> str:
-    """The owner's last position."""
-    if clone.grant.origin not in ("owner", "planner") or "phone" not in (clone.grant.tools or ()):
-        raise InputError("This run may not ask where the owner is.")
-    position = Phone(clone.services.store).trail().latest.position
-    if position is None:
-        return "The phone has reported no position."
-    when = position.at.astimezone(clone.settings.zone)
-    minutes = int((clone.services.clock() - position.at).total_seconds() // 60)
-    altitude = "" if position.altitude is None else f", altitude {round(position.altitude)} m"
-    return f"At {when:%Y-%m-%d %H:%M} ({minutes} min ago): {position.in_words() or 'place unknown'}{altitude}"
+class PhoneTools:
+    def __init__(self, phone: Phone, clock: Clock) -> None:
+        self._phone = phone
+        self._clock = clock
+
+    @tool(reads="own", read_only=True)
+    def locate_owner(self, clone: Clone) -> str:
+        """The owner's last position."""
+        if not may_locate_owner(clone.grant):
+            raise InputError("This run may not ask where the owner is.")
+        position = self._phone.trail().latest.position
+        if position is None:
+            return "The phone has reported no position."
+        when = position.at.astimezone(clone.attempt.settings.zone)
+        minutes = int((self._clock() - position.at).total_seconds() // 60)
+        altitude = "" if position.altitude is None else f", altitude {round(position.altitude)} m"
+        return f"At {when:%Y-%m-%d %H:%M} ({minutes} min ago): {position.in_words() or 'place unknown'}{altitude}"

@@ -60,5 +60,5 @@ def run(run_id: str) -> ResponseReturnValue:
     found = services.ledger.get(run_id)
     if found is None:
         abort(404, services.settings.translate("page.no_such_run"))
-    story = run_page(found, services.ledger, services.leases, services.progress, services.records)
+    story = run_page(found, services.ledger, services.leases, services.progress, services.records, services.traces)
     return render_template("run.html", story=story)

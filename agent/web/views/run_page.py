@@ -8,7 +8,7 @@ from markupsafe import Markup
 from agent.core.log import log_and_continue
 from agent.core.run import Run
 from agent.knowledge.records import Records
-from agent.runs.traces import Trace, read_trace
+from agent.runs.traces import Trace, Traces
 from agent.store.leases import Leases
 from agent.store.ledger import Ledger
 from agent.store.progress import Progress
@@ -37,21 +37,20 @@ class RunPage:
     clones: dict[str, list[CloneNode]]  # by parent; the roots are under ""
 
 
-def run_page(run: Run, ledger: Ledger, leases: Leases, progress: Progress, records: Records) -> RunPage:
+def run_page(run: Run, ledger: Ledger, leases: Leases, progress: Progress, records: Records, traces: Traces) -> RunPage:
     running = any(lease.holder == run.id for lease in leases.live().values())
-    answer, traces = run.result, {}
+    answer, found = run.result, []
     with log_and_continue("reading a trace", run=run.id):
-        traces = records.read_traces(run.id, run.opened)
+        found = traces.read(run)
     if run.answer_note and answer.endswith("…"):  # the ledger keeps only the beginning of a long one
         with log_and_continue("reading an answer", run=run.id):
             note = (records.root / run.answer_note).read_text(encoding="utf-8-sig", errors="replace")
             answer = note.partition("\n\n")[2]
     clones: dict[str, list[CloneNode]] = {}
-    for path, text in traces.items():
-        parent = path.rpartition(".")[0]
-        clones.setdefault(parent if parent in traces else "", []).append(
-            _node(path, text, LONGEST_TRACES // len(traces))
-        )
+    paths = {trace.path for trace in found}
+    for trace in found:
+        parent = trace.path.rpartition(".")[0]
+        clones.setdefault(parent if parent in paths else "", []).append(_node(trace, LONGEST_TRACES // len(found)))
     shown = answer[:LONGEST_ANSWER]
     return RunPage(
         run=run,
@@ -64,10 +63,9 @@ def run_page(run: Run, ledger: Ledger, leases: Leases, progress: Progress, recor
     )
 
 
-def _node(path: str, text: str, limit: int) -> CloneNode:
-    body = text.partition("\n## ")[2]
-    html = _rendered(f"## {body[:limit]}" if body else "")
-    return CloneNode(read_trace(path, text), html, len(body) > limit)
+def _node(trace: Trace, limit: int) -> CloneNode:
+    steps = trace.markdown
+    return CloneNode(trace, _rendered(steps[:limit]), len(steps) > limit)
 
 
 def _rendered(markdown: str) -> Markup:

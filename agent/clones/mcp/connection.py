@@ -32,7 +32,7 @@ MOST_PAGES = 200
 LARGEST_MESSAGE = 16 * 1024 * 1024
 LEAST_START_SECONDS = 30.0  # a short timeout is meant for calls; npx alone takes seconds to start
 
-_GUARD = Path(__file__).with_name("mcp_guard.py")
+_GUARD = Path(__file__).with_name("guard.py")
 
 
 class McpLost(Exception):

@@ -19,11 +19,9 @@ from mcp.types import (
     ToolAnnotations,
 )
 
-from agent.clones.mcp_connection import Connection, McpLost
-from agent.clones.mcp_schemas import offered, tool_names
+from agent.clones.mcp.connection import Connection
+from agent.clones.mcp.schemas import offered, tool_names
 from agent.core.settings import McpServer
-
-__all__ = ["McpLost", "McpResult", "McpTool", "connect"]
 
 LONGEST_RESULT = 200_000
 

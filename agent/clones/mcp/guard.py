@@ -1,7 +1,7 @@
 """Run an MCP server, and end it and all that it started once Morrow hangs up or dies.
 
 A worker killed with -9 cleans up nothing, so this small process stands between the two. It is run as a script with
-no site-packages: `python -I -S mcp_guard.py WORKER_PID LONGEST_LINE COMMAND...`
+no site-packages: `python -I -S guard.py WORKER_PID LONGEST_LINE COMMAND...`
 """
 
 import ctypes

@@ -1,0 +1,120 @@
+"""What each kind of clone is told and given. The planner's is in `agent.clones.planner`."""
+
+from collections.abc import Sequence
+
+from agent.agenda.task import Task
+from agent.clones.answering import Answers
+from agent.clones.assignment import Assignment, Opening
+from agent.clones.clone import ROOT, Role
+from agent.clones.prompting import Prompts
+from agent.clones.toolsets.memory import trusted_memories
+from agent.clones.toolsets.outsider import OutsiderTools
+from agent.core.channel import IncomingMessage
+from agent.core.errors import InputError
+from agent.core.log import log
+from agent.core.secrets import Redactor
+from agent.knowledge.memory import Memory
+from agent.knowledge.skills import Skills
+from agent.runs.attempt import Attempt
+from agent.runs.interrupts import Ended
+from agent.runs.messages import RunMessages
+from agent.text.catalog import reason
+from agent.text.strings import shorten
+
+_LONGEST_MESSAGE = 30_000
+_LONGEST_OUTSIDE_TEXT = 8000
+
+
+class Assignments:
+    def __init__(
+        self,
+        prompts: Prompts,
+        skills: Skills,
+        memory: Memory,
+        messages: RunMessages,
+        answers: Answers,
+        outsider_tools: OutsiderTools,
+        redact: Redactor,
+    ) -> None:
+        self._render = prompts.render
+        self._skills = skills
+        self._memory = memory
+        self._messages = messages
+        self._answers = answers
+        self._outsider_tools = outsider_tools
+        self._redact = redact
+
+    def for_task(self, attempt: Attempt, task: Task) -> Assignment:
+        role = Role(ROOT, task.directives.model, _toolsets(attempt))
+
+        def opening() -> Opening:
+            try:
+                skill = self._skills.read(task.directives.skill) if task.directives.skill else ""
+            except InputError as error:
+                raise Ended("refused", reason("clones.bad_skill", cause=error.reason)) from None
+            page, done = shorten(attempt.page, _LONGEST_OUTSIDE_TEXT), list(attempt.effects().values())
+            memories = self._memories(role, f"{task.title}\n{task.body}")
+            query = self._render("task", task=task, skill=skill, page=page, memories=memories, done=done)
+            return Opening(self._system(role), query, outside_text=bool(page) or any(each.exposed for each in done))
+
+        return Assignment(role, opening, deliver=self._answers.deliver_task_result)
+
+    def for_judge(self, attempt: Attempt, task: Task) -> Assignment:
+        """To decide a task's `only if:`."""
+        page = shorten(attempt.page, _LONGEST_OUTSIDE_TEXT)
+        opening = Opening(self._render("judge_system"), self._render("judge", task=task, page=page), bool(page))
+        return Assignment(Role("if", "light", _toolsets(attempt), is_judge=True), lambda: opening)
+
+    def for_message(self, attempt: Attempt) -> Assignment:
+        if attempt.run.for_owner and not attempt.run.started:
+            self._answers.wait_at_thread_cap(attempt.run)
+        message = self._messages.read(attempt.run)
+        return self._for_owner(attempt, message) if attempt.run.for_owner else self._for_outsider(attempt, message)
+
+    def for_child(self, role: Role, query: str) -> Assignment:
+        # Any outside text in the query came through the parent, so the run is exposed already.
+        return Assignment(role, lambda: Opening(self._system(role), self._render("child", query=query), False))
+
+    def _for_owner(self, attempt: Attempt, message: IncomingMessage) -> Assignment:
+        role = Role(ROOT, "deep", _toolsets(attempt))
+
+        def opening() -> Opening:
+            context, done = self._messages.context(attempt.run, message), list(attempt.effects().values())
+            text = message.text
+            if len(text) > _LONGEST_MESSAGE:
+                text = f"{text[:_LONGEST_MESSAGE]}\n[Cut. read_mail with id {message.id} has the rest.]"
+            query = self._render(
+                "message",
+                message=message,
+                context=context,
+                text=text,
+                attachments="\n".join(f"{number}. {each.name}" for number, each in enumerate(message.attachments, 1)),
+                memories=self._memories(role, f"{message.thread.subject}\n{message.text}"),
+                done=done,
+            )
+            return Opening(self._system(role), query, context.exposed or any(each.exposed for each in done))
+
+        return Assignment(role, opening, deliver=self._answers.deliver_reply)
+
+    def _for_outsider(self, attempt: Attempt, message: IncomingMessage) -> Assignment:
+        thread, text = message.thread, shorten(message.full_text, _LONGEST_OUTSIDE_TEXT)
+        query = self._render("outsider", mail=f"From: {thread.sender}\nSubject: {thread.subject}\n\n{text}")
+        tools = [self._outsider_tools.tell_owner]
+        if attempt.run.thread:  # a robot's run has none, and gets no reply
+            tools.append(self._outsider_tools.reply)
+        return Assignment(Role(ROOT, "light"), lambda: Opening(self._render("outsider_system"), query, True), tools)
+
+    def _system(self, role: Role) -> str:
+        has_skills, is_child = "skills" in role.toolsets, role.path != ROOT
+        if has_skills and not is_child:
+            for problem in self._skills.problems():
+                log.warning("a skill is skipped", cause=self._redact(problem))
+        return self._render("system", child=is_child, skills=self._skills.offered() if has_skills else [])
+
+    def _memories(self, role: Role, query: str) -> Sequence[str]:
+        return trusted_memories(self._memory, query) if "memory" in role.toolsets else []
+
+
+def _toolsets(attempt: Attempt) -> frozenset[str]:
+    granted = attempt.run.grant.tools
+    return frozenset(attempt.settings.clones.default_tools) if granted is None else granted

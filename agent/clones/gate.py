@@ -1,0 +1,119 @@
+"""The one gate between a model and the world. Every opening, reply, tool call and result passes through it.
+
+It applies each tool's declarations with the rules in `agent.policy.exposure`, and nothing else exposes a run.
+"""
+
+import inspect
+from dataclasses import replace
+
+from agent.clones.clone import Clone
+from agent.clones.paging import first_page
+from agent.clones.prompting import fence
+from agent.clones.tool import Result, Tool
+from agent.core.errors import InputError, Outage, Rejected
+from agent.core.log import describe, log
+from agent.core.secrets import Redactor
+from agent.models.messages import HostedResult, Json, ModelMessage, Text, ToolCall, ToolResult, ToolResults, UserMessage
+from agent.policy.exposure import error_exposes, hide_urls, result_exposes, urls_in, was_shown
+from agent.runs.attempt import Attempt
+from agent.runs.interrupts import Interrupt
+from agent.store.leases import LeaseLost
+
+STOPS_THE_RUN = (Interrupt, Outage, LeaseLost)  # any other exception in a tool is an error for the model
+_MADE_UP = "made-up urls"  # a checkpoint that all of a run's clones share
+
+
+class Gate:
+    def __init__(self, redact: Redactor) -> None:
+        self._redact = redact
+
+    def admit_prompt(self, attempt: Attempt, text: str, *, outside_text: bool) -> str:
+        if outside_text:
+            attempt.expose()
+        return self._redact(text)
+
+    def admit_reply(self, clone: Clone, reply: ModelMessage) -> None:
+        """Add the model's reply to the conversation."""
+        if any(isinstance(part, HostedResult) for part in reply.parts):
+            clone.attempt.expose()
+        clone.conversation.messages.append(reply)
+        texts = [part.text for part in reply.parts if isinstance(part, Text)]
+        _remember_made_up(clone, [*texts, *(call.arguments for call in reply.calls)])
+
+    async def call(self, clone: Clone, tool: Tool | None, call: ToolCall) -> ToolResult:
+        """Whatever the model got wrong comes back to it as an error."""
+        try:
+            if tool is None:
+                names = ", ".join(spec.name for spec in clone.conversation.tools)
+                raise InputError(f"You have no such tool. Yours are: {names}.")
+            arguments = _checked_arguments(clone, tool, call)
+        except InputError as error:
+            return self._admit_result(clone, call, Result(str(error), is_error=True))
+        clone.call_id = call.id
+        result = await _run(clone, tool, arguments)
+        if result_exposes(tool.reads, result.outside_text):
+            clone.attempt.expose()
+            if tool.reads == "outside" and result.text and not result.is_error:
+                result = replace(result, text=fence(result.text))
+        if result.summary_of is not None:
+            _remember_made_up(clone, result.text, also_shown=result.summary_of)
+        return self._admit_result(clone, call, result)
+
+    def _admit_result(self, clone: Clone, call: ToolCall, result: Result) -> ToolResult:
+        text = self._redact(result.text.strip() or ("" if result.images else "(nothing)"))
+        if made_up := _made_up(clone):  # or a child's summary or an error would show the run its own invention
+            text = hide_urls(text, made_up)
+        text = first_page(clone.attempt, text.encode(errors="replace").decode())
+        return ToolResult(call_id=call.id, text=text, images=result.images, is_error=result.is_error)
+
+
+def _checked_arguments(clone: Clone, tool: Tool, call: ToolCall) -> Json:
+    only_shown = "This run has read outside text, so it may use only URLs that it was shown, word for word."
+    # Any tool might open a URL later, through a child, a timer or a note that is read back.
+    if not tool.speaks and _not_shown(clone, call.arguments):
+        raise InputError(only_shown)
+    arguments = tool.parse(call.arguments)
+    if tool.opens and clone.run.grant.exposed and not all(was_shown(u, _shown(clone)) for u in tool.opens(arguments)):
+        raise InputError(only_shown)
+    return arguments
+
+
+async def _run(clone: Clone, tool: Tool, arguments: Json) -> Result:
+    try:
+        returned = tool.function(clone, **arguments)
+        result = await returned if inspect.isawaitable(returned) else returned
+    except STOPS_THE_RUN:
+        raise
+    except (InputError, Rejected) as error:
+        return Result(str(error) or "Refused.", is_error=True, outside_text=error_exposes(tool.reads))
+    except Exception as error:
+        log.warning("a tool failed", run=clone.run.id, error=describe(error))
+        return Result(f"The tool failed: {describe(error)}", is_error=True, outside_text=error_exposes(tool.reads))
+    return Result(result) if isinstance(result, str) else result
+
+
+def _shown(clone: Clone) -> list[object]:
+    """All of the conversation that the model did not write."""
+    shown: list[object] = [part.content for part in clone.conversation.model_parts() if isinstance(part, HostedResult)]
+    for message in clone.conversation.messages:
+        if isinstance(message, UserMessage):
+            shown.append(message.text)
+        elif isinstance(message, ToolResults):
+            shown += [result.text for result in message.results]
+    return shown
+
+
+def _not_shown(clone: Clone, value: object) -> set[str]:
+    urls = urls_in(value) if clone.run.grant.exposed else set()
+    return urls - urls_in(_shown(clone)) if urls else urls
+
+
+def _remember_made_up(clone: Clone, written: object, also_shown: str = "") -> None:
+    if urls := _not_shown(clone, written) - urls_in(also_shown):
+        clone.attempt.save_checkpoint(_MADE_UP, "\n".join(sorted(urls | _made_up(clone))))
+
+
+def _made_up(clone: Clone) -> set[str]:
+    if not clone.run.grant.exposed:
+        return set()
+    return set((clone.attempt.with_retries(lambda: clone.attempt.checkpoint(_MADE_UP)) or "").split())

@@ -1,0 +1,1 @@
+"""The tools of MCP servers. Imported only when a clone is granted one: the SDK takes a second to load."""

@@ -1,0 +1,1 @@
+"""The planner: the only writer of a day's agenda."""

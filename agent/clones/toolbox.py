@@ -1,0 +1,38 @@
+"""Which tools a clone gets. It is sent only the schemas of those that it was granted."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from agent.clones.clone import Role
+from agent.clones.tool import Tool
+from agent.clones.toolsets.general import give_up, read_more
+from agent.core.run import Run
+from agent.core.secrets import Redactor
+from agent.core.settings import Settings
+from agent.models.messages import ToolSpec
+from agent.models.session import ModelSession
+
+
+class Toolbox:
+    def __init__(self, toolsets: Mapping[str, Sequence[Tool]], settings: Settings, redact: Redactor) -> None:
+        self._toolsets = toolsets
+        self._settings = settings
+        self._redact = redact
+
+    @asynccontextmanager
+    async def open(self, role: Role, extra: Sequence[Tool]) -> AsyncIterator[dict[str, Tool]]:
+        """The tools by name. The clone's MCP servers run until the block ends."""
+        granted = [tool for name in role.toolsets for tool in self._toolsets.get(name, ())]
+        servers = {name: server for name, server in self._settings.mcp.items() if name in role.toolsets}
+        tools = [*(tool for tool in granted if tool.read_only or not role.is_judge), give_up, *extra]
+        if servers or any(self._toolsets.get(name) for name in role.toolsets - {"phone"}):  # results can be long
+            tools.append(read_more)
+        async with AsyncExitStack() as stack:
+            if servers and not role.is_judge:
+                from agent.clones.mcp.tools import mcp_tools  # the SDK takes a second to import
+
+                tools += await stack.enter_async_context(mcp_tools(servers, self._redact))
+            yield {tool.name: tool for tool in tools}
+
+    def hosted_tools(self, role: Role, run: Run, models: ModelSession) -> list[ToolSpec]:
+        return models.hosted_tools(role.tier, fetch=True) if "web" in role.toolsets else []

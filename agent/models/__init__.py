@@ -1,0 +1,1 @@
+"""Model providers behind one Protocol, and what their calls cost."""
