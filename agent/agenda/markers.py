@@ -16,6 +16,7 @@ KIND = "morrow_kind"  # "timer" on every once-only task, to list them by
 PLAN = "morrow_plan"  # the date that the planner wrote it for
 STAMP = "morrow_stamp"
 MARK = "morrow_acting"  # the id of a run that has begun to act
+SIGNED = frozenset({PROVENANCE, THREAD})  # where the calendar does not record who wrote an event
 _LONGEST_VALUE = 1024  # some calendars silently cut a longer one
 
 M = TypeVar("M", bound=BaseModel)

@@ -43,7 +43,7 @@ class Task:
 def read_task(event: Event, settings: Settings) -> Task:
     """Raises InputError, with the reason for the owner, when the event may not run."""
     if event.author == "outsider":
-        raise OutsidersEvent(reason("agenda.outsiders_event"))
+        raise OutsidersEvent(reason("agenda.outsiders_event" if event.creator else "agenda.invitation"))
     provenance = provenance_of(event)
     grant = grant_of(event)
     sanitised = sanitise(event.description)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from agent.core.calendar import Calendar, ReadOnlyCalendar
@@ -12,14 +12,41 @@ from agent.wiring.messaging import MessagingParts
 if TYPE_CHECKING:
     from agent.agenda.timers import Timers
     from agent.agenda.writer import EventWriter
+    from agent.calendars.ical.calendar import IcalCalendar
+    from agent.calendars.ical.collection import Collection
 
 
 class AgendaParts(MessagingParts):
     @cached_property
     def calendar(self) -> Calendar:
-        from agent.calendars.google.calendar import GoogleCalendar
+        if self.settings.calendar_kind == "google":
+            from agent.calendars.google.calendar import GoogleCalendar
 
-        return GoogleCalendar(self.google, self.settings)
+            return GoogleCalendar(self.google, self.settings)
+        if caldav := self.settings.caldav:
+            from agent.calendars.caldav.collection import CalDavCollection
+
+            return self._ical_calendar(CalDavCollection(caldav), caldav.url)
+        return self.builtin_calendar()
+
+    def builtin_calendar(self) -> IcalCalendar:
+        from agent.calendars.builtin.collection import FolderCollection
+
+        return self._ical_calendar(FolderCollection(self.settings.home), "built-in")
+
+    def _ical_calendar(self, collection: Collection, address: str) -> IcalCalendar:
+        from agent.agenda.markers import SIGNED
+        from agent.agenda.warnings import tell_unreadable
+        from agent.calendars.ical.calendar import IcalCalendar
+        from agent.calendars.ical.mirror import Mirror
+        from agent.calendars.ical.properties import SignedProperties
+        from agent.calendars.ical.signing import Signer
+
+        home, zone = self.settings.home, self.settings.zone
+        mirror = Mirror(home, address, collection, zone, self.clock)
+        properties = SignedProperties(Signer(home, self.store), SIGNED)
+        on_unreadable = partial(tell_unreadable, self.notices, self.settings)
+        return IcalCalendar(collection, mirror, properties, on_unreadable, zone, self.clock)
 
     @cached_property
     def other_calendars(self) -> dict[str, ReadOnlyCalendar]:
@@ -35,7 +62,8 @@ class AgendaParts(MessagingParts):
     def writer(self) -> EventWriter:
         from agent.agenda.writer import EventWriter
 
-        return EventWriter(self.calendar, self.settings.google.write_gap_seconds, self.settings.owner.language)
+        gap = self.settings.google.write_gap_seconds if self.settings.calendar_kind == "google" else 0
+        return EventWriter(self.calendar, gap, self.settings.owner.language)
 
     @cached_property
     def timers(self) -> Timers:

@@ -1,0 +1,1 @@
+"""The calendar that Morrow keeps in its home when none is set."""

@@ -1,0 +1,1 @@
+"""What the CalDAV and built-in calendars share: both are a collection of iCalendar files."""
