@@ -50,7 +50,9 @@ class Gate:
         except InputError as error:
             return self._admit_result(clone, call, Result(str(error), is_error=True))
         clone.call_id = call.id
+        clone.attempt.show_tool(call.name)
         result = await _run(clone, tool, arguments)
+        clone.attempt.show_tool("")
         if result_exposes(tool.reads, result.outside_text):
             clone.attempt.expose()
             if tool.reads == "outside" and result.text and not result.is_error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, Protocol
 
 from pydantic import AliasChoices, BaseModel, Field, field_validator
@@ -10,6 +10,8 @@ from pydantic import AliasChoices, BaseModel, Field, field_validator
 from agent.text.catalog import Reason, verbatim
 
 MAIL = "mail"
+BROWSER = "browser"
+ORPHAN_AGE = timedelta(hours=1)  # a younger draft may be about to be recorded
 OWNER_ADDRESS = "owner"  # on every channel but mail, which alone can reach anyone else
 
 Author = Literal[
@@ -42,6 +44,11 @@ class Thread(BaseModel, frozen=True):
     references: tuple[str, ...] = ()
 
     @property
+    def is_chat(self) -> bool:
+        """A chat's thread is one long conversation with the owner alone, where a mail's is about one subject."""
+        return self.channel != MAIL
+
+    @property
     def key(self) -> str:
         return thread_key(self.channel, self.id)
 
@@ -68,9 +75,10 @@ class IncomingMessage:
     own_words: str = ""  # what the sender typed: no quote, forward or signature
     text: str = ""  # all that is new, with any forward and any quote between the sender's lines
     quoted: str = ""  # the history that the sender's app added
+    answered_text: str = ""  # the part of `quoted` that is the message it answers
     full_text: str = ""
     attachments: tuple[Attachment, ...] = ()
-    recipients: tuple[str, ...] = ()  # who else got it
+    recipients: tuple[str, ...] = ()  # lines that say who else got it, such as "Cc: Bo <bo@example.org>"
 
     is_reply: bool = False
     forwarded: bool = False
@@ -97,7 +105,9 @@ class OutgoingMessage(BaseModel, frozen=True):
     event_id: str = ""  # re-read before a delayed send
     edition: str = ""
     exposed: bool = False
+    verbatim: bool = False  # the owner approved these very characters, so they are not read as Markdown
     approval: str = ""  # the code that this message asks the owner for
+    reports_unsent: bool = False  # it tells of another message that was given up
 
     state: Literal["queued", "sent"] | Failure = "queued"
     draft_id: str = ""
@@ -112,6 +122,9 @@ class OutgoingMessage(BaseModel, frozen=True):
     @property
     def is_open(self) -> bool:
         return self.state == "queued"
+
+    def as_approved(self, now: datetime) -> "OutgoingMessage":
+        return self.model_copy(update={"created": now, "verbatim": True})
 
     def with_draft(self, draft_id: str) -> "OutgoingMessage":
         return self.model_copy(update={"draft_id": draft_id})
@@ -143,6 +156,9 @@ Fate = Sent | Literal["unsent", "unknown"]
 class Channel(Protocol):
     def unhandled(self, since: datetime, *, from_owner: bool = False) -> list[str]:
         """The ids of the messages that are not marked handled, oldest first."""
+
+    def misfiled(self, since: datetime) -> list[str]:
+        """Like `unhandled`, for the owner's messages that lie where it does not look, such as in Spam."""
 
     def fetch(self, message_id: str) -> IncomingMessage | None: ...
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal, Protocol
 
+from agent.core.channel import ORPHAN_AGE as ORPHAN_AGE
 from agent.core.channel import Sent as Sent
 from agent.core.channel import Thread as Thread  # shim
 
 KEY_HEADER = "X-Morrow-Key"
-ORPHAN_AGE = timedelta(hours=1)  # a younger ticket may be about to be recorded
 HANDLED = "morrow-handled"  # shim
 ACTING = "morrow-acting"  # shim
 

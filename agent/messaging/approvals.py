@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent.core.channel import OutgoingMessage
+from agent.core.channel import MAIL, OutgoingMessage
 from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
 from agent.core.secrets import Redactor
@@ -128,11 +128,14 @@ class Approvals:
             wish = translate(code, title=escape_markdown(title), path=escape_markdown(action.path))
             shown = action.text
         until = f"{approval.expires.astimezone(self._settings.zone):%Y-%m-%d %H:%M}"
-        how = translate("approvals.how", until=until, code=approval.key)
+        thread = run.thread if run.grant.origin == "owner" else None  # an outsider's thread is not the place to ask
+        by_mail = self._notifier.channel_for(thread) == MAIL
+        how = translate("approvals.how_by_mail" if by_mail else "approvals.how_in_chat", until=until, code=approval.key)
         request = self._notifier.compose(
             stable_key("question", action.key),
             one_line(translate("approvals.subject", summary=approval.summary)),
             f"{how}\n\n{wish}\n\n{code_block(shown)}",
-            exposed=run.grant.exposed,
+            thread,
+            run.grant.exposed,
         )
         return request.model_copy(update={"task": title, "approval": approval.key})

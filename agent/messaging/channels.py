@@ -8,6 +8,8 @@ from agent.core.errors import InputError
 from agent.core.run import Run
 from agent.text.catalog import reason
 
+OVER_OUTSIDER_CAP = "inbox.over_cap"  # why a run ended whose message nobody has read
+
 
 class Route(NamedTuple):
     channel: str
@@ -61,9 +63,10 @@ class Channels:
 
     def mark(self, runs: Iterable[Run], mark: Mark) -> None:
         """Mark the messages that started these runs, with one call for each channel. A removed channel needs none."""
-        batches: dict[str, list[str]] = {}
+        batches: dict[tuple[str, Mark], list[str]] = {}
         for run in runs:
-            batches.setdefault(channel_of(run), []).append(run.message_id)
-        for name, message_ids in batches.items():
+            is_unread = mark == "handled" and run.error_reason and run.error_reason.code == OVER_OUTSIDER_CAP
+            batches.setdefault((channel_of(run), "ignored" if is_unread else mark), []).append(run.message_id)
+        for (name, batch_mark), message_ids in batches.items():
             if name in self.names:
-                self[name].mark(message_ids, mark)
+                self[name].mark(message_ids, batch_mark)

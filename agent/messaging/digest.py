@@ -7,6 +7,7 @@ from agent.core.run import stable_key
 from agent.core.settings import Settings
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
+from agent.messaging.outbox import UNSENT
 from agent.store.connection import Store, Transaction
 from agent.store.notices import Notice, Notices
 from agent.store.table import Table
@@ -50,7 +51,9 @@ class Digest:
             exposed=any(notice.exposed for notice in notices),
         )
         # Cut after redacting, so that half a secret is never left.
-        message = message.model_copy(update={"body": shorten(message.body, _LONGEST_DIGEST)})
+        body = shorten(message.body, _LONGEST_DIGEST)
+        reports_unsent = any(notice.key.startswith(UNSENT) for notice in notices)
+        message = message.model_copy(update={"body": body, "reports_unsent": reports_unsent})
 
         def decide(transaction: Transaction) -> None:
             if [self._lines.get(notice.key, transaction) for notice in notices] == notices:

@@ -23,6 +23,9 @@ class Notifier:
         if self._outgoing.add(self.compose(key, subject, body, thread, exposed)):
             self._enqueue("post", "")
 
+    def channel_for(self, thread: Thread | None) -> str:
+        return self._channels.route(thread).channel
+
     def has_queued(self, key: str) -> bool:
         """Whether a message with this key was ever queued, whatever became of it."""
         return self._outgoing.get(key) is not None

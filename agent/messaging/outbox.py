@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from agent.core.channel import Channel, Failure, Fate, OutgoingMessage, Sent, thread_key
+from agent.core.channel import BROWSER, OWNER_ADDRESS, Channel, Failure, Fate, OutgoingMessage, Sent, thread_key
 from agent.core.errors import InputError, Outage, Rejected
+from agent.core.log import log_and_continue
 from agent.core.settings import Settings
 from agent.messaging.channels import Channels
 from agent.messaging.threads import Threads, Turn
@@ -16,6 +17,7 @@ from agent.store.table import Table
 from agent.text.catalog import Reason, reason
 from agent.text.strings import code_block, escape_markdown, shorten
 
+UNSENT = "unsent:"  # begins the key of a notice about a message that was given up
 _LONGEST_DELIVERY = timedelta(minutes=3)
 _TICKS_TO_FIND = 3  # a service may list a sent message a little late
 _LONGEST_QUOTE = 100_000
@@ -83,6 +85,13 @@ class Outbox:
                     self._give_up(message, "refused", error.reason)
         return self._outgoing.get(key)
 
+    def tidy(self) -> None:
+        """Remove the drafts that a crash left behind before they were recorded."""
+        keep = {message.draft_id for message in self.queued()}
+        for name in self._channels.names:
+            with log_and_continue("removing stray drafts", channel=name):  # they do no harm until the next time
+                self._channels[name].tidy(keep)
+
     def _advance(
         self, channel: Channel, message: OutgoingMessage, still_wanted: Callable[[OutgoingMessage], bool]
     ) -> None:
@@ -141,22 +150,37 @@ class Outbox:
         self._store.transact(decide)
 
     def _give_up(self, message: OutgoingMessage, state: Failure, cause: Reason) -> None:
-        translate, key = self._settings.translate, f"unsent:{message.key}"
+        translate, key = self._settings.translate, UNSENT + message.key
         fate = reason("messaging.in_doubt" if state == "unknown" else "messaging.not_sent")
         why = translate(cause).rstrip(".。")
-        if message.run_id:
-            opening = translate(
-                "messaging.unsent_notice",
-                subject=escape_markdown(message.subject),
-                to=escape_markdown(", ".join(message.to)),
-                fate=fate,
-                why=escape_markdown(why),
-            )
-            text = f"{opening}\n\n{code_block(shorten(message.body, _LONGEST_QUOTE))}"
-            self._notices.tell(key, text, exposed=message.exposed)
+        opening = translate(
+            "messaging.unsent_notice",
+            subject=escape_markdown(message.subject),
+            to=escape_markdown(", ".join(message.to)),
+            fate=fate,
+            why=escape_markdown(why),
+        )
+        self._report(key, f"{opening}\n\n{code_block(shorten(message.body, _LONGEST_QUOTE))}", message)
         if state != "dropped":  # the channel may be the very thing that is broken
             body = translate("messaging.unsent_alert", fate=fate, why=why)
             self._notices.alert(key, translate("messaging.unsent_title"), body)
         closed = self._outgoing.update(message.key, lambda each: each.give_up(state, cause))
         if closed and closed.draft_id and state != "unknown" and closed.channel in self._channels.names:
             self._channels[closed.channel].discard(closed.draft_id)
+
+    def _report(self, key: str, text: str, failed: OutgoingMessage) -> None:
+        """When such a report fails too, the next goes to the browser, so that reports cannot chain for ever."""
+        if not failed.reports_unsent:
+            self._notices.tell(key, text, exposed=failed.exposed)
+        elif failed.channel != BROWSER:
+            report = OutgoingMessage(
+                key=key,
+                channel=BROWSER,
+                to=(OWNER_ADDRESS,),
+                subject=self._settings.translate("messaging.unsent_title"),
+                body=text,
+                created=self._store.clock(),
+                exposed=failed.exposed,
+                reports_unsent=True,
+            )
+            self._outgoing.add(report)

@@ -92,7 +92,7 @@ class ApprovalFollowUp:
         if approval.state == "approved":
             if isinstance(approval.action, OutgoingMessage):
                 # Its event is re-read when it is delivered.
-                self._outgoing.add(approval.action.model_copy(update={"created": self._clock()}))
+                self._outgoing.add(approval.action.as_approved(self._clock()))
             else:
                 self._change_note(approval, approval.action)
             self._table.update(approval.key, lambda each: each.become("carried out"))

@@ -9,7 +9,7 @@ from agent.core.log import log_and_continue
 from agent.core.run import Lane, Run, stable_key
 from agent.core.settings import Settings
 from agent.messaging.approvals import Approvals
-from agent.messaging.channels import message_run_id
+from agent.messaging.channels import OVER_OUTSIDER_CAP, message_run_id
 from agent.messaging.control_words import read_control
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
@@ -37,7 +37,7 @@ class Triage:
         try:
             if message.mark == "handled":
                 raise ended_earlier("done", self._settings)
-            if message.received < installed.replace(microsecond=0):
+            if not message.thread.is_chat and message.received < installed.replace(microsecond=0):
                 raise AlreadySettled("skipped", reason("inbox.before_install"), quiet=True)
             if message.mark == "acting":
                 raise lost_track()
@@ -57,8 +57,8 @@ class Triage:
         grant, outside_title = OUTSIDER, True
         if message.author == "owner":
             history = self._threads.get(thread.key)
-            # A reply's subject may be anyone's, unless Morrow has seen its thread begin.
-            outside_thread = history.exposed if history else message.is_reply
+            # A reply's subject may be anyone's, unless Morrow has seen its thread begin. A chat has no subject.
+            outside_thread = not thread.is_chat and (history.exposed if history else message.is_reply)
             lane, outside_title = "mail", message.forwarded or bool(message.attachments) or outside_thread
             grant = OWNER.after_outside_text() if outside_title or message.inline_quotes else OWNER
             if not message.unreadable and (control := read_control(message)):
@@ -123,7 +123,7 @@ class OthersMessages:
         if not self._limits.admit_outsider(run):
             text = self._settings.translate("inbox.over_cap_notice", cap=self._settings.mail.outsider_daily_cap)
             self._notices.tell(f"outsiders:{self._settings.date_at(run.opened)}", text)
-            raise Ended("skipped", reason("inbox.over_cap"), quiet=True)
+            raise Ended("skipped", reason(OVER_OUTSIDER_CAP), quiet=True)
 
     def _answers_morrow(self, message: IncomingMessage) -> bool:
         history = self._threads.get(message.thread.key)

@@ -1,6 +1,7 @@
 """One attempt at a run: what the work may ask for while it holds the lease."""
 
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
@@ -69,6 +70,12 @@ class Attempt:
 
     def check_not_paused(self) -> None:
         self._guard.check_not_paused(self.run)
+
+    def show_tool(self, name: str) -> None:
+        """Tell whoever waits in a chat which tool is running, or with "" that none is."""
+        if self.run.thread and self.run.thread.is_chat:
+            with suppress(Outage):  # it is only shown, and the next save waits for Redis
+                self._progress.set_running_tool(self.run.id, name)
 
     def checkpoint(self, name: str) -> str | None:
         return self._progress.checkpoint(self.run.id, name)

@@ -1,6 +1,7 @@
 """The message that started a run, and what was said before it."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from agent.core.channel import IncomingMessage
 from agent.core.errors import InputError
@@ -9,19 +10,23 @@ from agent.core.settings import Settings
 from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels
 from agent.messaging.control_words import codes_named
-from agent.messaging.threads import History, Threads, Turn
+from agent.messaging.quotes import edited_quote
+from agent.messaging.threads import LONGEST_TURN, History, Threads, Turn
 from agent.runs.interrupts import Ended
 from agent.runs.reread import ended_earlier
 from agent.text.catalog import reason
 from agent.text.strings import shorten
 
 _LONGEST_QUOTE = 8000
+# In a chat each answer to an exposed turn is exposed too. Without an end, one web page would expose it for good.
+_OUTSIDE_TEXT_LASTS = timedelta(hours=8)
 
 
 @dataclass(frozen=True)
 class ThreadContext:
     turns: list[Turn]
     quoted: str  # the message's own quote, where Morrow has no record of the thread
+    edited_quote: str  # its quote of an earlier message, where that differs from the record
     exposed: bool  # the turns or the quote hold outside text
     withdrawn: bool  # the message withdrew something that was held
 
@@ -47,17 +52,31 @@ class RunMessages:
     def context(self, run: Run, message: IncomingMessage) -> ThreadContext:
         history = self._threads.get(message.thread.key)
         turns = history.before(run.message_id, run.due) if history else []
+        if message.thread.is_chat:
+            turns = [turn for turn in turns if not (turn.exposed and turn.at < run.due - _OUTSIDE_TEXT_LASTS)]
         quoted = "" if turns else shorten(message.quoted, _LONGEST_QUOTE)
+        edited = self._edited_quote(message, turns)
         approvals = map(self._approvals.table.get, codes_answered(message, history))
         return ThreadContext(
             turns,
             quoted,
-            exposed=bool(quoted) or any(turn.exposed for turn in turns),
+            edited,
+            exposed=bool(quoted or edited) or any(turn.exposed for turn in turns),
             withdrawn=any(each and each.decided_by == run.root for each in approvals),
         )
 
+    def _edited_quote(self, message: IncomingMessage, turns: list[Turn]) -> str:
+        """The owner may have typed the difference, but so may someone else, so it counts as outside text."""
+        if not (turns and message.answered_text):
+            return ""
+        channel, originals = self._channels[message.thread.channel], [turn.text for turn in turns]
+        if edited_quote(message.answered_text, originals, _LONGEST_QUOTE):  # the record keeps only each beginning
+            wholes = (channel.fetch(turn.id) for turn in turns if len(turn.text) >= LONGEST_TURN)
+            originals += [whole.full_text for whole in wholes if whole]
+        return edited_quote(message.answered_text, originals, _LONGEST_QUOTE)
+
 
 def codes_answered(message: IncomingMessage, history: History | None) -> set[str]:
-    """The approvals that a message speaks of: by their code, or by replying in the thread that asked."""
-    asked = {history.approval} if history and history.approval else set()
+    """The approvals that a message speaks of: by their code, or by replying in the mail thread that asked."""
+    asked = {history.approval} if history and history.approval and not message.thread.is_chat else set()
     return codes_named(message) | asked

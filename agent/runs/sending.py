@@ -58,7 +58,10 @@ class Sender:
         self, attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None = None
     ) -> str:
         """A mail to any address, or a message into `thread`."""
-        return self._send(attempt, key, Route(thread.channel if thread else MAIL, to, thread), subject, body)
+        route = Route(thread.channel if thread else MAIL, to, thread)
+        if route.channel not in self._channels.names:
+            raise InputError("Not sent: Morrow has no mailbox. The owner can add one with `morrow connect`.")
+        return self._send(attempt, key, route, subject, body)
 
     def answer(self, attempt: Attempt, key: str, subject: str, body: str) -> str:
         """Into the thread that the run came from, or else to the owner's channel."""

@@ -1,5 +1,6 @@
 """How far a run has got: its clones' checkpoints and its effects. Writes are fenced by its lease."""
 
+from datetime import timedelta
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
@@ -19,6 +20,7 @@ class Effect(BaseModel, frozen=True):
     run: str = ""  # the last run of its line to ask for it
 
 
+_TOOL_KEPT = timedelta(hours=1)
 _UNREADABLE = Effect(kind="unknown", summary="an action whose record is damaged", state="begun")
 
 
@@ -36,6 +38,12 @@ class Progress:
 
     def drop_checkpoints(self, run_id: str) -> None:
         self._store.call("DEL", f"checkpoints:{run_id}")
+
+    def running_tool(self, run_id: str) -> str:
+        return self._store.get(f"tool:{run_id}") or ""
+
+    def set_running_tool(self, run_id: str, name: str) -> None:
+        self._store.call("SET", f"tool:{run_id}", name, "PX", milliseconds(_TOOL_KEPT))
 
     def effects(self, keys: str) -> dict[str, Effect]:
         return {key: self._effect(raw) for key, raw in self._store.call("HGETALL", f"effects:{keys}").items()}

@@ -42,3 +42,8 @@ def normalised(text: str) -> str:
         pieces.append(unicodedata.normalize("NFKC", text[start:end]))
         start = end
     return "".join(pieces)
+
+
+def encodable(text: str) -> str:
+    """With a "?" for each lone surrogate, which JSON can carry but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -14,14 +14,14 @@ from agent.core.log import describe, log
 from agent.web.access import Cookies, Throttle
 from agent.web.calendar_cache import CalendarCache
 from agent.web.filters import install_filters
-from agent.web.routes import actions, login, pages, public
+from agent.web.routes import actions, login, messages, pages, public
 from agent.wiring import Services
 
 LARGEST_BODY = 64 * 2**10
 LOGIN_LASTS = timedelta(days=30)
 MOST_AT_ONCE = 20  # requests other than /health
 THREADS = MOST_AT_ONCE + 4  # so /health always finds one
-_OWNERS = (login.blueprint, pages.blueprint, actions.blueprint)  # these need the token or a login
+_OWNERS = (login.blueprint, pages.blueprint, actions.blueprint, messages.blueprint)  # these need the token or a login
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -102,6 +102,6 @@ def _explain_errors(app: Flask) -> None:
         else:  # Flask's own log would quote the exception, which may quote a mail
             log.warning("a request failed", endpoint=request.endpoint, error=describe(error))
             status, text = 500, "Morrow could not answer this. Its log says where it went wrong."
-        if request.path in ("/health", "/phone"):
+        if request.path in ("/health", "/phone") or request.path.startswith("/api/"):
             return jsonify(error=text), status, headers
         return render_template("problem.html", text=text), status, headers

@@ -18,13 +18,14 @@ if TYPE_CHECKING:
 
 class MessageSteps(CalendarSteps):
     def inbox(self, channel: str) -> Inbox:
-        from agent.pipeline.inbox import Inbox
+        from agent.pipeline.inbox import Bookmark, Inbox
         from agent.pipeline.triage import OthersMessages, Triage
 
         settings = self.settings
         others = OthersMessages(self.threads, self.notices, self.notifier, self.limits, self._recheck_event, settings)
         triage = Triage(self.threads, self.approvals, others, settings)
-        return Inbox(channel, self.channels[channel], triage, self.ledger, self.flags, self.state, self.clock)
+        bookmark = Bookmark(channel, self.flags, self.message_store(channel), settings.tick)
+        return Inbox(channel, self.channels[channel], triage, self.ledger, bookmark, self.state, self.clock)
 
     @cached_property
     def run_messages(self) -> RunMessages:

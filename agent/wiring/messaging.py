@@ -5,13 +5,17 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.core.channel import MAIL, Channel, OutgoingMessage
+from agent.channels.browser.channel import BrowserChannel
+from agent.core.channel import BROWSER, MAIL, Channel, OutgoingMessage
 from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels
+from agent.messaging.conversation import ActivityReader, Conversation
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.outbox import Outbox
 from agent.messaging.threads import Threads
+from agent.policy.admission import Capacity
+from agent.store.messages import MessageStore
 from agent.store.table import Table
 from agent.wiring.mailboxes import MailboxParts
 
@@ -23,14 +27,31 @@ class MessagingParts(MailboxParts):
     @cached_property
     def channels(self) -> Channels:
         """A channel that is listed here gets its step of the tick and its line in health."""
-        openers: dict[str, Callable[[], Channel]] = {MAIL: lambda: self.mail_channel}
-        return Channels(openers, MAIL, self.settings.owner.emails)
+        openers: dict[str, Callable[[], Channel]] = {MAIL: lambda: self.mail_channel} if self.settings.has_mail else {}
+        openers[BROWSER] = lambda: BrowserChannel(self.message_store(BROWSER), self.clock)
+        return Channels(openers, self.settings.owner_channel, self.settings.owner.emails)
+
+    def message_store(self, channel: str) -> MessageStore:
+        return MessageStore(self.settings.home, channel)
+
+    @cached_property
+    def conversation(self) -> Conversation:
+        return Conversation(self.message_store(BROWSER), self.enqueue, self.clock)
+
+    @cached_property
+    def activity(self) -> ActivityReader:
+        def capacity() -> Capacity:
+            on_hold = self.vitals.holding_off("model") is not None
+            return Capacity(self.clock(), self.slots, self.leases.live(), self.pause.is_on(), on_hold)
+
+        store = self.message_store(BROWSER)
+        return ActivityReader(store, self.ledger, self.progress, self.outgoing, capacity, self.settings)
 
     @cached_property
     def mail_channel(self) -> Channel:
         from agent.channels.mail.channel import MailChannel
 
-        return MailChannel(self.mailbox, self.mail_filter, self.settings.owner.emails)
+        return MailChannel(self.mailbox, self.mail_filter, self.message_store(MAIL), self.settings.owner.emails)
 
     @cached_property
     def outgoing(self) -> Table[OutgoingMessage]:
@@ -46,7 +67,7 @@ class MessagingParts(MailboxParts):
 
     @cached_property
     def limits(self) -> SendLimits:
-        return SendLimits(self.flags, self.settings, self.clock)
+        return SendLimits(self.flags, self.channels, self.settings, self.clock)
 
     @cached_property
     def notifier(self) -> Notifier:

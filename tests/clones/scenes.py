@@ -34,8 +34,8 @@ def told(world):
 
 def question(world):
     """The latest mail that asks for an approval, and its code."""
-    mail = [mail for mail in world.gmail.sent if mail.subject.startswith(("Approval needed", "需要批准"))][-1]
-    return mail, re.search(r"^(?:approve|批准) (\w{6})$", mail.text, re.M)[1]
+    found = ((mail, re.search(r"^(?:approve|批准) (\w{6})$", mail.text, re.M)) for mail in world.gmail.sent)
+    return [(mail, code[1]) for mail, code in found if code][-1]
 
 
 def note(world, path, text):

@@ -6,13 +6,12 @@ from email import policy
 from email.header import Header
 from email.message import EmailMessage
 
-from markdown_it import MarkdownIt
-
 from agent.core.channel import Thread
 from agent.core.errors import InputError
 from agent.core.mailbox import KEY_HEADER
 from agent.core.settings import ADDRESS
-from agent.text.strings import one_line
+from agent.text.markdown import render_markdown, render_verbatim
+from agent.text.strings import encodable, one_line
 
 MAX_RECIPIENTS = 10
 MAX_RECIPIENT = 400  # Characters, with the name.
@@ -22,12 +21,15 @@ KEPT_REFERENCES = 20
 
 # Headers go out as they are set here: refolding would decode any encoded word in them, line breaks included.
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+_TABLE = '<table border="1" cellpadding="4" style="border-collapse:collapse">'
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 _ENCODED_WORD = re.compile(r"=\?[^?]*\?[bq]\?", re.I)
 _NAMED = re.compile(r'(?:"[^"\r\n]*" *|[^<>@"\r\n]*)<([^<>]*)>')
 
 
-def compose(*, key: str, sender: str, to: Sequence[str], subject: str, body: str, thread: Thread | None) -> bytes:
+def compose(
+    *, key: str, sender: str, to: Sequence[str], subject: str, body: str, thread: Thread | None, verbatim: bool = False
+) -> bytes:
     if not re.fullmatch("[ -~]{1,900}", key) or _ENCODED_WORD.search(key):
         raise ValueError("a mail's key must be one line of printable ASCII")
     if len(body) > MAX_BODY:
@@ -45,9 +47,10 @@ def compose(*, key: str, sender: str, to: Sequence[str], subject: str, body: str
     for name, value in headers.items():
         if value:
             message.set_raw(name, value)
-    text = body.encode(errors="replace").decode()
+    text = encodable(body)
     message.set_content(text)
-    message.add_alternative(_html(text), subtype="html")
+    html = render_verbatim(text) if verbatim else render_markdown(text).replace("<table>", _TABLE)
+    message.add_alternative(html, subtype="html")
     return message.as_bytes()
 
 
@@ -75,7 +78,7 @@ def _answering(subject: str) -> str:
 
 
 def _subject(text: str) -> str:
-    line = one_line(text, LONGEST_SUBJECT + len("Re: ")).encode(errors="replace").decode()
+    line = encodable(one_line(text, LONGEST_SUBJECT + len("Re: ")))
     is_plain = line.isascii() and "=?" not in line and len(line) <= 900
     return line if is_plain else Header(line, "utf-8", header_name="Subject").encode()
 
@@ -86,12 +89,3 @@ def _threading(thread: Thread) -> dict[str, str]:
     # Mail programs find the thread by its first mail and its latest ones.
     kept = chain[:1] + chain[1:][1 - KEPT_REFERENCES :]
     return {"In-Reply-To": thread.reply_to if thread.reply_to in chain else "", "References": "\n ".join(kept)}
-
-
-def _html(markdown: str) -> str:
-    # Link definitions are off too: they would be in the plain text but not on the page.
-    renderer = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20}).disable(
-        ["image", "reference"]
-    )
-    html: str = renderer.render(markdown)
-    return html.replace("<table>", '<table border="1" cellpadding="4" style="border-collapse:collapse">')

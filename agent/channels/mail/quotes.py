@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 LONGEST_MARKER = 400  # A longer line is prose. Every pattern below sees at most this much, so time is linear.
+_LONGEST_HEADING = 20  # lines
 FORWARD_LINE = "---------- Forwarded message ----------"
 
 _TAGS = r"\s*(?:[\[【][^\]】]{0,40}[\]】]\s*){0,3}"
@@ -81,6 +82,12 @@ def unquoted(text: str) -> str:
     return body.unquoted(body.embedded_mail()[0])
 
 
+def answered_text(quoted: str) -> str:
+    """The mail that a reply answers, as it is quoted: without quote marks, its heading, or the mail before it."""
+    body = _Body("\n".join(re.sub(r"^\s*> ?", "", line) for line in quoted.split("\n")))
+    return unquoted("\n".join(body.lines[body.heading_end() :]))
+
+
 class _Body:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
@@ -104,6 +111,24 @@ class _Body:
             elif _WROTE.search(line) and not self.marked[self._next(at)] and (start := self._opening(at)) is not None:
                 return start, False
         return len(self.lines), False
+
+    def heading_end(self) -> int:
+        """The first line after the "On <date>, <name> wrote:", or the From and Subject fields, that open a quote."""
+        filled = [at for at, line in enumerate(self.bare[:_LONGEST_HEADING]) if line.strip("-_= ")]
+        filled = [at for at in filled if not (_RULE.fullmatch(self.bare[at]) or _ORIGINAL.fullmatch(self.bare[at]))]
+        if filled and self._starts_fields(filled[0]):
+            end = filled[0]
+            for at in filled:
+                if _FIELD.match(self.bare[at]):
+                    end = at + 1
+                elif at != end:  # one long field may wrap
+                    break
+            return end
+        for at in filled[:3]:
+            line = self.bare[at]
+            if _WROTE.search(line) or (line.endswith((":", "：")) and self._opening(at) is not None):
+                return at + 1
+        return 0
 
     def quote_blocks(self, end: int) -> list[tuple[int, int]]:
         """Each run of marked lines, as its first line and the one after its last."""

@@ -25,7 +25,7 @@ __all__ = ["ADDRESS", "Loop", "McpServer", "Price", "Settings", "Tier", "Web"]
 
 
 class Settings(Section):
-    owner: Owner
+    owner: Owner = Owner()
     google: Google = Google()
     caldav: CalDav | None = None
     mailbox: MailServers | None = None
@@ -61,6 +61,23 @@ class Settings(Section):
         if self.mailbox and self.mailbox.address in self.owner.emails:
             raise ValueError("mailbox.address is also in owner.emails; give Morrow a mailbox of its own")
         return self
+
+    @model_validator(mode="after")
+    def _owner_can_be_reached(self) -> "Settings":
+        if self.has_mail and not self.owner.emails:
+            raise ValueError("owner.emails is required with [google] or [mailbox]: list the addresses you write from")
+        if self.owner.channel == "mail" and not self.has_mail:
+            raise ValueError('owner.channel is "mail", but there is no mailbox; add one with `morrow connect`')
+        return self
+
+    @property
+    def has_mail(self) -> bool:
+        return self.mailbox is not None or self.has_google
+
+    @property
+    def owner_channel(self) -> str:
+        """Where a message with no thread goes."""
+        return self.owner.channel or ("mail" if self.has_mail else "browser")
 
     @property
     def has_google(self) -> bool:

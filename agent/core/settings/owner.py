@@ -1,10 +1,10 @@
 """Who the owner is, and where and in what language they live."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator
 
 from agent.core.settings.fields import Addresses, Section
 from agent.text.catalog import Language
@@ -25,6 +25,7 @@ def _language_code(value: object) -> str:
 
 
 class Owner(Section):
-    emails: Annotated[Addresses, Field(min_length=1)]
+    emails: Addresses = []
+    channel: Literal["mail", "browser"] | None = None
     timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
     language: Annotated[Language, BeforeValidator(_language_code)] = "en"
