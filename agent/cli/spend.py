@@ -8,7 +8,6 @@ import typer
 from agent.admin.terminal import show
 from agent.cli.connect import with_ledger
 from agent.cli.output import AsJson, show_json, table
-from agent.clones.budget import background_cap
 from agent.store.ledger import Ledger
 from agent.store.spend import Spend
 from agent.text.strings import one_line
@@ -33,7 +32,7 @@ def spend(
         daily = [_day(services.spend, services.ledger, today - timedelta(days=back)) for back in range(days)]
         spent = {"today": daily[0]["cost"], "month": services.spend.of_month(today)}
     caps = {"run": budget.run_usd, "day": budget.daily_usd, "month": budget.monthly_usd}
-    caps["background"] = background_cap(services.settings)
+    caps["background"] = services.settings.budget.background_usd
     if as_json:
         return show_json(spent | {"caps": caps, "days": daily})
     show(

@@ -24,11 +24,6 @@ _RETRIES_AT_A_CAP = 5
 _POLL_SECONDS = 0.1
 
 
-def background_cap(settings: Settings) -> Decimal:
-    """What planned tasks, follow-ups and outsiders' messages may use of a day."""
-    return settings.budget.daily_usd * 2 / 3
-
-
 class Budget:
     """`run` is None for a call that a command makes."""
 
@@ -51,7 +46,7 @@ class Budget:
         self._clock = clock
 
     def left_for_background(self, day: date) -> Decimal:
-        of_day = background_cap(self._settings) - self._spend.of_day(day, "background")
+        of_day = self._settings.budget.background_usd - self._spend.of_day(day, "background")
         return max(Decimal(0), min(of_day, self._settings.budget.monthly_usd - self._spend.of_month(day)))
 
     async def reserve(self, lease: Lease, run: Run | None, item: str, least: Decimal, most: Decimal) -> Hold:
@@ -87,7 +82,7 @@ class Budget:
                 kept = min(budget.daily_usd / 3, budget.monthly_usd / 3, _PLANNERS_SHARE)
         caps = {"day": budget.daily_usd - kept, "month": budget.monthly_usd - kept, "run": budget.run_usd}
         if run and not run.for_owner and not run.day:
-            caps["background"] = background_cap(self._settings)
+            caps["background"] = self._settings.budget.background_usd
         return caps
 
     def _at_the_cap(self, cap: str) -> Ended | Waiting:

@@ -24,6 +24,7 @@ _HEADER = f"| {' | '.join(COLUMNS)} |"
 _RULE = "|" + " --- |" * len(COLUMNS)
 _HEADER_OR_RULE = re.compile(r"\|(?: *timestamp *\|.*|[ :|-]*)")
 _CLONE = re.compile(r"\d{1,4}(?:\.\d{1,4}){0,9}")
+_EXACT = ".exact"  # a suffix that no Markdown reader opens
 _TRACE_PREFIX = "clone-"
 
 
@@ -56,8 +57,17 @@ class Records:
 
     def write_answer(self, run_id: str, title: str, text: str, when: datetime) -> str:
         path = f"{ANSWERS}/{self._day(when)}/{_safe_name(run_id)}.md"
-        write_text(self.root / path, block_remote_content(f"# {escape_markdown(title)}\n\n{_truncate(text)}\n"))
+        note = f"# {escape_markdown(title)}\n\n{_truncate(text)}\n"
+        if (safe := block_remote_content(note)) != note:  # that cannot be undone, so the page needs the exact text
+            write_text((self.root / path).with_suffix(_EXACT), note)
+        write_text(self.root / path, safe)
         return path
+
+    def read_answer(self, path: str) -> str:
+        """As the run gave it. Raises OSError when the note is gone."""
+        note = self.root / path
+        file = exact if (exact := note.with_suffix(_EXACT)).exists() else note
+        return file.read_text(encoding="utf-8-sig", errors="replace").partition("\n\n")[2].removesuffix("\n")
 
     def write_row(self, row: Row) -> None:
         """Add the run's row to its day's table, or replace the row that it has."""

@@ -56,14 +56,17 @@ class Planner:
         written = written_by(attempt)
         if lost := self._tools.count_missing(day, written.keys()):
             return Ending.failed(reason("clones.plan_not_read_back", count=lost))
-        summary = _summary(attempt, {effect.result: effect.summary for effect in written.values()}, ending)
+        titles = {effect.result: effect.summary for effect in written.values()}
+        summary = _summary(attempt, titles, ending, self._tools.count_others(day, written.keys()))
         with log_and_continue("writing the day's note", run=attempt.run.id):  # the run's answer has the same text
             note = f"## {attempt.run.title}\n\n{self._redact(summary.text)}\n"
             self._vault.append(f"{DAYS}{day}.md", note, key=stable_key(attempt.run.id, "reasons"), exposed=False)
         return summary
 
 
-def _summary(attempt: Attempt, titles: dict[str, str], ending: Ending) -> Ending:
+def _summary(attempt: Attempt, titles: dict[str, str], ending: Ending, others: int = 0) -> Ending:
     heading = attempt.settings.translate("clones.planned", count=len(titles))
+    if others:
+        heading = attempt.settings.translate("clones.planned_more", count=others + len(titles), added=len(titles))
     lines = "\n".join(f"- {name} {escape_markdown(title)}" for name, title in sorted(titles.items()))
     return Ending(done=True, text="\n\n".join(part for part in (heading, ending.text, lines) if part))

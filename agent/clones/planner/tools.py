@@ -64,6 +64,10 @@ class PlannerTools:
             raise Ended("failed", reason("clones.plan_refused", cause=str(refusal)))
         return "\n".join([f"Kept {len(tasks) - len(problems)} of {len(tasks)}.", *problems])
 
+    def count_others(self, day: date, event_ids: Set[str]) -> int:
+        """How many tasks from the day's other plans still stand."""
+        return sum(not event.deleted and event.id not in event_ids for event in self._plans.planned_events(day))
+
     def count_missing(self, day: date, event_ids: Set[str]) -> int:
         """How many of the events that were written cannot be read back."""
         unlisted = event_ids - {event.id for event in self._plans.planned_events(day)}

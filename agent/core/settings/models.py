@@ -29,3 +29,8 @@ class Budget(Section):
     run_usd: Dollars = Decimal("1.5")
     daily_usd: Dollars = Decimal(3)
     monthly_usd: Dollars = Decimal(90)
+
+    @property
+    def background_usd(self) -> Decimal:
+        """What planned tasks, follow-ups and outsiders' messages may use of a day."""
+        return self.daily_usd * 2 / 3
