@@ -88,9 +88,10 @@ class Answers:
             return body
         if conversation.sent_back in (None, conversation.turns):
             conversation.sent_back = conversation.turns
+            unclear = "Its time is unclear, so name an exact one. " if promise.unclear else ""
             raise SendBack(
                 f"Not sent: “{shorten(promise.words, 300)}” promises later work, and nothing is scheduled for it. "
-                "Schedule it or take it out, then give the whole message again."
+                f"{unclear}Schedule it or take it out, then give the whole message again."
             )
         try:
             attempt.once(

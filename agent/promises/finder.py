@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 
 from agent.core.errors import InputError
 from agent.promises import wording
+from agent.promises.numbers import read_number
 from agent.promises.sentences import Sentence, split_sentences
-from agent.promises.times import find_time, read_number
+from agent.promises.times import find_time
 
 MAX_TEXT = 200_000
 _TIME_SEARCH_CHARS = 1_000  # How far into a promise its time is looked for.
@@ -36,6 +37,7 @@ class Promise:
     words: str  # As written.
     when: datetime | None = None  # In UTC, if it names a future time.
     day: date | None = None  # If it names only a day.
+    unclear: bool = False  # It names a time that cannot be read with certainty.
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,8 @@ def _lines_under_heading(sentences: Sequence[Sentence], start: int) -> Sequence[
 
 
 def _promise(text: str, found: _Match, now: datetime, zone: ZoneInfo) -> Promise:
-    when, day = find_time(found.clause[:_TIME_SEARCH_CHARS], now, zone)
-    return Promise(text[found.first.start : found.last.end], when, day)
+    when = find_time(found.clause[:_TIME_SEARCH_CHARS], now, zone)
+    return Promise(text[found.first.start : found.last.end], when.moment, when.day, when.unclear)
 
 
 def _phase_numbers(text: str) -> set[float]:

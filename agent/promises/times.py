@@ -1,164 +1,198 @@
-"""The time that a promise names, in English or Chinese. Words arrive in lower case, with plain punctuation."""
+"""The time that a promise names, in English or Chinese. Words arrive in lower case, with plain punctuation.
+
+No library does this well enough. Of the first seven cases in `test_a_time_is_read_as_a_person_means_it`, dateparser
+1.5 reads two and Recognizers-Text 1.0 at most three, for 19 and 26 MB, and both give wrong times without a warning.
+So these patterns read the common forms, and call the rest unclear instead of guessing.
+"""
 
 import re
-from calendar import monthrange
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from agent.core.clock import at, parse_moment
 from agent.core.errors import InputError
+from agent.promises.days import find_day
+from agent.promises.numbers import EN_NUMBER, ONE_TO_TWELVE, ZH_NUMBER, read_number
 
-_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
-_COUNTING = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
-_WORDS: dict[str, float] = {word: number for number, word in enumerate(_COUNTING.split("|"), 1)}
-_WORDS |= {"fifteen": 15, "twenty": 20, "thirty": 30, "a couple of": 2, "a few": 3, "几": 3}
-_WORDS |= {"half an": 0.5, "半": 0.5, "an": 1, "a": 1}
-_ZH = r"(?:\d{1,4}|[零一二三四五六七八九十两]{1,3})"
-_MINUTES = {"min": 1, "分": 1, "h": 60, "小时": 60, "钟头": 60, "day": 1440, "天": 1440, "日": 1440}
-_MINUTES |= {"week": 10080, "周": 10080, "星期": 10080, "month": 43200, "月": 43200}
-_ZH_UNIT = "(分|小时|钟头|天|(?<=[^\\d])日|周|星期|(?<=个)月)"
-_DELAYS = (
-    re.compile(
-        rf"\b(?:in|within|after) (?:about |around |another |the next )?(\d{{1,4}}(?:\.\d)?|{'|'.join(_WORDS)})"
-        r"() ?(?:more |business |working )?(min|h|day|week|month)(?:ute|our|r)?s?\b"
-    ),
-    re.compile(rf"({_ZH}|半|几) ?个?(半)?{_ZH_UNIT}钟?[之以]?[后内]"),
-    re.compile(rf"(?<![超经不])过 ?({_ZH}|半|几) ?个?(半)?{_ZH_UNIT}"),
-)
+_DAY = timedelta(days=1)
 _ISO = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d[t ]\d\d:\d\d(?::\d\d)?(?:z| utc|[+-]\d\d:\d\d)")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
-_DATES = (
-    re.compile(r"(?<!\d)(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?!\d)"),
-    re.compile(rf"(?:(?P<year>\d{{4}}) ?年 ?)?(?P<month>{_ZH}) ?月 ?(?P<day>{_ZH}) ?[日号]"),
-    re.compile(rf"\b{_MONTH} (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?!:)(?:,? (?P<year>20\d\d))?"),
-    re.compile(rf"\b(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?{_MONTH}(?:,? (?P<year>20\d\d))?"),
-    re.compile(r"\b(?:on|by) the (?P<day>\d\d?)(?:st|nd|rd|th)\b"),
+
+# Lengths of time: "an hour and a half", "1h30m", "一个小时零五分钟".
+_AMOUNTS = {"a couple of": 2, "a few": 3, "几": 3, "half an": 0.5, "half a": 0.5, "a half": 0.5, "半": 0.5}
+_AMOUNTS |= {"a quarter of an": 0.25, "three quarters of an": 0.75, "an": 1, "a": 1}
+_MINUTES = {"mon": 43200, "m": 1, "h": 60, "d": 1440, "w": 10080}
+_MINUTES |= {"分": 1, "刻": 15, "小时": 60, "钟头": 60, "天": 1440, "日": 1440, "周": 10080, "星期": 10080, "月": 43200}
+_DECIMAL = r"\d{1,4}(?:\.\d{1,2})?"
+_EN_TERM = (
+    rf"({'|'.join(_AMOUNTS)}|{_DECIMAL}|{EN_NUMBER})( and a half)?(?: |(?<=\d))(?:more |business |working )?"
+    r"(mon(?=th)|m|h|d|w)(?:(?:th|in|inute|our|r|ay|eek)s?|(?<=\d[mh]))(?![a-z])( and a half)?"
 )
-_NAMED_DAYS = (
-    (re.compile("大后天"), 3),
-    (re.compile(r"day after tomorrow|后天"), 2),
-    (re.compile(r"\btomorrow\b(?!'s)|\bin the morning|明[天日早晚]"), 1),
+_ZH_TERM = (
+    rf"({_DECIMAL}|{ZH_NUMBER}|半|几) ?个?(半)?(分|刻|小时|钟头|天|(?<=\D)日|周|星期|(?<=个)月)钟?(半(?![个小天]))?"
 )
-_TODAY = re.compile(r"\btoday\b(?!'s)|\btonight|\bthis (?:morning|afternoon|evening)|今[天日晚]")
-_WEEKDAYS = ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun")
-_WEEKDAY = re.compile(
-    rf"\b(?<!last )({'|'.join(_WEEKDAYS)})day\b(?!'s)|(?<![上下个])(下{{0,2}})个?(?:周|星期|礼拜)([一二三四五六日天])"
+_TERM = re.compile(f"{_EN_TERM}|{_ZH_TERM}")
+_EN_SPAN = rf"(?<![\w.:-])(?P<span>{_EN_TERM}(?:,?(?: and)? ?{_EN_TERM}){{0,2}})"
+_ZH_SPAN = rf"(?<![\d.点月零一二三四五六七八九十两百千到至~-])(?P<span>{_ZH_TERM}(?:[ 又零]?{_ZH_TERM}){{0,2}})"
+_OFFSETS = (
+    re.compile(rf"{_EN_SPAN} (?:(?P<early>before|ahead of|prior to|early)|after)\b"),
+    re.compile(rf"(?:(?P<early>(?<![目之以])前|(?<=点[之以])前)|(?<=[点半分会束])[之以]?后)的?{_ZH_SPAN}"),
 )
+_DELAYS = (
+    re.compile(rf"\b(?:in|within|after) (?:about |around |another |the next )?{_EN_SPAN}"),
+    re.compile(rf"{_EN_SPAN} (?:from now|later)\b"),
+    re.compile(rf"{_ZH_SPAN}(?:左右)?[之以]?[后内]"),
+    re.compile(rf"(?<![超经不])过 ?{_ZH_SPAN}"),
+)
+_SHORT_DELAY = re.compile(r"\b(?:in|within) [^,;]{1,24} (?:minute|hour)s?\b|(?:小时|钟头?)[之以]?后")
+
+_HOUR = rf"(?P<hour>\d\d?|{ONE_TO_TWELVE})"
+_AM_PM = r" ?(?P<am_pm>[ap])\.?m\b"
 _CLOCKS = (
-    re.compile(r"(?<![\d:.])(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))? ?(?P<half>[ap])\.?m\b"),
+    re.compile(rf"\b(?P<minute>half|quarter|{EN_NUMBER}) (?:past|(?P<to>to)) {_HOUR}\b(?:{_AM_PM})?"),
+    re.compile(rf"(?<![\w:.]){_HOUR}(?:[:. ](?P<minute>\d\d|{EN_NUMBER}))?{_AM_PM}", re.ASCII),
     re.compile(r"(?<![\d:])(?P<hour>\d\d?):(?P<minute>\d\d)(?!\d)"),
-    re.compile(rf"(?<![第这那])(?P<hour>{_ZH}) ?[点時](?!点)(?P<minute>半|一刻|三刻|{_ZH})?"),
+    re.compile(rf"(?<![第这那])(?P<hour>{ZH_NUMBER}) ?[点時](?!点)(?P<minute>半|一刻|三刻|{ZH_NUMBER})?分?"),
     re.compile(
-        rf"\b(?:at|by|around) (?P<hour>\d\d?|{_COUNTING})"
-        r"(?= o'clock|[.,;!]?$|[,;]| (?:to|on|in|and|if|i|we|this|next|sharp|tomorrow|today|tonight)\b|')"
+        rf"(?:(?<=\bat )|(?<=\bby )|(?<=\baround )|(?<=\bbefore )|(?<=\bafter ))"
+        rf"{_HOUR}(?:[. ](?P<minute>\d\d|{EN_NUMBER}))?"
+        r"(?= o'clock|[.,;!]?$|[,;]| (?:to|on|in|and|or|if|i|we|this|next|sharp|tomorrow|today|tonight|at night)\b|')"
     ),
 )
+_NAMED_MINUTES = {"half": 30, "半": 30, "quarter": 15, "一刻": 15, "三刻": 45}
+_MIDNIGHT = re.compile(r"\bmidnight|午夜")
+_MORNING, _NOON, _AFTERNOON, _NIGHT = 9, 12, 15, 20
 _PARTS = (
-    (re.compile(r"\bafternoon|下午"), 15),
-    (re.compile(r"\bevening|night\b|晚上|傍晚|[今明]晚"), 20),
-    (re.compile(r"\bnoon\b|\bmidday|中午"), 12),
-    (re.compile(r"\bmorning|上午|早上|早晨|明早|一早|凌晨"), 9),
+    (re.compile(r"\bafternoon|下午"), _AFTERNOON),
+    (re.compile(r"\bevening|\b(?:to|over)?night\b|晚上|傍晚|[今明]晚|今夜|[半深]夜|夜里"), _NIGHT),
+    (re.compile(r"\bnoon\b|\bmidday|中午"), _NOON),
+    (re.compile(r"\bmorning|上午|早上|早晨|明早|一早|凌晨"), _MORNING),
+)
+# Beside a time of day, these change it in a way that is not read here: another zone, a range, "差一刻".
+_UNREAD = re.compile(
+    r"\b(?:utc|gmt|[pmce][sd]?t|ces?t|bst|jst|ist|aest|hkt|sgt)\b|\b(?:pacific|eastern|central|their) time"
+    r"|(?:[\d.]|\dam|\dpm| [ap]m) (?!your |local |my |in |on |this |next )(?:[a-z]+ ){1,2}time\b"
+    r"|(?<![有的段个一本])时间[早晚上下中凌\d今明]|点差|差\w{1,4}点|\d ?(?:-|–|to|or|and) ?\d\d?(?::\d\d)? ?[ap]m"
+    r"|[\d一二三四五六七八九十两][到至~-]\w{1,2}点"
 )
 
 
-def find_time(plain: str, now: datetime, zone: ZoneInfo) -> tuple[datetime | None, date | None]:
-    """A future moment in UTC, or else a day, or neither. A part of a day is a moment: morning is 09:00."""
+@dataclass(frozen=True)
+class When:
+    moment: datetime | None = None  # In UTC, and in the future.
+    day: date | None = None  # If only a day is named.
+    unclear: bool = False  # A time is named, but it could be read in more than one way, or in none.
+
+
+def find_time(plain: str, now: datetime, zone: ZoneInfo) -> When:
+    """A part of a day is a moment: morning is 09:00."""
     if stamp := _ISO.search(plain):
         with suppress(InputError):
             moment = parse_moment(stamp[0].upper().replace(" UTC", "Z"), zone)
-            return (moment if moment > now else None), None
-    today = now.astimezone(zone).date()
-    delay = _delay(plain)
-    if delay and delay < timedelta(days=1):
-        return now.astimezone(UTC) + delay, None
-    day = today + delay if delay else _day(plain, today)
-    if day and day < today:
-        return None, None
-    if (clock := _clock(plain)) is not None:
-        for candidate in (day,) if day else (today, today + timedelta(days=1)):
-            if (moment := at(candidate, clock, zone)) > now:
-                return moment, None
-    return None, day
+            return When(moment if moment > now else None)
+    local = now.astimezone(zone)
+    offset, plain = _take_span(_OFFSETS, plain)
+    delay, rest = _take_span(_DELAYS, plain)
+    if delay and delay < _DAY:
+        after_a_clock = _clocks(rest.partition("\0")[0])  # "3点的会结束30分钟后"
+        return When(unclear=True) if offset or after_a_clock else When(now.astimezone(UTC) + delay)
+    day = local.date() + delay if delay else find_day(rest, local.date())
+    if day and day < local.date():
+        return When()
+    readings = _readings(rest, day, local)
+    if readings is None:
+        return When(unclear=True)
+    for each in readings:
+        if (moment := at(each.date(), each.time(), zone) + offset) > now:
+            return When(moment)
+    if delay % _DAY:
+        return When(now.astimezone(UTC) + delay)
+    if day and not offset % _DAY and day + offset >= local.date():
+        return When(day=day + offset)
+    return When(unclear=bool(offset or _SHORT_DELAY.search(rest)))
 
 
-def read_number(written: str) -> float:
-    """Read "3", "three" or "二十三"."""
-    if written in _WORDS:
-        return _WORDS[written]
-    if written[0].isdecimal():
-        return float(written)
-    tens, ten, units = written.rpartition("十")
-    return (10 * _DIGITS.get(tens, 1) if ten else 0) + _DIGITS.get(units[-1:], 0)
-
-
-def _delay(plain: str) -> timedelta | None:
-    for pattern in _DELAYS:
+def _take_span(patterns: tuple[re.Pattern[str], ...], plain: str) -> tuple[timedelta, str]:
+    """The first length of time that a pattern finds, and the text with a NUL in its place."""
+    for pattern in patterns:
         if match := pattern.search(plain):
-            return timedelta(minutes=(read_number(match[1]) + (0.5 if match[2] else 0)) * _MINUTES[match[3]])
-    return None
+            minutes = 0.0
+            for term in _TERM.finditer(match["span"]):
+                amount, half, unit, and_half = term.groups()[:4] if term[1] else term.groups()[4:]
+                minutes += ((_AMOUNTS.get(amount) or read_number(amount)) + 0.5 * bool(half or and_half)) * _MINUTES[
+                    unit
+                ]
+            rest = f"{plain[: match.start('span')]}\0{plain[match.end('span') :]}"
+            return timedelta(minutes=-minutes if match.groupdict().get("early") else minutes), rest
+    return timedelta(), plain
 
 
-def _day(plain: str, today: date) -> date | None:
-    for pattern in _DATES:
-        if match := pattern.search(plain):
-            return _date(match.groupdict(), today)
-    for pattern, days in _NAMED_DAYS[:2]:
-        if pattern.search(plain):
-            return today + timedelta(days=days)
-    monday = today - timedelta(days=today.weekday())
-    next_week = re.search(r"\bnext week\b|(?<!一)下个?(?:周|星期|礼拜)|after the weekend", plain)
-    if (match := _WEEKDAY.search(plain)) and not re.search("tomorrow|明天", plain):
-        weekday = _WEEKDAYS.index(match[1]) if match[1] else min("一二三四五六日天".index(match[3]), 6)
-        if next_week:
-            return monday + timedelta(weeks=len(match[2] or "下"), days=weekday)
-        return today + timedelta(days=(weekday - today.weekday() - 1) % 7 + 1)
-    if _NAMED_DAYS[2][0].search(plain):
-        return today + timedelta(days=1)
-    month_end = today.replace(day=monthrange(today.year, today.month)[1])
-    if next_week:
-        return monday + timedelta(weeks=1)
-    if re.search(r"\bnext month|(?<!一)下个?月", plain):
-        return month_end + timedelta(days=1)
-    if re.search(r"end of (?:the|this) month|月[底末]", plain):
-        return month_end
-    if re.search(r"\bweekend|周末", plain):
-        return max(today, monday + timedelta(days=5))
-    return today if _TODAY.search(plain) else None
-
-
-def _date(parts: dict[str, str | None], today: date) -> date | None:
-    """With no year, or no month, it is the next such date."""
-    day, named = int(read_number(parts["day"] or "0")), parts.get("month")
-    if named:
-        month = _MONTHS.index(named) + 1 if named in _MONTHS else int(read_number(named))
-        if year := parts.get("year"):
-            months = [(int(year), month)] if int(year) <= 2200 else []
-        else:
-            months = [(today.year, month), (today.year + 1, month)]
-    else:
-        months = [(today.year + index // 12, index % 12 + 1) for index in range(today.month - 1, today.month + 2)]
-    for year_and_month in months:
-        with suppress(ValueError):
-            if (found := date(*year_and_month, day)) >= today or parts.get("year"):
-                return found
-    return None
-
-
-def _clock(plain: str) -> time | None:
-    part = next((hour for pattern, hour in _PARTS if pattern.search(plain)), None)
+def _clocks(plain: str) -> list[re.Match[str]]:
+    """Every time of day. Of several, those that say when, as in "at 2pm about the 3pm call" or "2点提醒你3点的会"."""
+    found: list[re.Match[str]] = []
     for pattern in _CLOCKS:
-        match = pattern.search(plain)
-        if not match or (match["hour"] == "一" and not part):  # 一点 is mostly "a little".
-            continue
-        hour, named = int(read_number(match["hour"])), match.groupdict().get("minute") or "0"
-        minute = {"半": 30, "一刻": 15, "三刻": 45}.get(named) or int(read_number(named))
-        if half := match.groupdict().get("half"):
-            hour = hour % 12 + (12 if half == "p" else 0)
-        elif hour < 12 and not match["hour"].startswith("0"):
-            # Nobody who says "at 3" means the small hours.
-            hour += 12 if part in (15, 20) or (part != 9 and 0 < hour < 7) else 0
-        if hour < 24 and minute < 60:
-            return time(hour, minute)
-    return time(part) if part else None
+        for match in pattern.finditer(plain):
+            a_little = match[0] == "一点" and not _part_of_day(plain[max(0, match.start() - 2) : match.start()])
+            if not a_little and all(match.end() <= other.start() or other.end() <= match.start() for other in found):
+                found.append(match)
+    return [each for each in found if not _describes_something(each)] or found
+
+
+def _describes_something(clock: re.Match[str]) -> bool:
+    before, after = clock.string[: clock.start()], clock.string[clock.end() :]
+    return before.endswith((" the ", " your ", " my ")) or after.startswith("的")
+
+
+def _part_of_day(plain: str) -> int | None:
+    return next((hour for pattern, hour in _PARTS if pattern.search(plain)), None)
+
+
+def _readings(plain: str, day: date | None, now: datetime) -> list[datetime] | None:
+    """The wall-clock times that may be meant, earliest first. None if the time of day is unclear."""
+    clocks, part = _clocks(plain), _part_of_day(plain)
+    later_day = day is not None and day != now.date()
+    if _MIDNIGHT.search(plain):
+        if later_day and part != _NIGHT:  # Which end of that day?
+            return None
+        part = _NIGHT
+        if not clocks:
+            return [datetime.combine((day or now.date()) + _DAY, time())]
+    if len(clocks) > 1 or (clocks and _UNREAD.search(plain)):
+        return None
+    if clocks:
+        minutes = _minutes_after_midnight(clocks[0].groupdict(), part, now if not later_day else None)
+        if minutes is None:
+            return None
+    else:
+        minutes = [part * 60] if part else []
+    days = [day] if day else [now.date(), now.date() + _DAY]
+    return [datetime.combine(each, time()) + timedelta(minutes=count) for each in days for count in minutes]
+
+
+def _minutes_after_midnight(clock: dict[str, str], part: int | None, now: datetime | None) -> list[int] | None:
+    """What a time of day can mean. `now` is None when a later day is named."""
+    named, am_pm = clock["minute"] or "0", clock.get("am_pm")
+    hour, minute = int(read_number(clock["hour"])), _NAMED_MINUTES.get(named) or int(read_number(named))
+    if hour > 24 or minute > 59:
+        return None
+    minute = -minute if clock.get("to") else minute
+    if am_pm:
+        hour = hour % 12 + (12 if am_pm == "p" else 0)
+    if part == _NIGHT and (hour < 5 or (hour == 12 and not am_pm)):  # "Tonight at 1" is after midnight.
+        hours = [hour % 12, hour % 12 + 24] if now else [hour % 12 + 24]
+    elif am_pm or hour > 12 or clock["hour"][0] in "0零":
+        hours = [hour]
+    elif part == _MORNING:
+        hours = [hour % 12]
+    elif part == _NOON:
+        hours = [hour + 12 if hour < 4 else hour]
+    elif part:
+        hours = [hour % 12 + 12]
+    elif hour >= 7:  # Whichever comes next.
+        hours = [hour, hour + 12] if now else [hour]
+    elif now is None or 0 <= (now.hour - hour) * 60 + now.minute - minute < 12 * 60:
+        hours = [hour + 12]
+    else:  # "At 3", said at night, may be in a few hours or next afternoon.
+        return None
+    return [each * 60 + minute for each in hours]

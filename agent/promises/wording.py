@@ -16,6 +16,7 @@ _TIME = (
     r"|this (?:afternoon|evening|week|weekend|month)|next (?:week|month|year|quarter|time|run|session|morning)"
     r"|(?:in|within|after) (?:[\w.]{1,12} ){1,3}(?:min(?:ute)?|hour|day|week|month)s?|in the (?:morning|evening)"
     r"|(?:at|by|before|around|after) (?:\d\d?(?::\d\d)?(?: ?[ap]m)?|noon|midnight|lunch|then)|end of (?:the )?\w{3,7}"
+    r"|(?:at|by) (?:a )?(?:half|quarter) (?:past|to)|(?:min(?:ute)?|hour|day|week)s? from now"
     rf"|(?:over|after|before|at) the weekend|(?:on|by) the \d\d?\w\w|{_MONTH} \d\d?(?:\w\w)?|\d\d?(?:\w\w)? {_MONTH}"
     rf"|in {_MONTH})\b"
 )

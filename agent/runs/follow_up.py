@@ -54,8 +54,10 @@ class FollowUps:
         return any(covers(promise.words, f"{each.title}\n{each.description}") for each in others)
 
     def schedule(self, run: Run, task: Task | None, promise: Promise) -> Timer:
-        """Raises InputError past a limit, and Rejected when the calendar refuses."""
+        """Raises InputError past a limit or for an unclear time, and Rejected when the calendar refuses."""
         translate, event_id = self._settings.translate, follow_up_id(run)
+        if promise.unclear:
+            raise InputError(reason("promises.unclear_time"))
         if not self._flags.admit(f"follow-ups:{self._settings.date_at(self._clock())}", event_id, FOLLOW_UPS_A_DAY):
             raise InputError(reason("follow_up.cap", cap=FOLLOW_UPS_A_DAY))
         parts = (

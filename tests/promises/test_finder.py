@@ -105,7 +105,8 @@ def test_a_named_time_is_the_owners(text, local):
         ("我后天再多查一点。", date(2027, 1, 7)),
         ("Next step: draft phase 3", None),
         ("Next step: review the minutes of 2026-12-01 10:00", None),
-        ("Next step: file it on 30 February at 25:00", None),
+        ("Next step: file it on 30 February", None),
+        ("I'll remind you two days before Friday.", date(2027, 1, 6)),
     ],
 )
 def test_a_day_alone_or_a_time_that_cannot_be_gives_no_moment(text, day):
@@ -213,3 +214,79 @@ def test_a_promise_quotes_the_text_and_never_lies_in_the_past(tail, zone, hours)
         assert covers(found.words, f"Follow-up\n{found.words}")
         assert found.when is None or (found.when > now and found.day is None)
         assert found.day is None or found.day >= now.astimezone(zone).date()
+
+
+def said_at(clock, words):
+    text = f"I'll check {words}." if words.isascii() else f"我{words}再查一次。"
+    return find_promise(text, datetime.fromisoformat(f"2027-01-05 {clock}+08:00"), ZONE)
+
+
+@pytest.mark.parametrize(
+    ("clock", "words", "local"),
+    [
+        ("19:00", "at midnight", "06 00:00"),
+        ("19:00", "今晚12点", "06 00:00"),
+        ("19:00", "8点", "05 20:00"),
+        ("21:10", "at 9:30", "05 21:30"),
+        ("12:00", "in an hour and a half", "05 13:30"),
+        ("12:00", "1小时20分钟后", "05 13:20"),
+        ("12:00", "30 minutes before 3pm", "05 14:30"),
+        ("19:00", "tonight at 12", "06 00:00"),
+        ("19:00", "at 12", "06 00:00"),
+        ("19:00", "tonight at 1am", "06 01:00"),
+        ("00:30", "tonight at 2", "05 02:00"),
+        ("19:00", "明晚12点半", "07 00:30"),
+        ("19:00", "今晚24点", "06 00:00"),
+        ("19:00", "明天凌晨2点", "06 02:00"),
+        ("19:00", "明天中午1点", "06 13:00"),
+        ("19:00", "明天下午一点", "06 13:00"),
+        ("23:00", "at 9", "06 09:00"),
+        ("19:00", "at 08:00", "06 08:00"),
+        ("12:00", "at 3", "05 15:00"),
+        ("12:00", "at half past three", "05 15:30"),
+        ("12:00", "at a quarter to 4", "05 15:45"),
+        ("12:00", "at seven thirty tonight", "05 19:30"),
+        ("12:00", "in two and a half hours", "05 14:30"),
+        ("12:00", "in 1 hour and 20 minutes", "05 13:20"),
+        ("12:00", "in 1h30m", "05 13:30"),
+        ("12:00", "in forty-five minutes", "05 12:45"),
+        ("12:00", "in a quarter of an hour", "05 12:15"),
+        ("12:00", "in a day and a half", "07 00:00"),
+        ("12:00", "20 minutes from now", "05 12:20"),
+        ("12:00", "一个小时零五分钟后", "05 13:05"),
+        ("12:00", "1.5小时后", "05 13:30"),
+        ("12:00", "一刻钟后", "05 12:15"),
+        ("12:00", "下午3点20分后", "05 15:20"),
+        ("12:00", "下午3点前30分钟", "05 14:30"),
+        ("12:00", "an hour after your 9am call tomorrow", "06 10:00"),
+        ("12:00", "10 minutes before midnight", "05 23:50"),
+        ("12:00", "at 2:30pm about the 3pm call", "05 14:30"),
+        ("12:00", "in 2 hours about the 5pm train", "05 14:00"),
+    ],
+)
+def test_a_time_is_read_as_a_person_means_it(clock, words, local):
+    assert said_at(clock, words).when == datetime.fromisoformat(f"2027-01-{local}+08:00")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "at 3",
+        "at 25:00",
+        "tomorrow at midnight",
+        "tomorrow at 3pm PST",
+        "tomorrow at 9am London time",
+        "tomorrow at 3pm or 5pm",
+        "tomorrow between 3 and 4pm",
+        "30 minutes before the meeting",
+        "in 2 or 3 hours",
+        "明天纽约时间下午3点",
+        "明天下午4点差一刻",
+        "明天下午3到4点",
+        "明天3点的会结束30分钟后",
+        "一百二十分钟后",
+    ],
+)
+def test_a_time_that_could_be_misread_is_called_unclear(words):
+    promise = said_at("22:00", words)
+    assert (promise.unclear, promise.when, promise.day) == (True, None, None)
