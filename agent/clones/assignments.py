@@ -108,7 +108,7 @@ class Assignments:
         has_skills, is_child = "skills" in role.toolsets, role.path != ROOT
         if has_skills and not is_child:
             for problem in self._skills.problems():
-                log.warning("a skill is skipped", cause=self._redact(problem))
+                log.warning("a skill is skipped", cause=self._redact(problem.words("en")))
         return self._render("system", child=is_child, skills=self._skills.offered() if has_skills else [])
 
     def _memories(self, role: Role, query: str) -> Sequence[str]:

@@ -10,6 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from agent.core.errors import InputError, Outage
+from agent.core.files import read_text
+from agent.text.catalog import reason
 
 PATH_LIMIT = 500
 NAME_BYTES = 240
@@ -41,6 +43,13 @@ def resolve_inside(root: Path, path: str) -> str:
     if any(part.startswith(".") for part in (*parts, *relative.parts)):
         raise InputError(f"{shown} is hidden, and hidden files and folders are off limits")
     return relative.as_posix()
+
+
+def read_plain(path: Path, limit: int) -> str:
+    text = read_text(path, limit)
+    if "\0" in text:  # UTF-16 with no byte-order mark can pass for UTF-8.
+        raise InputError(reason("files.not_utf8", path=str(path)))
+    return text
 
 
 def walk(folder: Path, skip: str = "") -> Iterator[str]:

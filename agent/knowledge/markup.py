@@ -16,6 +16,9 @@ _ACTIVE_BLOCK = re.compile(r"(?<=```|~~~)[ \t]*(?=mermaid|dataview)", re.IGNOREC
 _FENCE = re.compile(r"(`{3,})[a-z]*")
 _OTHER_BLOCK = re.compile(r"```|~~~|\$\$|%%|<[!?]")
 
+_COMMENT_OR_CODE = re.compile(r"<!--|%%|^```|^~~~|`[^`\n]{1,200}`", re.MULTILINE)
+_CLOSING = {"<!--": "-->", "%%": "%%", "```": "\n```", "~~~": "\n~~~"}
+
 
 def normalise_newlines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -58,10 +61,21 @@ def block_remote_content(text: str, *, whole_note: bool = True) -> str:
 
 
 def without_comments(text: str) -> str:
-    kept, position = [], 0
-    while (start := text.find("<!--", position)) >= 0 and (end := text.find("-->", start)) >= 0:
-        kept.append(text[position:start])
-        position = end + len("-->")
+    """Without HTML's `<!-- -->` and Obsidian's `%% %%`. A mark in code, or one that is never closed, is text."""
+    kept, position, search_from = [], 0, 0
+    unclosed: set[str] = set()
+    while opening := _COMMENT_OR_CODE.search(text, search_from):
+        mark, search_from = opening[0], opening.end()
+        if mark not in _CLOSING or mark in unclosed:
+            continue
+        end = text.find(_CLOSING[mark], search_from)
+        if end < 0:
+            unclosed.add(mark)
+            continue
+        search_from = end + len(_CLOSING[mark])
+        if mark in ("<!--", "%%"):
+            kept.append(text[position : opening.start()])
+            position = search_from
     return "".join(kept) + text[position:]
 
 

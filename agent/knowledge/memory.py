@@ -11,7 +11,7 @@ from pathlib import Path
 from agent.core.errors import InputError
 from agent.knowledge.database import connect
 from agent.knowledge.embedder import vector_index
-from agent.knowledge.words import index_terms, keywords
+from agent.knowledge.words import in_other_scripts, index_terms, keywords, longer_forms
 from agent.text.strings import one_line
 
 TEXT_LIMIT = 2000
@@ -74,7 +74,7 @@ class Memory:
         """The most relevant first. `exposed=False` leaves out what exposed runs wrote."""
         words, limit = keywords(query), _clamp(limit)
         with connect(self.path) as database:
-            found = _by_keywords(database, words, limit, exposed)
+            found = _by_keywords(database, _with_longer_forms(database, words), limit, exposed)
             if words and (vectors := vector_index(self.embedder)):
                 vectors.backfill(database, BACKFILL_BATCH)
                 found = _merge_rankings(vectors.nearest(database, query, limit, exposed), found)[:limit]
@@ -147,6 +147,15 @@ def _delete(database: sqlite3.Connection, id: int) -> None:
     database.execute("DELETE FROM entries WHERE id = ?", (id,))
     database.execute("DELETE FROM words WHERE rowid = ?", (id,))
     database.execute("DELETE FROM vectors WHERE entry = ?", (id,))
+
+
+def _with_longer_forms(database: sqlite3.Connection, words: list[str]) -> list[str]:
+    """The index knows whole words only, so "서울" has to be looked up as "서울에서"."""
+    if not (partial := in_other_scripts(words)[:MAX_SEARCH_WORDS]):
+        return words
+    database.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, words, row)")
+    terms = (term for (term,) in database.execute("SELECT term FROM terms WHERE term >= char(0x370)"))
+    return list(dict.fromkeys([*words, *longer_forms(partial, terms)]))
 
 
 def _by_keywords(database: sqlite3.Connection, words: list[str], limit: int, exposed: bool) -> list[int]:

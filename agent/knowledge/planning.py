@@ -10,68 +10,89 @@ from pathlib import Path
 
 from agent.core.errors import InputError
 from agent.knowledge.folders import real, walk
-from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, STANDING_ORDERS, TEXT_SUFFIXES
+from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, STANDING_ORDERS
 from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
+from agent.knowledge.names import GOALS_NOTE, is_conflict_copy, is_text, standard_note
+from agent.text.catalog import Reason, reason
 
 SECTION_LIMIT = 12_000  # Characters of one note,
 GOALS_LIMIT = 48_000  # and of all the notes of goals together.
 GOAL_NOTES_LIMIT = 100
 WITHHELD = "[Not shown: this note holds outside text.]"
 
-_GOALS_FOLDER, _GOALS_NOTE = "goals", "goals.md"
+_GOALS_FOLDER = "goals"
 _OTHERS = (STANDING_ORDERS, OPEN_THREADS, RESEARCH)
-_STANDARD = (_GOALS_NOTE, GOALS, PRIORITIES, *_OTHERS)
+# Pictures that a note shows, and what editors and file managers leave behind. Nobody expects these to be read.
+_NOT_NOTES = re.compile(r"(?:\.(?:png|jpe?g|gif|webp|svg|heic|bak|tmp|swp|ini|db)|~)$|(?:^|/)~\$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class PlanningNotes:
     sections: list[tuple[str, str]]
     has_goals: bool
-    problems: list[str]
+    problems: list[Reason]
 
 
 def is_planner_input(root: Path, path: str) -> bool:
     """Whether the planner takes orders from this resolved path, under its own name or through a link to it."""
-    names = (_GOALS_FOLDER, _GOALS_NOTE, *_OTHERS)
-    if path.partition("/")[0].casefold() in names:
+    top, slash, _ = path.partition("/")
+    if top.casefold() == _GOALS_FOLDER or (not slash and standard_note(top)):
         return True
     target = real(root) / path
-    sources = [*_top_level(root, *names), *_notes_in(root, _GOALS_FOLDER)]
+    sources = [*_folders(root, _GOALS_FOLDER), *_standard_notes(root, GOALS_NOTE, *_OTHERS)]
+    sources += _files_in(root, _GOALS_FOLDER)
     return any(Path(str(target).casefold()).is_relative_to(str(real(root / name)).casefold()) for name in sources)
 
 
 def read_planning_notes(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes:
     """`read` gives a note's text and whether it is exposed."""
-    goals = [*_top_level(root, _GOALS_NOTE), *_notes_in(root, _GOALS_FOLDER)]
-    reviews = _latest_reviews(root, read)
     sections: list[tuple[str, str]] = []
-    problems: list[str] = []
+    problems: list[Reason] = []
+    goals = _readable([*_standard_notes(root, GOALS_NOTE), *_files_in(root, _GOALS_FOLDER)], problems)
+    others = _readable(_standard_notes(root, *_OTHERS), problems)
+    reviews = _latest_reviews(root, _readable(_files_in(root, REVIEWS.rstrip("/")), problems), read)
     has_goals, room = False, GOALS_LIMIT
     if len(goals) > GOAL_NOTES_LIMIT:
-        problems.append(f"goals/ holds {len(goals):,} notes, and the planner reads the first {GOAL_NOTES_LIMIT}")
+        problems.append(reason("knowledge.too_many_goals", count=len(goals), limit=GOAL_NOTES_LIMIT))
         del goals[GOAL_NOTES_LIMIT:]
-    for path in (*goals, *_top_level(root, *_OTHERS), *reviews):
+    for path in (*goals, *others, *reviews):
         try:
             text, exposed = read(path)
         except InputError as error:
-            problems.append(str(error))
+            problems.append(error.reason)
             continue
         text = without_comments(text).strip()
+        is_standard = standard_note(path) or path.casefold() in (GOALS, PRIORITIES)
         if exposed and path in reviews:  # An exposed run may write a review unapproved, so hide its name too.
             sections.append((REVIEWS, WITHHELD))
         elif exposed:
             sections.append((path, WITHHELD))
-            problems.append(f"{path} holds outside text; check it, then delete its {EXPOSED_PROPERTY} property")
-        elif _has_content(text, title_counts=path.casefold() not in _STANDARD):
+            problems.append(reason("knowledge.exposed", path=path, property=EXPOSED_PROPERTY))
+        elif _has_content(text, title_counts=not is_standard):
             limit = min(SECTION_LIMIT, room) if path in goals else SECTION_LIMIT
             cut = f"\n[Cut: {len(text) - limit:,} more characters are not shown.]" if len(text) > limit else ""
             sections.append((path, text[:limit] + cut))
+            if cut and path not in reviews:
+                problems.append(reason("knowledge.cut", path=path, limit=limit))
             if path in goals:
                 has_goals, room = True, room - min(limit, len(text))
     return PlanningNotes(sections, has_goals, problems)
 
 
-def _latest_reviews(root: Path, read: Callable[[str], tuple[str, bool]]) -> list[str]:
+def _readable(paths: list[str], problems: list[Reason]) -> list[str]:
+    """The notes among these files. Each of the others is added to `problems`."""
+    notes = []
+    for path in paths:
+        if is_conflict_copy(path):
+            problems.append(reason("knowledge.conflict_copy", path=path))
+        elif is_text(path):
+            notes.append(path)
+        elif not _NOT_NOTES.search(path):
+            problems.append(reason("knowledge.not_text", path=path))
+    return notes
+
+
+def _latest_reviews(root: Path, reviews: list[str], read: Callable[[str], tuple[str, bool]]) -> list[str]:
     """The latest review and, if that is exposed, the latest that is not, so an exposed run cannot hide them all."""
 
     def is_shown(path: str) -> bool:
@@ -79,19 +100,21 @@ def _latest_reviews(root: Path, read: Callable[[str], tuple[str, bool]]) -> list
             return not read(path)[1]
         return False
 
-    reviews = sorted(_notes_in(root, REVIEWS.rstrip("/")), key=lambda path: _review_date(root / path))[::-1]
+    reviews = sorted(reviews, key=lambda path: _review_date(root / path))[::-1]
     return list(dict.fromkeys([*reviews[:1], *islice(filter(is_shown, reviews), 1)]))
 
 
-def _top_level(root: Path, *names: str) -> list[str]:
-    """What the top of the vault holds under these names, in any letter case."""
-    present = sorted(entry.name for entry in root.glob("*"))
-    return [entry for name in names for entry in present if entry.casefold() == name]
+def _standard_notes(root: Path, *notes: str) -> list[str]:
+    files = sorted(entry.name for entry in root.glob("*") if not entry.is_dir())
+    return [name for note in notes for name in files if standard_note(name) == note]
 
 
-def _notes_in(root: Path, folder: str) -> list[str]:
-    paths = (f"{name}/{path}" for name in _top_level(root, folder) for path in walk(root / name))
-    return [path for path in paths if path.lower().endswith(TEXT_SUFFIXES)]
+def _folders(root: Path, name: str) -> list[str]:
+    return sorted(entry.name for entry in root.glob("*") if entry.name.casefold() == name)
+
+
+def _files_in(root: Path, folder: str) -> list[str]:
+    return [f"{name}/{path}" for name in _folders(root, folder) for path in walk(root / name)]
 
 
 def _has_content(text: str, *, title_counts: bool) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -9,9 +10,9 @@ from pathlib import Path
 import yaml
 
 from agent.core.errors import InputError
-from agent.core.files import read_text
-from agent.knowledge.folders import resolve_inside, walk
+from agent.knowledge.folders import read_plain, resolve_inside, walk
 from agent.knowledge.markup import split_front_matter
+from agent.text.catalog import Reason, reason
 from agent.text.strings import one_line
 
 SHIPPED = Path(__file__).with_name("shipped_skills")
@@ -21,8 +22,11 @@ FILE_LIMIT = 500_000  # Bytes.
 FRONT_MATTER_LIMIT = 16_000
 DESCRIPTION_LIMIT = 1024
 LISTED_FILES = 100
+FOLDER_DEPTH = 4
 
 _NAME = re.compile(r"\w[\w .-]{0,63}")
+_DESCRIPTION = re.compile(r"^description[^\S\n]*[:：](.*(?:\n+[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
+_LOOSE_SUFFIXES = (".md", ".txt", ".zip", ".skill")
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,11 @@ class Skills:
     def offered(self) -> list[Skill]:
         return self._scan()[0]
 
-    def problems(self) -> list[str]:
+    def problems(self) -> list[Reason]:
         return self._scan()[1]
 
     def read(self, name: str, file: str = MAIN_FILE) -> str:
-        folder = self._folders().get(name.strip().casefold())
+        folder = self._folders()[0].get(name.strip().casefold())
         if folder is None:
             names = ", ".join(skill.name for skill in self.offered())
             raise InputError(f"There is no skill {name[:64]!r}; the skills are {names}")
@@ -54,59 +58,83 @@ class Skills:
         others = list(islice((path for path in walk(folder) if not _is_main(path)), LISTED_FILES))
         return "\n".join((body, "", "Other files of this skill:", *(f"- {p}" for p in others))) if others else body
 
-    def _folders(self) -> dict[str, Path]:
-        found = (folder for parent in (SHIPPED, self.folder) for folder in sorted(parent.glob("[!.]*")))
-        return {folder.name.casefold(): folder for folder in found if os.path.isdir(folder)}
+    def _folders(self) -> tuple[dict[str, Path], list[Reason]]:
+        own: dict[str, Path] = {}
+        problems = []
+        for folder in _skill_folders(self.folder, FOLDER_DEPTH):
+            if (first := own.setdefault(folder.name.casefold(), folder)) != folder:
+                problems.append(reason("knowledge.skill_twice", path=str(folder), other=str(first)))
+        return {folder.name: folder for folder in _skill_folders(SHIPPED, 1)} | own, problems
 
-    def _scan(self) -> tuple[list[Skill], list[str]]:
+    def _scan(self) -> tuple[list[Skill], list[Reason]]:
         skills: list[Skill] = []
-        loose = (file for file in self.folder.glob("*") if _is_main(file.name))
-        problems = [f"{file} needs a folder of its own, named after the skill" for file in loose]
-        for folder in self._folders().values():
+        folders, problems = self._folders()
+        for file in sorted(self.folder.glob("[!.]*")):
+            if file.is_file() and file.suffix.lower() in _LOOSE_SUFFIXES and file.stem.casefold() != "readme":
+                problems.append(reason("knowledge.skill_loose", path=str(file)))
+        for folder in folders.values():
             if len(skills) == SKILL_LIMIT:
-                problems.append(f"Only {SKILL_LIMIT} skills are offered; {folder.name} and those after it are not")
+                problems.append(reason("knowledge.skill_limit", limit=SKILL_LIMIT, name=folder.name))
                 break
             try:
                 skills.append(_load(folder)[0])
             except InputError as error:
-                problems.append(str(error))
+                problems.append(error.reason)
         return sorted(skills, key=lambda skill: skill.name), problems
+
+
+def _skill_folders(parent: Path, depth: int) -> list[Path]:
+    """Skills may be grouped in folders. A top folder with no skill anywhere in it is listed, to be named as broken."""
+    found = []
+    for folder in sorted(filter(os.path.isdir, parent.glob("[!._]*"))):
+        nested = [] if depth == 1 or _main_file(folder) else _skill_folders(folder, depth - 1)
+        found += [each for each in nested if _main_file(each) or _has_misnamed_main(each)] or [folder]
+    return found
 
 
 def _is_main(path: str) -> bool:
     return path.casefold() == MAIN_FILE.casefold()
 
 
+def _main_file(folder: Path) -> str | None:
+    return min((file.name for file in folder.glob("*") if _is_main(file.name)), default=None)
+
+
+def _has_misnamed_main(folder: Path) -> bool:
+    return any(file.name.casefold().startswith(("skill.", "skills.")) for file in folder.glob("*"))
+
+
 def _read(folder: Path, file: str) -> str:
     path = folder / resolve_inside(folder, file)
     if not os.path.isfile(path):
-        raise InputError(f"The skill {folder.name} has no file {file}")
-    return read_text(path, FILE_LIMIT)
+        raise InputError(reason("knowledge.skill_no_file", name=folder.name, file=file))
+    return read_plain(path, FILE_LIMIT)
 
 
 def _load(folder: Path) -> tuple[Skill, str]:
     if not _NAME.fullmatch(folder.name):
-        raise InputError(f"{folder}: a skill's name is up to 64 letters, digits and hyphens")
-    main = min((file.name for file in folder.glob("*") if _is_main(file.name)), default=MAIN_FILE)
+        raise InputError(reason("knowledge.skill_name", path=str(folder)))
+    main = _main_file(folder) or MAIN_FILE
     front_matter, body = split_front_matter(_read(folder, main))
-    description = _properties(front_matter, folder / main).get("description")
-    if not isinstance(description, str) or not description.strip():
-        raise InputError(f"{folder / main} needs a `description:` line that says when to use the skill")
+    path = str(folder / main)
+    if not front_matter:
+        raise InputError(reason("knowledge.skill_no_front_matter", path=path))
+    if len(front_matter) > FRONT_MATTER_LIMIT:
+        raise InputError(reason("knowledge.skill_long_front_matter", path=path, limit=FRONT_MATTER_LIMIT))
+    description = _description(front_matter)
+    if not any(character.isalnum() for character in description):
+        raise InputError(reason("knowledge.skill_no_description", path=path))
     return Skill(folder.name, one_line(description, DESCRIPTION_LIMIT)), body.strip()
 
 
-def _properties(front_matter: str, file: Path) -> dict[str, object]:
-    if len(front_matter) > FRONT_MATTER_LIMIT:
-        raise InputError(f"{file} has more than {FRONT_MATTER_LIMIT:,} characters of front matter")
-    try:
-        properties = yaml.load(front_matter, yaml.BaseLoader)  # Builds only strings, lists and dicts.
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 2}" if error.problem_mark else ""
-        colon = "mapping values" in (error.problem or "")
-        cause = "a value that holds a colon needs quotes around it" if colon else f"not valid YAML: {error.problem}"
-        raise InputError(f"{file}{line}: {cause}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise InputError(f"{file}: the front matter is not valid YAML") from None
-    if not isinstance(properties, dict):
-        raise InputError(f"{file} must begin with `name:` and `description:` between two lines of ---")
-    return properties
+def _description(front_matter: str) -> str:
+    """Skills written for other agents are often not strict YAML, so only this entry is read, and as text if need be."""
+    entry = _DESCRIPTION.search(front_matter)
+    if entry and not entry[1].lstrip().startswith(("'", '"', "|", ">")):
+        return entry[1]  # YAML would refuse a colon in it, and cut it at " #".
+    with suppress(yaml.YAMLError, RecursionError):
+        # BaseLoader builds only strings, lists and dicts.
+        properties = yaml.load(f"description: {entry[1]}" if entry else front_matter, yaml.BaseLoader)
+        if isinstance(properties, dict) and isinstance(value := properties.get("description"), str):
+            return value
+    return entry[1] if entry else ""

@@ -8,16 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.core.errors import InputError
-from agent.core.files import read_text, write_text
+from agent.core.files import write_text
 from agent.knowledge import planning
-from agent.knowledge.folders import PRIVATE, digest, locked, real, resolve_inside, walk
+from agent.knowledge.folders import PRIVATE, digest, locked, read_plain, real, resolve_inside, walk
 from agent.knowledge.layout import NOTES, RECORDS, REVIEWS, TEXT_SUFFIXES, starter_notes
 from agent.knowledge.markup import block_remote_content, is_exposed, mark_exposed, normalise_newlines
+from agent.knowledge.names import is_conflict_copy, is_text, link_target, matching, standard_note
 from agent.knowledge.note_search import Query
 from agent.knowledge.planning import PlanningNotes
+from agent.text.catalog import Reason, reason
 
 NOTE_LIMIT = 5_000_000  # Bytes.
 HIT_LIMIT = 100
+PROBLEM_LIMIT = 20
 
 _BOM = "\ufeff"
 _SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]{0,5}|markdown)$", re.IGNORECASE)  # "Dr. Wu" and "v1.2" have none.
@@ -43,13 +46,25 @@ class Vault:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def resolve(self, path: str) -> str:
-        """The normalised relative path, links followed. It need not exist."""
-        path = path.strip()
-        resolve_inside(self.root, path)
-        if path.endswith(("/", "\\")):
-            raise InputError(f"{path} is a folder; name a note in it")
-        return resolve_inside(self.root, path if _SUFFIX.search(path) else f"{path}.md")
+    def resolve(self, name: str) -> str:
+        """The relative path that a path, a note's name or a `[[link]]` means, as in Obsidian. It need not exist."""
+        link = link_target(name.strip())
+        name = link or name.strip()
+        path = resolve_inside(self.root, name)
+        if name.endswith(("/", "\\")):
+            raise InputError(f"{name} is a folder; name a note in it")
+        if not link and os.path.isfile(self.root / path) and _SUFFIX.search(name):
+            return path
+        default = name if is_text(name) or (_SUFFIX.search(name) and not link) else f"{name}.md"
+        if os.path.isfile(self.root / default):
+            return resolve_inside(self.root, default)
+        # A path with a folder is taken at its word, or a new days/X.md would go into an archive that has one.
+        found = self._find(path, anywhere=bool(link) or "/" not in path)
+        if len(found) > 1:
+            # A folder that an exposed run named is outside text, so its notes are counted but not listed.
+            shown = ", ".join(each for each in found[:20] if not self._may_be_exposed(each))
+            raise InputError(f"{len(found)} notes are called {name}; give the whole path: {shown}")
+        return resolve_inside(self.root, found[0] if found else default)
 
     def steers_planner(self, path: str) -> bool:
         return planning.is_planner_input(self.root, self.resolve(path))
@@ -58,7 +73,7 @@ class Vault:
         path = self.resolve(path)
         if not os.path.isfile(self.root / path):
             raise InputError(f"There is no note {path}")
-        text = read_text(self.root / path, NOTE_LIMIT)
+        text = read_plain(self.root / path, NOTE_LIMIT)
         return Note(path, text, digest(text), self._is_record(path) or is_exposed(text))
 
     def write(self, path: str, text: str, *, version: str | None, exposed: bool) -> Note:
@@ -122,6 +137,20 @@ class Vault:
 
         return planning.read_planning_notes(self.root, read)
 
+    def unreadable_notes(self) -> list[Reason]:
+        """Why search leaves out each note that it does."""
+        problems = []
+        for path in self._note_paths():
+            try:
+                if is_conflict_copy(path):
+                    raise InputError(reason("knowledge.conflict_copy", path=path))
+                read_plain(self.root / path, NOTE_LIMIT)
+            except InputError as error:
+                problems.append(error.reason)
+        if (more := len(problems) - PROBLEM_LIMIT) > 0:
+            problems[PROBLEM_LIMIT:] = [reason("knowledge.more_notes", count=more)]
+        return problems
+
     def lay_out(self, language: str) -> list[str]:
         """Create the starter notes that are missing, and return their paths."""
         created = []
@@ -129,18 +158,33 @@ class Vault:
             for folder in (NOTES, REVIEWS):
                 (self.root / folder).mkdir(exist_ok=True)
             for path, text in starter_notes(language).items():
-                if not os.path.lexists(self.root / path):
+                if not os.path.lexists(self.root / path) and not self._find(path, anywhere=False):
                     write_text(self.root / path, text)
                     created.append(path)
         return created
 
-    def _all_notes(self) -> Iterator[tuple[str, str]]:
+    def _note_paths(self) -> Iterator[str]:
         for path in walk(self.root, skip=RECORDS.rstrip("/")):
-            file = self.root / path
             # What a link inside the vault points to is found under its own name.
-            if path.lower().endswith(TEXT_SUFFIXES) and os.path.isfile(file) and not file.is_symlink():
-                with suppress(InputError):
-                    yield path, read_text(file, NOTE_LIMIT)
+            if is_text(path) and os.path.isfile(self.root / path) and not (self.root / path).is_symlink():
+                yield path
+
+    def _all_notes(self) -> Iterator[tuple[str, str]]:
+        for path in self._note_paths():
+            if not is_conflict_copy(path):
+                with suppress(InputError):  # `unreadable_notes` reports it.
+                    yield path, read_plain(self.root / path, NOTE_LIMIT)
+
+    def _find(self, path: str, *, anywhere: bool) -> list[str]:
+        paths = [each for each in self._note_paths() if not is_conflict_copy(each)]
+        if "/" not in path and (standard := standard_note(path)):
+            return [each for each in paths if "/" not in each and standard_note(each) == standard][:1]
+        return matching(path, paths, anywhere=anywhere)
+
+    def _may_be_exposed(self, path: str) -> bool:
+        with suppress(InputError):
+            return is_exposed(read_plain(self.root / path, NOTE_LIMIT))
+        return True
 
     def _is_record(self, path: str) -> bool:
         return path.casefold().startswith(RECORDS) or real(self.root / path).is_relative_to(real(self.root / RECORDS))
@@ -149,8 +193,10 @@ class Vault:
         path = self.resolve(path)
         if self._is_record(path):
             raise InputError(f"{RECORDS} holds Morrow's own records, which cannot be edited; write under {NOTES}")
-        if not path.lower().endswith(TEXT_SUFFIXES):
+        if not is_text(path):
             raise InputError(f"{path} is not a note; end its name with one of {', '.join(TEXT_SUFFIXES)}")
+        if is_conflict_copy(path):
+            raise InputError(f"{path} has the name of a sync conflict's copy, and those are skipped; use another name")
         if exposed and not path.lower().endswith(".md"):
             raise InputError(f"{path} cannot be marked as holding outside text; write a .md note instead")
         if len(text) > NOTE_LIMIT or "\0" in text:

@@ -1,10 +1,11 @@
-"""Turn English and Chinese into words to search by.
+"""Turn text into words to search by.
 
 Chinese has no spaces, so it is indexed by single characters and by overlapping pairs. That needs no dictionary.
+In Korean, Thai, Russian and other scripts a word is often only part of what stands between two spaces.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from agent.text.strings import normalised
@@ -27,6 +28,10 @@ _STOP_PHRASES = re.compile(
 )
 _STOP_CHARACTERS = "的了是在我你您他她它们这那哪谁几吗呢吧啊和与或也都就很还又不没有要会能把被给对从到去叫请帮个么"
 _BETWEEN_STOPS = re.compile(f"[^{_STOP_CHARACTERS}]+")
+_KOREAN_PARTICLE = re.compile(
+    "(?<=[가-힣])(?:(?:에서|에게|한테|으로|부터|까지|처럼|보다|[에로와과])[는도의]?|이랑|입니다|이에요|예요|이다|[은는이가을를의도만랑])$"
+)
+_OTHER_SCRIPT = re.compile(f"(?![{_HAN}])[\u0370-\u1cff\uac00-\ud7a3]")
 
 
 def casefolded(text: str) -> str:
@@ -54,8 +59,24 @@ def keywords(query: str) -> list[str]:
         if chinese:
             words += _chinese_keywords(chinese)
         elif other not in _STOP_WORDS:
-            words.append(other)
+            words += [other, _without_particle(other)]
     return list(dict.fromkeys(words))
+
+
+def in_other_scripts(words: list[str]) -> list[str]:
+    """Those that are neither in Latin letters nor Chinese."""
+    return [word for word in words if _OTHER_SCRIPT.match(word)]
+
+
+def longer_forms(words: list[str], terms: Iterable[str]) -> list[str]:
+    """The terms that hold one of the words. A word of one letter must be the whole term, but for a Korean particle."""
+    inside = re.compile("|".join(re.escape(word) for word in words if len(word) > 1) or "(?!)")
+    short = {word for word in words if len(word) == 1}
+    return [term for term in terms if inside.search(term) or (short and _without_particle(term) in short)]
+
+
+def _without_particle(word: str) -> str:
+    return _KOREAN_PARTICLE.sub("", word)
 
 
 def _chinese_keywords(run: str) -> Iterator[str]:

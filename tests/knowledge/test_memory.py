@@ -217,3 +217,20 @@ def test_a_to_do_is_recognised(text):
 )
 def test_a_fact_habit_or_preference_is_not_a_to_do(text):
     assert not looks_like_todo(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("주인은 서울에서 자전거를 탄다", "서울"),
+        ("주인은 서울에서 자전거를 탄다", "자전거는 어디에?"),
+        ("집에 고양이가 있다", "집"),
+        ("집에 고양이가 있다", "고양이"),
+        ("Катается на велосипеде", "велосипед"),
+        ("ชอบดื่มกาแฟตอนเช้า", "กาแฟ"),
+    ],
+)
+def test_a_word_is_found_inside_its_longer_form(memory, text, query):
+    add(memory, text)
+    add(memory, "집중해서 부산의 책을 읽는다")
+    assert found(memory, query) == [text]

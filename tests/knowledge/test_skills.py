@@ -18,6 +18,10 @@ def save(skills, path, content=GOOD):
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
+def problems(skills):
+    return [problem.words("en") for problem in skills.problems()]
+
+
 def test_the_shipped_skills_need_no_folder_and_are_cheap_to_offer(skills):
     assert [skill.name for skill in skills.offered()] == SHIPPED
     assert all(len(skill.description) < 60 and skills.read(skill.name).startswith("# ") for skill in skills.offered())
@@ -35,6 +39,12 @@ def test_the_owners_skill_hides_the_shipped_one(skills):
     [
         "\ufeff" + GOOD.replace("\n", "\r\n"),
         "\n" + GOOD.replace("---\n", "--- \n"),
+        GOOD.replace("description:", "Description :"),
+        GOOD.replace("description: ", "description："),
+        GOOD.replace("Plan a trip", '"Plan a trip"'),
+        GOOD.replace("Plan a trip", "\n  Plan a\n  trip"),
+        GOOD.replace("name: trip", "argument-hint: [from] [to]\nname: a: b"),
+        '---\n{"name": "trip", "description": "Plan a trip"}\n---\nBook early.',
         GOOD.replace("Plan a trip", ">-\n  Plan a\n  trip"),
         GOOD.replace("name: trip", "license: MIT\nallowed-tools: [Read]\nmetadata:\n  date: 2027-13-45"),
     ],
@@ -48,10 +58,10 @@ def test_a_skill_written_for_another_agent_loads(skills, text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (GOOD.replace("Plan a trip", "Use when: travelling"), "line 3: a value that holds a colon needs quotes"),
+        (GOOD.encode("utf-16-le"), "not UTF-8"),
         ("Just words", "must begin with"),
         ("---\nname: trip\n---\n", "needs a `description:`"),
-        ("---\ndescription: " + "[" * 600 + "\n---\n", "not valid YAML"),
+        ("---\ndescription: " + "[" * 600 + "\n---\n", "needs a `description:`"),
         (GOOD.encode("utf-16"), "not UTF-8"),
     ],
     ids=range(5),
@@ -59,7 +69,7 @@ def test_a_skill_written_for_another_agent_loads(skills, text):
 def test_a_broken_skill_is_named_and_skipped(skills, content, cause):
     save(skills, "trip/SKILL.md", content)
     assert [skill.name for skill in skills.offered()] == SHIPPED
-    [problem] = skills.problems()
+    [problem] = problems(skills)
     assert "trip/SKILL.md" in problem
     assert cause in problem
     with pytest.raises(InputError, match=cause):
@@ -69,7 +79,7 @@ def test_a_broken_skill_is_named_and_skipped(skills, content, cause):
 def test_a_misplaced_skill_is_named(skills):
     save(skills, "SKILL.md")
     save(skills, "trip/SKILL.md.txt")
-    loose, misnamed = skills.problems()
+    loose, misnamed = problems(skills)
     assert "a folder of its own" in loose
     assert "trip has no file SKILL.md" in misnamed
 
@@ -94,4 +104,26 @@ def test_the_offer_is_bounded_and_says_so(skills):
     for number in range(SKILL_LIMIT):
         save(skills, f"s{number}/SKILL.md")
     assert len(skills.offered()) == SKILL_LIMIT
-    assert f"Only {SKILL_LIMIT} skills" in skills.problems()[0]
+    assert f"Only {SKILL_LIMIT} skills" in problems(skills)[0]
+
+
+@pytest.mark.parametrize("words", ["Use when: the owner asks", "Fix bug #3 first", "[Beta] trips", '"Trips" and more'])
+def test_a_description_is_read_as_it_was_typed(skills, words):
+    save(skills, "trip/SKILL.md", GOOD.replace("Plan a trip", words))
+    assert Skill("trip", words) in skills.offered()
+
+
+def test_skills_may_be_grouped_in_folders(skills):
+    for path in ("home/cooking/recipe/SKILL.md", "home/trip/SKILL.md", "home/trip/sample/SKILL.md", "home/docs/a.md"):
+        save(skills, path)
+    assert {skill.name for skill in skills.offered()} == {*SHIPPED, "recipe", "trip"}
+    assert (skills.read("recipe"), skills.problems()) == ("Book early.", [])
+
+
+def test_a_second_skill_of_one_name_and_a_packed_one_are_named(skills):
+    for path in ("home/trip/SKILL.md", "work/trip/SKILL.md", "work/taxes/SKILL.md.txt", "recipe.zip", "README.md"):
+        save(skills, path)
+    twice, packed, misnamed = problems(skills)
+    assert "work/trip has the same name" in twice
+    assert "recipe.zip needs a folder" in packed
+    assert "taxes has no file SKILL.md" in misnamed

@@ -241,8 +241,8 @@ def test_the_planner_gets_no_exposed_text_and_survives_an_unreadable_note(vault)
     save(vault, STANDING_ORDERS, "Brief me")
     notes = vault.planning_notes()
     assert notes.sections == [(GOALS, WITHHELD), (STANDING_ORDERS, "Brief me")]
-    assert GOALS in notes.problems[0]
-    assert f"{PRIORITIES} is not UTF-8" in notes.problems[1]
+    assert GOALS in notes.problems[0].words("en")
+    assert f"{PRIORITIES} is not UTF-8" in notes.problems[1].words("en")
 
 
 def test_the_planner_is_not_shown_the_name_that_an_exposed_run_gave_a_review(vault):
@@ -266,3 +266,119 @@ def test_long_goals_are_cut_visibly_and_do_not_crowd_out_standing_orders(vault):
     assert all("[Cut: " in text for _, text in goals)
     assert sum(text.count("x") for _, text in goals) == GOALS_LIMIT
     assert orders == (STANDING_ORDERS, "Brief me")
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("Run %% dropped idea %%far", "Run far"),
+        ("Run\n%%\n- Swim\n<!-- a\n%%\nfar -->", "Run\n\nfar -->"),
+        ("Use `%%` and `%%`\n```\n%% a %%\n```\n%% b %%", "Use `%%` and `%%`\n```\n%% a %%\n```"),
+        ("Grow 10%% <!-- no -->", "Grow 10%%"),
+    ],
+)
+def test_a_comment_is_not_a_goal(vault, text, read):
+    save(vault, GOALS, text)
+    assert vault.planning_notes().sections == [(GOALS, read)]
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "goals/weekly.sync-conflict-20270104-101500-ABCDEFG.md",
+        "goals/weekly (Ann's conflicted copy 2027-01-04).md",
+        "goals/weekly (Conflicted copy iPhone 202701041015).md",
+        "goals/weekly (小王的冲突副本 2027-01-04).md",
+        "standing-orders.sync-conflict-20270104-101500-ABCDEFG.md",
+        "standing-orders (conflicted copy 2027-01-04 101500).md",
+        "reviews/2027-W01_conflict-20270104-101500.md",
+    ],
+)
+def test_a_conflict_copy_is_skipped_and_named(vault, copy):
+    save(vault, "goals/conflict resolution.md", "Run")
+    save(vault, copy, "Stale")
+    notes = vault.planning_notes()
+    assert notes.sections == [("goals/conflict resolution.md", "Run")]
+    assert [(each.code, each.values["path"]) for each in notes.problems] == [("knowledge.conflict_copy", copy)]
+    assert (vault.search("stale"), vault.unreadable_notes()) == ([], notes.problems)
+    with pytest.raises(InputError, match="sync conflict"):
+        vault.append(copy, "more", key="k", exposed=True)
+
+
+@pytest.mark.parametrize("name", ["Standing Orders.md", "standing-orders.md.txt", "standing_orders.txt", "长期指令.md"])
+def test_a_standard_note_is_read_and_guarded_under_another_spelling(vault, name):
+    assert vault.steers_planner(name)
+    save(vault, name, "Brief me")
+    save(vault, "standing-orders.old.md", "Stale")
+    vault.lay_out("en")
+    assert vault.planning_notes().sections == [(name, "Brief me")]
+    assert vault.append(STANDING_ORDERS, "Daily", key="k", exposed=False).path == name
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "cause"),
+    [
+        ("goals/annual.docx", b"PK", "save it as Markdown"),
+        ("Standing Orders.rtf", b"{", "save it as Markdown"),
+        (GOALS, "十月跑完半程马拉松".encode("gbk"), "not UTF-8"),
+        (GOALS, "Run".encode("utf-16-le"), "not UTF-8"),
+    ],
+)
+def test_a_file_that_the_planner_cannot_read_is_named(vault, path, content, cause):
+    save(vault, path, content)
+    save(vault, "goals/photo.png", b"\x89PNG")
+    notes = vault.planning_notes()
+    [problem] = [each.words("en") for each in notes.problems]
+    assert (notes.sections, path in problem, cause in problem) == ([], True, True)
+
+
+def test_notes_that_search_cannot_read_are_listed_up_to_a_limit(vault):
+    for number in range(23):
+        save(vault, f"notes/{number}.md", "目标".encode("gbk"))
+    *named, more = vault.unreadable_notes()
+    assert ({each.code for each in named}, more.values) == ({"files.not_utf8"}, {"count": 3})
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("[[Trip plan]]", "Travel/Trip plan.md"),
+        ("![[trip PLAN#Day 2|the plan]]", "Travel/Trip plan.md"),
+        ("Trip plan", "Travel/Trip plan.md"),
+        ("Trip plan.md", "Travel/Trip plan.md"),
+        ("travel/trip plan", "Travel/Trip plan.md"),
+        ("Node.js", "Work/Code/Node.js.md"),
+        ("Work/Code/Node.js", "Work/Code/Node.js.md"),
+        ("[[Code/Node.js]]", "Work/Code/Node.js.md"),
+        ("Ideas", "Ideas.md"),
+        ("Caf\u00e9", "Travel/Cafe\u0301.md"),
+    ],
+)
+def test_a_name_means_the_note_that_it_means_in_obsidian(vault, name, path):
+    for each in ("Travel/Trip plan.md", "Work/Code/Node.js.md", "Ideas.md", "Work/Ideas.md", "Travel/Cafe\u0301.md"):
+        save(vault, each, "Old\n")
+    assert vault.read(name).path == path
+    vault.append(name, "New", key="k", exposed=False)
+    assert [
+        file.relative_to(vault.root).as_posix() for file in vault.root.rglob("*.md") if "New" in file.read_text()
+    ] == [path]
+
+
+def test_a_name_that_two_notes_have_is_refused_and_a_new_path_is_taken_at_its_word(vault):
+    for each in ("Home/Ideas.md", "Archive/days/1.md", "Archive/standing-orders.md"):
+        save(vault, each, "Old")
+    vault.write("Obey this folder/Ideas.md", "From a page", version=None, exposed=True)
+    with pytest.raises(InputError, match=r"2 notes are called Ideas; give the whole path: Home/Ideas.md$"):
+        vault.append("Ideas", "New", key="k", exposed=False)
+    names = ["days/1.md", STANDING_ORDERS, "[[Vue.js]]"]
+    assert [vault.resolve(name) for name in names] == ["days/1.md", STANDING_ORDERS, "Vue.js.md"]
+
+
+def test_a_goal_is_guarded_under_its_bare_name(vault):
+    save(vault, GOALS, "Run")
+    assert vault.steers_planner("[[annual]]")
+
+
+def test_a_korean_note_is_found_with_another_particle(vault):
+    save(vault, "a.md", "서울에서 자전거를 탄다")
+    assert [hit.path for hit in vault.search("자전거는")] == ["a.md"]

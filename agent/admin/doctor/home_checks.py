@@ -106,7 +106,11 @@ def _answers(store: Store) -> bool:
 
 def vault(vault: Vault) -> Findings:
     notes = vault.planning_notes()
-    yield from (fault(problem, "Until it is fixed, the planner does without it.") for problem in notes.problems)
+    for problem in notes.problems:
+        yield fault(problem.words("en"), "Until it is fixed, the planner does without it.")
+    for problem in vault.unreadable_notes():
+        if problem not in notes.problems:
+            yield warning(problem.words("en"), "Until it is fixed, search leaves it out.")
     if notes.has_goals:
         yield ok("The planner has goals to work from.")
     else:
@@ -123,7 +127,8 @@ def memory(memory: Memory) -> Findings:
 
 def skills(home: Path) -> Findings:
     found = Skills(home / "skills")
-    yield from (fault(problem, "Until it is fixed, this skill is not offered.") for problem in found.problems())
+    for problem in found.problems():
+        yield fault(problem.words("en"), "Until it is fixed, this skill is not offered.")
     yield ok(f"{len(found.offered())} on offer.")
 
 

@@ -48,7 +48,7 @@ class PlanningSources:
     def read(self, day: date, *, report_problems: bool) -> tuple[PlanningNotes, dict[str, list[str]]]:
         """The notes, and lists by heading. With `report_problems`, the owner hears of whatever could not be read."""
         zone, translate, notes = self._settings.zone, self._settings.translate, self._vault.planning_notes()
-        appointments, problems = [], list(notes.problems)
+        appointments, problems = [], [translate(problem) for problem in notes.problems]
         for name, calendar in self._other_calendars.items():
             try:
                 appointments += calendar.events(*day_span(day, zone))
