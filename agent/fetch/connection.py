@@ -27,6 +27,7 @@ Address = IPv4Address | IPv6Address
 
 _CONNECT_SECONDS = 5  # Short, so that a dead address leaves time for the host's next one.
 _NAT64 = ip_network("64:ff9b::/96")
+_FAKE_IP = ip_network("198.18.0.0/15")  # Proxies such as Clash resolve every name into it.
 _HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; Morrow)",
     "Accept": "text/html, */*;q=0.8",
@@ -43,7 +44,8 @@ def get(url: Url, private_hosts: Sequence[str], resolve: Resolver, deadline: flo
     addresses = _resolve(host, port, resolve, deadline)
     for address in addresses:
         if not is_public(address) and not _is_allowed(host, address, port, private_hosts):
-            raise InputError(reason("fetch.private_address", address=str(address)))
+            code = "fetch.fake_ip" if address in _FAKE_IP else "fetch.private_address"
+            raise InputError(reason(code, address=str(address)))
     with (
         _connect(addresses, port, deadline) as plain,
         _close_at_deadline(plain, deadline),
@@ -69,7 +71,13 @@ def is_public(address: Address) -> bool:
 def _is_allowed(host: str, address: Address, port: int, private_hosts: Sequence[str]) -> bool:
     names = {host.rstrip("."), str(address), f"[{address}]"}
     names |= {f"{name}:{port}" for name in names if name.startswith("[") or ":" not in name}
-    return any(entry.lower().rstrip(".") in names for entry in private_hosts)
+    return any(entry.lower().rstrip(".") in names or _in_network(address, entry) for entry in private_hosts)
+
+
+def _in_network(address: Address, entry: str) -> bool:
+    with suppress(ValueError):
+        return "/" in entry and address in ip_network(entry, strict=False)
+    return False
 
 
 def _seconds_left(deadline: float) -> float:

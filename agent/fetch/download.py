@@ -10,7 +10,8 @@ from email.message import Message
 from http.client import HTTPException
 from urllib.parse import urljoin
 
-from bs4 import UnicodeDammit
+import webencodings
+from bs4.dammit import EncodingDetector, UnicodeDammit
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
@@ -27,7 +28,7 @@ _LOGIN = re.compile(
     r"(?i)(?:^|[/._-])(?:log[_-]?[io]n|sign[_-]?[io]n|servicelogin|sso|oauth2?|auth|authorize|saml2?)(?:$|[/.;_-])"
     r"|^(?:accounts|passport)\."
 )
-_TEXT_TYPE = re.compile(r"text/.*|application/(?:.*\+)?(?:json|xml)")
+_TEXT_TYPE = re.compile(r"text/.*|application/(?:.*\+)?(?:(?:x-nd)?json|xml|javascript|(?:x-)?yaml)")
 
 
 class FetchError(Exception):
@@ -52,9 +53,11 @@ class Download:
         return 200 <= self.status < 300
 
     def text(self) -> str:
-        declared = [self.charset] if self.charset else []
-        decoded = UnicodeDammit(self.body, declared, is_html=True, user_encodings=["utf-8"]) if self.body else None
-        return (decoded and decoded.unicode_markup) or ""
+        """Decoded by its label, as a browser does it: "gb2312" means GBK, and one bad byte spoils one character."""
+        label = self.charset or EncodingDetector.find_declared_encoding(self.body, is_html=True)
+        if encoding := webencodings.lookup(label or ""):
+            return str(webencodings.decode(self.body, encoding)[0])
+        return (UnicodeDammit(self.body, user_encodings=["utf-8"]).unicode_markup or "") if self.body else ""
 
 
 def text_only(media_type: str) -> int:

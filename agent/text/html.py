@@ -13,6 +13,7 @@ from lxml import etree
 
 from agent.core.errors import InputError
 from agent.text.catalog import reason
+from agent.text.css import StyleSheet, declarations, hides
 
 MAX_DEPTH = 500
 MAX_TAGS = 200_000  # In a mail.
@@ -25,10 +26,10 @@ _BLOCK = re.compile(
     "|header|li|main|nav|[ou]l|option|p|pre|section|summary|table|tr"
 )
 _PARAGRAPH = re.compile("p|h[1-6]|pre|table")
-_ZERO = re.compile(r"(?:0+(?:\.0*)?|\.0+)[a-z%]*")
 _TINY = re.compile(r"(?:0+(?:\.0*)?|\.0+)[a-z%]*|(?:0?\.\d+|1)p[xt]")
-_OFF_SCREEN = re.compile(r"-\d{3}")
 _GOOGLE_REDIRECT = re.compile(r"https?://(?:www\.)?google\.com/url\?([^\s<>\"”)\]，。]*[^\s<>\"”)\]，。.,;])")
+
+_Kind = Literal["page", "article", "description", "mail"]
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,19 @@ def html_to_text(html: str) -> str:
         raise InputError(reason("fetch.html_too_many_tags", limit=MAX_TAGS))
     # Mail programs leave thousands of tags open. The parser's work can be the depth times the number of tags.
     text = _parse(html, _Reader("mail", "", MAX_DEPTH * MAX_TAGS // (tags + 1))).text
+    return _tidy(text)
+
+
+def read_article(html: str, base: str) -> str:
+    """A page for a model to read: its `<main>` first, then the rest, without what its style sheets hide."""
+    reader = _Reader("article", base, MAX_DEPTH, StyleSheet(html))
+    _parse(html, reader)
+    start, end = reader.main or (0, 0)
+    main, rest = _tidy("".join(reader.text[start:end])), _tidy("".join(reader.text[:start] + reader.text[end:]))
+    return f"{main}\n\n[The rest of the page]\n{rest}" if main and rest else main or rest
+
+
+def _tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
 
 
@@ -91,10 +105,10 @@ class _Style:
         return not (self.removed or self.tiny or (self.background and self.colour in (self.background, "transparent")))
 
     def for_child(self, tag: str, attributes: Mapping[str, str]) -> "_Style":
-        rules = _declarations(attributes.get("style", ""))
+        rules = declarations(attributes.get("style", ""))
         size = rules.get("font-size", "")
         return _Style(
-            removed=self.removed or bool(_NEVER_SHOWN.fullmatch(tag)) or "hidden" in attributes or _hides(rules),
+            removed=self.removed or bool(_NEVER_SHOWN.fullmatch(tag)) or "hidden" in attributes or hides(rules),
             tiny=bool(_TINY.fullmatch(size)) if size else self.tiny,
             keeps_lines=self.keeps_lines or tag == "pre",
             quotes=self.quotes + (tag == "blockquote"),
@@ -104,22 +118,6 @@ class _Style:
         )
 
 
-def _declarations(style: str) -> dict[str, str]:
-    bare = re.sub(r"/\*.*?(?:\*/|$)|\s+|!important", "", style.lower(), flags=re.DOTALL)
-    return {name: value for name, _, value in (rule.partition(":") for rule in bare.split(";"))}
-
-
-def _hides(rules: Mapping[str, str]) -> bool:
-    clipped = rules.get("overflow") == "hidden"
-    zeroed = ("opacity", "height", "max-height", "width", "max-width") if clipped else ("opacity",)
-    return (
-        rules.get("display") == "none"
-        or rules.get("visibility") in ("hidden", "collapse")
-        or any(_ZERO.fullmatch(rules[name]) for name in zeroed if name in rules)
-        or any(_OFF_SCREEN.match(rules[name]) for name in ("left", "top", "text-indent") if name in rules)
-    )
-
-
 def _colour_name(value: str) -> str:
     return "white" if value.lower() in ("white", "#fff", "#ffffff", "rgb(255,255,255)") else value
 
@@ -127,12 +125,16 @@ def _colour_name(value: str) -> str:
 class _Reader:
     """Takes the parser's events one by one, so that no tree is built and nothing recurses."""
 
-    def __init__(self, kind: Literal["page", "description", "mail"], base: str, max_depth: int) -> None:
+    def __init__(self, kind: _Kind, base: str, max_depth: int, sheet: StyleSheet | None = None) -> None:
         self.kind = kind
         self.text: list[str] = []
         self.words: list[str] = []
         self.hidden: list[str] = []
         self.asks_password = False
+        self.main: tuple[int, int] | None = None  # Where the first <main> lies in `text`.
+        self._main_start = 0
+        self._keeps_layout = kind in ("article", "mail")  # Paragraphs, quotes and table cells.
+        self._sheet = sheet
         self._base = base
         self._max_depth = max_depth
         self._styles = [_Style(keeps_lines=True, background="white") if kind == "description" else _Style()]
@@ -145,6 +147,8 @@ class _Reader:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self._styles) > self._max_depth + 2:  # <html> and <body> do not count.
             raise InputError(reason("fetch.html_too_deep", limit=self._max_depth))
+        if self._sheet and tag not in ("html", "body") and self._sheet.hides(tag, attributes):  # Scripts show those.
+            attributes = {"hidden": ""}
         self._styles.append(self._styles[-1].for_child(tag, {} if self.kind == "mail" else attributes))
         if self._styles[-1].removed:
             return
@@ -153,6 +157,8 @@ class _Reader:
             self._write("\n")
         elif tag in ("ul", "ol"):
             self._lists.append(1 if tag == "ol" else None)
+        elif tag == "main":
+            self._main_start = len(self.text)
         elif tag == "li":
             self._start_item()
         elif tag == "a" and not self._link and self._links < MAX_LINKS:
@@ -170,8 +176,10 @@ class _Reader:
         if self._styles.pop().removed:
             return
         self._separate(tag, opening=False)
-        if self.kind == "mail" and _PARAGRAPH.fullmatch(tag):
+        if self._keeps_layout and _PARAGRAPH.fullmatch(tag):
             self._write("\n")
+        elif tag == "main":
+            self.main = self.main or (self._main_start, len(self.text))
         elif tag in ("ul", "ol"):
             self._lists.pop()
         elif tag == "li":
@@ -195,7 +203,7 @@ class _Reader:
 
     def _write(self, piece: str) -> None:
         text = self._marker + piece
-        if self.kind == "mail" and (marks := "> " * min(self._styles[-1].quotes, MAX_QUOTE_MARKS)):
+        if self._keeps_layout and (marks := "> " * min(self._styles[-1].quotes, MAX_QUOTE_MARKS)):
             text = (marks if self._last() == "\n" else "") + re.sub(r"\n(?!\Z)", f"\n{marks}", text)
         self.text.append(text)
         self.words.append(piece)
@@ -213,7 +221,7 @@ class _Reader:
         elif tag in ("td", "th", "button"):
             if not self._last().isspace():
                 self._write(" ")
-            if opening and tag != "button" and self.kind == "mail" and self._last() != "\n":
+            if opening and tag != "button" and self._keeps_layout and self._last() != "\n":
                 self.text.append("| ")
 
     def _start_item(self) -> None:

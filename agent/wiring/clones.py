@@ -32,6 +32,7 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.skills import SkillTools
         from agent.clones.toolsets.spawn import SpawnTools
         from agent.clones.toolsets.vault import VaultTools
+        from agent.clones.toolsets.web import PageTools
         from agent.store.phone import Phone
 
         tasks = TaskTools(self.calendar, self.writer, self.timers, self.flags, self.notices, self.redact, self.clock)
@@ -46,7 +47,7 @@ class CloneParts(PipelineParts):
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
             "vault": tools_of(vault),
-            "web": [],  # the provider's own tools are added when a clone starts
+            "web": tools_of(PageTools(self.settings.verify.private_hosts)),  # and the provider's own, if any
         }
 
     @cached_property

@@ -293,3 +293,12 @@ def test_the_evidence_is_given_in_the_owners_language(site):
     site.serve("Open")
     verdict = check_page(Check(site.url, "Open", "Sold"), ["shop.test"], resolve)
     assert verdict.evidence.words("zh") == "网页上有“Open”，且没有“Sold”"
+
+
+def test_a_network_can_be_allowed_and_a_fake_ip_names_its_fix(site):
+    site.serve("Open")
+    assert site.look(allowed=["127.0.0.0/30"]).holds is True
+    with pytest.raises(InputError, match="private address"):
+        site.look(allowed=["127.0.0.8/30", "not/a-network"])
+    with pytest.raises(InputError, match=r"fake-IP.*198.18.0.0/15"):  # refused before any socket is opened
+        look(Check(site.url), [], lambda *_, **__: [(0, 0, 0, "", ("198.18.0.7", 80))])

@@ -9,6 +9,7 @@ from agent.channels.mail import attachments
 from agent.channels.mail.attachments import Image, read_attachment
 from agent.channels.mail.parse import MAX_TEXT, Attachment
 from agent.core.errors import InputError
+from agent.text.pdf import MAX_PDF_BYTES, MAX_PDF_DRAWING, MAX_PDF_PAGES
 
 HELLO = b"BT /F1 12 Tf (Hello) Tj ET"
 
@@ -70,8 +71,8 @@ def test_a_pdf_that_opens_without_a_password_gives_its_text():
         (lambda: pdf(b""), "scanned"),
         (lambda: pdf(password="secret"), "encrypted"),
         (lambda: b"%PDF-1.7 and no more", "damaged"),
-        (lambda: b"%PDF-".ljust(attachments.MAX_PDF_BYTES + 1), "larger"),
-        (lambda: pdf(HELLO.ljust(attachments.MAX_PDF_DRAWING + 1)), "unpack"),
+        (lambda: b"%PDF-".ljust(MAX_PDF_BYTES + 1), "larger"),
+        (lambda: pdf(HELLO.ljust(MAX_PDF_DRAWING + 1)), "unpack"),
         (lambda: b"PK\3\4", "cannot be read"),
     ],
 )
@@ -85,7 +86,7 @@ def test_what_cannot_be_read_says_why(build, cause):
     [
         (lambda n: png().ljust(n), attachments.MAX_IMAGE_BYTES, "larger"),
         (png, attachments.MAX_IMAGE_SIDE, "pixels"),
-        (lambda n: pdf(pages=n), attachments.MAX_PDF_PAGES, "pages"),
+        (lambda n: pdf(pages=n), MAX_PDF_PAGES, "pages"),
         (lambda n: b"a" * n, MAX_TEXT, "longer"),
     ],
 )

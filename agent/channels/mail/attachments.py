@@ -7,18 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 import imagesize  # type: ignore[import-untyped]
-from pypdf import PdfReader
 
 from agent.channels.mail.charsets import decode_text
 from agent.channels.mail.parse import MAX_TEXT, Attachment, is_mail, parse_mail
 from agent.core.errors import InputError
 from agent.text.html import html_to_text
+from agent.text.pdf import pdf_pages
 
 MAX_IMAGE_BYTES = 5 * 2**20 * 3 // 4  # Claude takes 5 MiB of base64.
 MAX_IMAGE_SIDE = 8000
-MAX_PDF_BYTES = 25 * 2**20
-MAX_PDF_PAGES = 300
-MAX_PDF_DRAWING = 10 * 2**20  # The pages' instructions once unpacked, which is what takes time to read.
 
 _IMAGES = {
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -87,29 +84,4 @@ def _mail_text(content: bytes) -> str:
 
 
 def _pdf_text(content: bytes) -> str:
-    if len(content) > MAX_PDF_BYTES:
-        raise InputError(f"The PDF is larger than {MAX_PDF_BYTES // 2**20} MiB.")
-    try:
-        text = _pages_text(PdfReader(io.BytesIO(content)))
-    except InputError:
-        raise
-    except Exception as error:  # The library's failures on broken files have no common type.
-        raise InputError(f"The PDF is damaged and cannot be read ({type(error).__name__}).") from None
-    if not text:
-        raise InputError("The PDF holds no text, so it is probably scanned. Send its pages as images.")
-    return _within_limit(decode_text(text, None))
-
-
-def _pages_text(reader: PdfReader) -> str:
-    # Many statements are locked only against editing, and open with no password.
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise InputError("The PDF is encrypted. Send a copy that opens without a password.")
-    if len(reader.pages) > MAX_PDF_PAGES:
-        raise InputError(f"The PDF has more than {MAX_PDF_PAGES} pages.")
-    drawing = 0
-    for page in reader.pages:
-        contents = page.get_contents()
-        drawing += 0 if contents is None else len(contents.get_data())
-        if drawing > MAX_PDF_DRAWING:
-            raise InputError(f"The PDF's pages unpack to more than {MAX_PDF_DRAWING // 2**20} MiB.")
-    return "\n\n".join(page.extract_text() for page in reader.pages).strip()
+    return _within_limit(decode_text("\n\n".join(pdf_pages(content)).strip(), None))

@@ -1,6 +1,10 @@
-"""What Morrow reads: its memory, web pages, the weather and the owner's phone."""
+"""What Morrow reads: its memory, web pages and searches, the weather and the owner's phone."""
 
-from agent.core.settings.fields import Names, Phrases, Secret, Section, WebUrl
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, model_validator
+
+from agent.core.settings.fields import Dollars, Names, Phrases, Seconds, Secret, Section, WebUrl
 
 
 class Memory(Section):
@@ -9,6 +13,26 @@ class Memory(Section):
 
 class Verify(Section):
     private_hosts: Names = []
+
+
+class Search(Section):
+    provider: Annotated[Literal["", "searxng", "tavily", "brave"], BeforeValidator(lambda name: str(name).lower())] = ""
+    url: WebUrl = ""
+    api_key: Secret = ""
+    price_usd: Dollars | None = None
+    timeout_seconds: Seconds = 20
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Search":
+        if not self.provider and (self.url or self.api_key):
+            raise ValueError('set provider to "searxng", "tavily" or "brave"')
+        if self.provider == "searxng" and not self.url:
+            raise ValueError("SearXNG needs url, the address of your server")
+        if self.provider in ("tavily", "brave") and not self.api_key:
+            raise ValueError(f"{self.provider} needs api_key")
+        if not (self.api_key.isascii() and self.api_key.isprintable()):
+            raise ValueError("api_key holds a character that no key has; paste it again")
+        return self
 
 
 class Weather(Section):

@@ -1,0 +1,1 @@
+"""Web search through SearXNG, Tavily or Brave."""
