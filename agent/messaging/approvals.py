@@ -75,6 +75,11 @@ class Approvals:
     def held(self) -> list[Approval]:
         return [each for each in self.table.open() if each.state == "held" and self._store.clock() < each.expires]
 
+    def for_action(self, key: str) -> Approval | None:
+        """The approval that was asked for the action with this key, whatever became of it."""
+        request = self._outgoing.get(stable_key("question", key))
+        return self.table.get(request.approval) if request else None
+
     def hold(self, action: OutgoingMessage | NoteChange, run: Run) -> None:
         """Hold the action and queue the message that shows it to the owner, once for its key."""
 

@@ -9,6 +9,7 @@ from agent.core.run import RETENTION
 from agent.store.connection import Store, Transaction
 from agent.store.flags import milliseconds
 from agent.store.leases import Lease, Leases
+from agent.text.catalog import Reason
 
 
 class Effect(BaseModel, frozen=True):
@@ -18,6 +19,8 @@ class Effect(BaseModel, frozen=True):
     result: str = ""
     exposed: bool = False
     run: str = ""  # the last run of its line to ask for it
+    clone: str = ""  # the path of the clone that caused it
+    description: Reason | None = None  # `summary`, for the owner
 
 
 _TOOL_KEPT = timedelta(hours=1)
