@@ -31,7 +31,8 @@ class WatchParts(RunParts):
 
     def watched_accounts(self) -> dict[str, Reason]:
         """These have a line while they work, too. Any other `SignedOut.account` gets one when it is refused."""
-        return {"google": verbatim("Google")}
+        accounts = {"google": verbatim("Google")} if self.settings.has_google else {}
+        return accounts | ({"mailbox": reason("mailbox.account")} if self.settings.mailbox else {})
 
     def extra_checks(self) -> dict[str, ExtraCheck]:
         """Each runs every few seconds, so it must be quick and ask no remote service."""

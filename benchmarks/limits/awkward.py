@@ -4,7 +4,7 @@ from datetime import UTC
 from functools import partial
 
 from agent.agenda import directives, sanitiser
-from agent.channels.mail import quotes, sender, words
+from agent.channels.mail import dmarc, quotes, words
 from agent.knowledge.words import index_terms
 from agent.promises import finder
 from agent.text import html
@@ -48,7 +48,7 @@ PARSERS = {
         | repeated("web,", " ", before="tools: web")
         | repeated("1", "1h", before="late: "),
     ),
-    "sender check": (sender.MAX_RESULTS - 100, checked, repeated("; spf=pass", " a.b=c", ";", " ", '"', "\\", "a")),
+    "sender check": (dmarc.MAX_RESULTS - 100, checked, repeated("; spf=pass", " a.b=c", ";", " ", '"', "\\", "a")),
     "quote cutting": (
         200_000,
         given(quotes.cut_quotes, "Re: a"),

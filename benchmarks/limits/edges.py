@@ -13,7 +13,7 @@ from pypdf import PdfWriter
 from pypdf.generic import ContentStream
 
 from agent.agenda import directives, sanitiser, writer
-from agent.channels.mail import attachments, compose, parse, sender
+from agent.channels.mail import attachments, compose, dmarc, parse
 from agent.core.errors import InputError
 from agent.fetch import download, verify
 from agent.knowledge import folders, memory, skills, vault
@@ -42,7 +42,7 @@ def nested(depth):
 def checked(results):
     parsed = mail(head=f"Authentication-Results: mx.google.com; dmarc=pass header.from=example.com{results}\n".encode())
     head = parsed()
-    return lambda: doubt.words("en") if (doubt := sender.check_sender(head)) else ""
+    return lambda: doubt.words("en") if (doubt := dmarc.check_dmarc(head, [dmarc.GMAIL])) else ""
 
 
 def attached(name, content):
@@ -144,8 +144,8 @@ EDGES = {
     "content header": (parse.MAX_CONTENT_HEADER, "is longer", lambda n: mail(head=b"Content-Type: %s\n" % (b";" * n))),
     "mail text": (parse.MAX_TEXT, "text is longer", lambda n: mail(b"x" * n)),
     "mail tags": (html.MAX_TAGS, "tags", lambda n: partial(html.html_to_text, "<br>" * n)),
-    "sender check": (sender.MAX_RESULTS, "cannot be read", lambda n: checked(f" ({'x' * n})")),
-    "sender comments": (sender.MAX_COMMENTS, "cannot be read", lambda n: checked(" (x)" * n)),
+    "sender check": (dmarc.MAX_RESULTS, "cannot be read", lambda n: checked(f" ({'x' * n})")),
+    "sender comments": (dmarc.MAX_COMMENTS, "cannot be read", lambda n: checked(" (x)" * n)),
     "attached text": (parse.MAX_TEXT, "text is longer", lambda n: attached("a.txt", b"x" * n)),
     "image bytes": (attachments.MAX_IMAGE_BYTES, "larger than", lambda n: attached("a.png", PNG.ljust(n))),
     "image side": (

@@ -1,7 +1,13 @@
+from functools import partial
+
 import pytest
 
-from agent.channels.mail.filter import Verdict, is_automatic, judge
+from agent.channels.gmail.calendar_mail import calendar_hint
+from agent.channels.mail.dmarc import GMAIL, check_dmarc
+from agent.channels.mail.filter import MailFilter, Verdict, is_automatic
 from agent.channels.mail.parse import parse_headers
+from agent.channels.mail.sender import Proof
+from agent.core.mailbox import RawMail
 from agent.core.settings import Settings
 
 SETTINGS = Settings(
@@ -15,8 +21,16 @@ OWNER = f"Authentication-Results: mx.google.com; dmarc=pass header.from=example.
 BOB = "From: bob@x.com\n"
 
 
-def verdict(head, *labels):
-    return judge(parse_headers(head.encode()), frozenset(labels), "Morrow@gmail.com", SETTINGS)
+def read(head, *marks, settings=SETTINGS):
+    def check(mail, raw):
+        return Proof(check_dmarc(mail, [GMAIL]))
+
+    mail_filter = MailFilter(settings, lambda: "Morrow@gmail.com", check, partial(calendar_hint, "c"))
+    return mail_filter.read(RawMail("1", "1", None, head.encode(), frozenset(marks)))
+
+
+def verdict(head, *marks):
+    return read(head, *marks)[1]
 
 
 @pytest.mark.parametrize(
@@ -69,12 +83,12 @@ def test_the_owners_post_to_a_list_is_a_persons_but_no_order():
 
 def test_an_owner_address_with_no_proof_is_unproven_and_says_why():
     assert verdict(FORGED).kind == "unproven"
-    assert "Authentication-Results" in verdict(FORGED).reason
+    assert "Authentication-Results" in verdict(FORGED).doubt.words("en")
 
 
 def test_gmails_promotions_tab_never_hides_the_owner():
-    assert verdict(OWNER, "CATEGORY_PROMOTIONS") == Verdict("owner")
-    assert verdict(BOB, "CATEGORY_PROMOTIONS") == Verdict("noise", "promotion")
+    assert verdict(OWNER, "promotion") == Verdict("owner")
+    assert verdict(BOB, "promotion") == Verdict("noise", "promotion")
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agent.channels.mail.dmarc import GMAIL, MAX_COMMENTS, MAX_RESULTS
 from agent.channels.mail.parse import parse_headers
-from agent.channels.mail.sender import MAX_COMMENTS, MAX_RESULTS, check_sender
+from agent.channels.mail.sender import prove_sender
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 DMARC = "dmarc=pass (p=NONE sp=QUARANTINE dis=NONE) header.from=example.com"
+HOP = "Received: from elsewhere"
 PASSED = f"mx.google.com; {DMARC}"
 
 
-def check(*results, sender="Ann <Ann@Example.com>"):
-    head = "".join(f"Authentication-Results: {result}\r\n" for result in results)
-    doubt = check_sender(parse_headers(f"{head}From: {sender}\r\n\r\n".encode()))
+def check(*results, sender="Ann <Ann@Example.com>", ids=(GMAIL,)):
+    head = "".join(f"{result}\r\n" if result == HOP else f"Authentication-Results: {result}\r\n" for result in results)
+    content = f"{head}From: {sender}\r\nTo: morrow@example.org\r\n\r\n".encode()
+    doubt = prove_sender(parse_headers(content), content, "morrow@example.org", ids, dns=None).doubt
     return doubt.words("en") if doubt else ""
 
 
@@ -79,3 +82,55 @@ def test_no_envelope_address_that_gmail_repeats_proves_a_sender(name, verdict, q
 def test_only_the_topmost_header_counts(other):
     assert check(PASSED, other) == ""
     assert check(f"other.example; {other}", PASSED)
+
+
+@pytest.mark.parametrize(
+    ("sender", "named", "proved"),
+    [
+        ("ann@mail.example.com", "example.com", True),
+        ("ann@a.b.example.co.uk", "example.co.uk", True),
+        ("ann@example.co.uk", "co.uk", False),
+        ("ann@example.com", "com", False),
+        ("ann@ann.github.io", "github.io", False),
+        ("ann@example.com", "mail.example.com", False),
+        ("ann@notexample.com", "example.com", False),
+    ],
+)
+def test_a_result_may_name_the_parent_domain_unless_that_is_a_public_suffix(sender, named, proved):
+    assert (check(f"mx.google.com; dmarc=pass header.from={named}", sender=sender) == "") == proved
+
+
+FAST = "phl-mx-03.messagingengine.com"
+FAST_TOP = [f"{FAST}; x-csa=none; x-ptr=pass smtp.helo=a.example.com", f"{FAST}; bimi=none", f"{FAST}; arc=none"]
+FAST_PASS = f"{FAST}; dmarc=pass policy.published-domain-policy=none (p=none,d=none) header.from=example.com"
+BIMI, ARC = 'bimi.icloud.com; bimi=skipped reason="insufficient dmarc"', "arc.icloud.com; arc=none"
+APPLE_PASS, APPLE_SPF = f"dmarc.icloud.com; {DMARC}", "spf.icloud.com; spf=pass smtp.mailfrom=ann@example.com"
+
+
+@pytest.mark.parametrize(
+    ("server", "results", "proved"),
+    [
+        ("messagingengine.com", [*FAST_TOP, FAST_PASS], True),
+        ("mx1.messagingengine.com", [*FAST_TOP, FAST_PASS, HOP, f"{FAST}; dmarc=fail"], True),
+        ("messagingengine.com", [*FAST_TOP, f"{FAST}; dmarc=fail header.from=example.com", FAST_PASS], False),
+        ("messagingengine.com", [*FAST_TOP, f"{FAST}; spf=none", FAST_PASS], False),
+        ("messagingengine.com", [*FAST_TOP, HOP, FAST_PASS], False),
+        ("messagingengine.com", [f"notmessagingengine.com; {DMARC}"], False),
+        ("icloud.com", [BIMI, ARC, APPLE_PASS, APPLE_SPF], True),
+        ("dmarc.icloud.com", [BIMI, APPLE_PASS], True),
+        ("icloud.com", [BIMI, "dmarc.icloud.com; dmarc=none header.from=example.com", APPLE_PASS], False),
+        ("icloud.com", [BIMI, APPLE_SPF, APPLE_PASS], False),
+        ("icloud.com", [BIMI, HOP, APPLE_PASS], False),
+        ("icloud.com", [f"bimi.icloud.com; {DMARC}"], False),
+        ("mx.example.org", [f"MX.example.org 1; {DMARC}"], True),
+        ("mx.example.org", ["mx.example.org; spf=pass", f"mx.example.org; {DMARC}"], False),
+        ("mx.example.org", [PASSED], False),
+        ("mx.example.org", [BIMI, APPLE_PASS], False),
+    ],
+)
+def test_a_result_counts_only_where_its_provider_writes_its_own(server, results, proved):
+    assert (check(*results, ids=[server]) == "") == proved
+
+
+def test_with_no_server_named_no_result_counts():
+    assert "mailbox.authserv_ids" in check(PASSED, ids=[])

@@ -95,7 +95,7 @@ def as_incoming(raw: RawMail, mail: Mail, verdict: Verdict, unreadable: Reason |
     return IncomingMessage(
         id=raw.id,
         thread=Thread(
-            id=raw.thread_id,
+            id=raw.id if verdict.outside_thread else raw.thread_id,
             sender=mail.sender,
             subject=mail.subject,
             reply_to=mail.message_id,

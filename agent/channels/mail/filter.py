@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from agent.channels.mail.parse import Mail, parse_headers, parse_mail
 from agent.channels.mail.quotes import is_forward, is_reply
+from agent.channels.mail.sender import Proof
 from agent.core.channel import Author
 from agent.core.errors import InputError
 from agent.core.mailbox import KEY_HEADER, RawMail
@@ -40,6 +41,7 @@ class Verdict:
     reason: str = ""  # the kind of noise: "bounce", "auto-reply", "list" or "promotion"
     doubt: Reason | None = None  # why an owner's address is unproven
     event_id: str = ""  # what a calendar's notification is about
+    outside_thread: bool = False  # the owner wrote it, but which mail it answers is not proved
 
 
 class MailFilter:
@@ -47,7 +49,7 @@ class MailFilter:
         self,
         settings: Settings,
         own_address: Callable[[], str],
-        check_sender: Callable[[Mail, RawMail], Reason | None],
+        check_sender: Callable[[Mail, RawMail], Proof],
         calendar_hint: Callable[[Mail], str | None] = lambda mail: None,
     ) -> None:
         self._settings = settings
@@ -73,8 +75,10 @@ class MailFilter:
         # What the owner wrote to a list was not said to Morrow.
         noise = robot or ("list" if _is_from_list(mail) else "")
         if not noise and names_owner:
-            doubt = self._check_sender(mail, raw)
-            return Verdict("unproven", doubt=doubt) if doubt else Verdict("owner")
+            proof = self._check_sender(mail, raw)
+            if proof.doubt:
+                return Verdict("unproven", doubt=proof.doubt)
+            return Verdict("owner", outside_thread=not proof.covers_thread)
         noise = noise or ("promotion" if "promotion" in raw.marks else "")
         if not noise:
             return Verdict("outsider")
@@ -87,18 +91,6 @@ class MailFilter:
 def is_automatic(mail: Mail) -> bool:
     """Whether a program wrote it. A person's post to a discussion list is not automatic."""
     return bool(_robot(mail))
-
-
-def judge(mail: Mail, labels: frozenset[str], own_address: str, settings: Settings) -> Verdict:  # shim
-    from datetime import UTC, datetime
-
-    from agent.channels.gmail.calendar_mail import calendar_hint
-    from agent.channels.mail.sender import check_sender
-
-    raw = RawMail("", "", datetime.now(UTC), b"", frozenset(["promotion"] if "CATEGORY_PROMOTIONS" in labels else []))
-    judged = MailFilter(settings, lambda: own_address, lambda m, _: check_sender(m), lambda m: calendar_hint("", m))
-    verdict = judged.judge(mail, raw)
-    return Verdict(verdict.kind, verdict.doubt.words("en")) if verdict.doubt else verdict
 
 
 def _robot(mail: Mail) -> str:

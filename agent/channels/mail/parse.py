@@ -41,6 +41,7 @@ class Mail:
     message_id: str = ""
     references: tuple[str, ...] = ()  # Oldest first; the mail that this one answers is last.
     headers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Lower-case names; values topmost first.
+    header_order: tuple[str, ...] = ()  # The same names, topmost first, with repeats.
     text: str = ""
     new_text: str = ""
     quoted: str = ""
@@ -86,7 +87,8 @@ def parse_headers(content: bytes) -> Mail:
     """Who a mail is from and what it answers, with no body. Never raises."""
     head = re.split(rb"\n\r?\n", _trimmed(content[:MAX_HEAD]), maxsplit=1)[0]
     found: dict[str, list[str]] = {}
-    for name, value in BytesHeaderParser().parsebytes(head).raw_items():
+    items = list(BytesHeaderParser().parsebytes(head).raw_items())
+    for name, value in items:
         text = decode_unlabelled(value.encode(errors="surrogateescape"))
         found.setdefault(name.lower(), []).append(re.sub("[\r\n]", "", text).strip())
     mail = Mail(headers={name: tuple(values) for name, values in found.items()})
@@ -95,6 +97,7 @@ def parse_headers(content: bytes) -> Mail:
     earlier = [name for name in _MESSAGE_ID.findall(mail.header("references")) if name not in parents]
     return replace(
         mail,
+        header_order=tuple(name.lower() for name, _ in items),
         subject=one_line(decode_words(mail.header("subject")[:MAX_HEADER]), LONGEST_SUBJECT),
         sender=senders[0] if len(senders) == 1 else "",
         sender_name=one_line(decode_words(mail.header("from")[:MAX_HEADER].rpartition("<")[0])).strip('"'),

@@ -1,0 +1,1 @@
+"""A mailbox that is read by IMAP and sends by SMTP."""

@@ -1,0 +1,72 @@
+"""IMAP and SMTP as Morrow's mailbox."""
+
+from collections.abc import Callable, Collection
+from datetime import datetime, timedelta
+from urllib.parse import urlsplit
+
+from agent.channels.imap.connection import ImapConnection
+from agent.channels.imap.index import MailIndex
+from agent.channels.imap.reader import LOOKED_THROUGH, ImapReader
+from agent.channels.imap.sender import SmtpSender
+from agent.channels.imap.server import Server
+from agent.core.settings.mail import MailServers
+from agent.store.connection import Store
+from agent.store.flags import Flags
+from agent.text.catalog import Reason, reason
+
+NEARLY_FULL = 0.95
+_FOREVER = timedelta(days=3650)
+
+
+class ImapMailbox(ImapReader):
+    """`warn` tells the owner of trouble that stops no call, such as a mailbox that is filling up.
+
+    `read_up_to` is when Morrow last had a run for all of its mail, on whichever mailbox it used then.
+    """
+
+    def __init__(
+        self,
+        settings: MailServers,
+        store: Store,
+        warn: Callable[[Reason], None],
+        read_up_to: Callable[[], datetime | None] = lambda: None,
+    ) -> None:
+        super().__init__(ImapConnection(Server.at(settings.imap_url, settings)), MailIndex(Flags(store)))
+        self._address = settings.address
+        self._warn = warn
+        self._flags = Flags(store)
+        self._read_up_to = read_up_to
+        self._account = f"{settings.login} at {urlsplit(settings.imap_url).hostname}"
+        smtp = Server.at(settings.smtp_url, settings)
+        self._sender = sender = SmtpSender(settings.address, smtp, self._connection, store, self._index, warn)
+        self.prepare, self.send, self.fate, self.discard = sender.prepare, sender.send, sender.fate, sender.discard
+
+    def address(self) -> str:
+        return self._address
+
+    def unhandled(self, since: datetime, limit: int, sender: str = "") -> list[str]:
+        if self._flags.value("imap:account") != self._account:
+            self._pass_over_history(since)
+            self._flags.set("imap:account", self._account, _FOREVER)
+        return super().unhandled(since, limit, sender)
+
+    def _pass_over_history(self, since: datetime) -> None:
+        """Mail that was copied from the last mailbox, or is the same account's by another protocol, has no marks."""
+        if moved := self._read_up_to():
+            newer = super().unhandled(moved + timedelta(seconds=1), LOOKED_THROUGH)
+            if older := list(set(super().unhandled(since, LOOKED_THROUGH)) - set(newer)):
+                self._warn(reason("mailbox.passed_over", count=len(older), address=self._address))
+                self.mark(older, "handled")
+
+    def tidy(self, keep: Collection[str]) -> None:
+        self._sender.tidy(keep)
+        # A full mailbox bounces new mail, which from here looks like a quiet day.
+        if share_used(self._connection) >= NEARLY_FULL:
+            self._warn(reason("mailbox.full"))
+
+
+def share_used(connection: ImapConnection) -> float:
+    """Of the tightest quota, or 0 when the server names none."""
+    with connection.session() as client:
+        quotas = client.get_quota() if client.has_capability("QUOTA") else []
+    return max((quota.usage / quota.limit for quota in quotas if quota.limit), default=0)
