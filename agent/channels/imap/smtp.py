@@ -59,11 +59,7 @@ def submit(
     After NotTaken or Rejected the mail did not go. After any other error that follows `may_send`, it may have.
     """
     with logged_in(server) as smtp:
-        code, text = smtp.mail(sender, [f"SIZE={len(content)}"] if smtp.has_extn("size") else [])
-        if code == 552 and _status(text) != "2.2":
-            raise Rejected(f"SMTP: {_CAUSES['3.4']} ({code})")
-        if code != 250:  # this is about the account, so every mail must wait
-            raise server.outage(f"{server.host} will not send as {sender}: {_cause(code, text)}", "mailbox.fix_sender")
+        begin_mail(smtp, server, sender, len(content))
         for recipient in recipients:
             code, text = smtp.rcpt(recipient)
             if code not in (250, 251):
@@ -81,6 +77,14 @@ def submit(
         if code != 250:
             raise server.outage(f"{server.host} gave no clear answer to a mail")
         return True
+
+
+def begin_mail(smtp: smtplib.SMTP, server: Server, sender: str, size: int) -> None:
+    code, text = smtp.mail(sender, [f"SIZE={size}"] if smtp.has_extn("size") else [])
+    if code == 552 and _status(text) != "2.2":
+        raise Rejected(f"SMTP: {_CAUSES['3.4']} ({code})")
+    if code != 250:  # this is about the account, so every mail must wait
+        raise server.outage(f"{server.host} will not send as {sender}: {_cause(code, text)}", "mailbox.fix_sender")
 
 
 def _connect(server: Server) -> smtplib.SMTP:

@@ -50,6 +50,10 @@ def check_dmarc(mail: Mail, authserv_ids: Sequence[str]) -> Reason | None:
     return None
 
 
+def topmost_server(mail: Mail) -> str:
+    return one_line(_server_name(mail.header(_HEADER)), 100)
+
+
 def _servers_own_header(mail: Mail, authserv_ids: Sequence[str]) -> str | None:
     """The header with the server's DMARC result. "" if it wrote none, and None if the topmost is another server's."""
     headers = _topmost_block(mail)

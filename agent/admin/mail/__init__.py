@@ -1,0 +1,1 @@
+"""Setting up and checking an IMAP and SMTP mailbox. Nothing here needs Redis."""
