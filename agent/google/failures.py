@@ -13,6 +13,7 @@ QUOTA_LOCK_SECONDS = 3600
 LONGEST_RETRY_AFTER = 6 * 3600
 
 _THROTTLED = {"rateLimitExceeded", "userRateLimitExceeded", "concurrentLimitExceeded"}
+_RETRY_AT = re.compile(rb"Retry after (\d{4}-[\d-]{5}T[\d:.]{8,18}(?:Z|[+-][\d:]{5}))")
 _LOCKED = {"quotaExceeded", "dailyLimitExceeded"}
 
 
@@ -24,7 +25,8 @@ class Gone(Rejected):
     """Google knows no such event, message, draft or calendar."""
 
 
-def failure(service: str, status: int, content: bytes, retry_after: float) -> Exception:
+def failure(service: str, status: int, content: bytes, retry_after: float, now: datetime) -> Exception:
+    retry_after = retry_after or _wait_in_message(content, now)
     reason = _reason(content)
     detail = f"HTTP {status} {reason or ''}".strip()
     if status == 401:
@@ -51,6 +53,14 @@ def seconds_to_wait(retry_after: str, now: datetime) -> float:
             float(retry_after) if retry_after.isdigit() else (parsedate_to_datetime(retry_after) - now).total_seconds()
         )
     return min(max(seconds, 0), LONGEST_RETRY_AFTER)
+
+
+def _wait_in_message(content: bytes, now: datetime) -> float:
+    """Gmail can name the time in its message, with no header."""
+    with suppress(ValueError, TypeError):
+        if found := _RETRY_AT.search(content[:4096]):
+            return min(max((datetime.fromisoformat(found[1].decode()) - now).total_seconds(), 0), LONGEST_RETRY_AFTER)
+    return 0
 
 
 def _reason(content: bytes) -> str | None:

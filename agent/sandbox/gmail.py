@@ -18,6 +18,7 @@ SYSTEM_LABELS = ("INBOX", "UNREAD", "SENT", "DRAFT", "SPAM", "TRASH", "STARRED",
 class Gmail:
     def __init__(self, clock: Clock, owner: str, account: str) -> None:
         self.echo = False  # Each sent mail comes back to the inbox.
+        self.policy_domains = ["example.com"]  # Their DMARC record also serves their subdomains.
         self.units = 0  # Quota spent so far.
         self.units_per_minute: int | None = None  # Google's is 6,000. Off, as tests live many minutes in one.
         self.lock = threading.RLock()
@@ -64,7 +65,7 @@ class Gmail:
         if subject is not None:
             fields["Subject"] = subject
         raw = compose({**fields, **(headers or {})}, body, html, attachments)
-        raw = authentication_results(parseaddr(sender)[1], dmarc) + raw
+        raw = authentication_results(parseaddr(sender)[1], dmarc, self.policy_domains) + raw
         return self.deliver_raw(raw, labels, parent.thread_id if parent else None, at)
 
     def deliver_raw(

@@ -95,9 +95,13 @@ def compose(headers: Mapping[str, str], body: str, html: str | None, attachments
     return message.as_bytes()
 
 
-def authentication_results(sender: str, dmarc: str | None) -> bytes:
-    """The header that Gmail puts on top. With `dmarc` None, the domain has no DMARC record."""
+def authentication_results(sender: str, dmarc: str | None, policy_domains: Iterable[str] = ()) -> bytes:
+    """The header that Gmail puts on top. With `dmarc` None, the domain has no DMARC record.
+
+    A subdomain of one of `policy_domains` has no record of its own, so the result names that parent.
+    """
     domain = sender.rpartition("@")[2]
+    policy_domain = next((parent for parent in policy_domains if domain.endswith(f".{parent}")), domain)
     aligned = "fail" if dmarc == "fail" else "pass"
     clauses = [
         "Authentication-Results: mx.google.com",
@@ -105,5 +109,5 @@ def authentication_results(sender: str, dmarc: str | None) -> bytes:
         f"spf={aligned} (google.com: checked 192.0.2.1 for the domain of {sender}) smtp.mailfrom={sender}",
     ]
     if dmarc:
-        clauses.append(f"dmarc={dmarc} (p=NONE sp=QUARANTINE dis=NONE) header.from={domain}")
+        clauses.append(f"dmarc={dmarc} (p=NONE sp=QUARANTINE dis=NONE) header.from={policy_domain}")
     return (";\r\n       ".join(clauses) + "\r\n").encode()

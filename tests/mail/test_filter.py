@@ -106,3 +106,34 @@ def test_gmails_promotions_tab_never_hides_the_owner():
 )
 def test_allowed_calendar_and_own_mail_are_told_apart(head, kind):
     assert verdict(head).kind == kind
+
+
+@pytest.mark.parametrize(
+    "subject",
+    ["Auto Reply", "autoreply.", "Out of Office Reply", "自动回复", "【自动回复】计划", "QQ自动回复", "Auto-Reply - Plan"],
+)
+def test_an_away_message_is_known_by_its_subject_alone(subject):
+    assert verdict(f"{OWNER}Subject: {subject}") == verdict(f"{BOB}Subject: {subject}") == Verdict("noise", "auto-reply")
+
+
+def test_the_owner_may_write_about_being_away():
+    assert verdict(OWNER + "Subject: Out of office next week") == Verdict("owner")
+
+
+@pytest.mark.parametrize(
+    ("known", "sender", "is_owner"),
+    [
+        ("first.last@gmail.com", "firstlast@gmail.com", True),
+        ("first.last@gmail.com", "First.Last+todo@googlemail.com", True),
+        ("ann@icloud.com", "ann+todo@icloud.com", True),
+        ("a.nn@outlook.com", "ann@outlook.com", False),
+        ("ann@example.com", "ann+todo@example.com", False),
+        ("ann@gmail.com", "ann@gmail.com.example.net", False),
+    ],
+)
+def test_another_spelling_is_the_owner_only_where_the_provider_says_so(known, sender, is_owner):
+    settings = Settings(owner={"emails": [known]}, home=".")
+    head = f"Authentication-Results: mx.google.com; dmarc=pass header.from={sender.partition('@')[2]}\nFrom: {sender}"
+    mail, found, _ = read(head, settings=settings)
+    assert (found.kind, mail.sender) == (("owner", known) if is_owner else ("outsider", sender))
+    assert read(head.replace("=pass", "=fail"), settings=settings)[1].kind != "owner"

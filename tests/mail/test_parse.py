@@ -170,3 +170,37 @@ def test_any_bytes_give_storable_text_or_a_mistake(content):
     assert "\n" not in mail.subject
     texts = [mail.subject, mail.sender, mail.text, *mail.references, *(file.name for file in mail.attachments)]
     assert not any("\ud800" <= letter <= "\udfff" for letter in "".join(texts))
+
+
+def text_of(plain, html):
+    message = EmailMessage()
+    message.set_content(plain)
+    message.add_alternative(html, subtype="html")
+    return parse_mail(message.as_bytes()).text
+
+
+@pytest.mark.parametrize("request_", ["Book the 9:40 train to Leeds.", "请订明天去上海的机票", "pause"])
+@pytest.mark.parametrize(
+    "stub",
+    [
+        "View this message in HTML",
+        "Your mail app cannot show this message. Please enable rich text.",
+        "请使用支持 HTML 的客户端查看此邮件",
+        "https://example.com/view/1",
+        "-",
+    ],
+)
+def test_a_plain_part_that_only_stands_in_for_the_html_is_not_the_mail(stub, request_):
+    assert text_of(stub, f"<p>{request_}</p>") == request_
+
+
+@pytest.mark.parametrize(
+    ("plain", "html"),
+    [
+        ("Fix the *HTML* export", "<p>Fix the <b>HTML</b> export</p>"),
+        ("yes", "<p>yes</p><table><tr><td>Ann Lee, Head of Sales, Example Ltd, Leeds</td></tr></table>"),
+        ("Look at this", '<img src="cid:1">'),
+    ],
+)
+def test_a_real_plain_part_is_kept(plain, html):
+    assert text_of(plain, html) == plain

@@ -1,11 +1,14 @@
 """Text out of the character sets that mail really comes in."""
 
+import codecs
 import re
 from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 
 from imap_tools.utils import decode_value
+
+from agent.core.errors import InputError
 
 _MEANT = {
     # Mail programs name a small character set and write in the larger one that grew out of it.
@@ -22,6 +25,11 @@ _MEANT = {
 }
 # These say nothing about bytes past ASCII, or name a codec of Python's that is no character set.
 _NO_LABEL = re.compile("^(?:us-ascii|ascii|unknown-8bit)?$|puny|idna|undefined|escape|\0")
+_BYTE_ORDER_MARKS = {
+    **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
+    **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+    codecs.BOM_UTF8: "utf-8",
+}
 _WORD = r"=\?[\w.*:-]+\?[bq]\?[^?]*\?="
 # The library takes quadratic time over a run of words, and 200 of them fill any subject or name.
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD}){{0,199}}", re.I | re.A)
@@ -35,6 +43,21 @@ def decode_text(content: bytes | str, charset: str | None) -> str:
             decode_unlabelled(content) if _NO_LABEL.search(name) else decode_value(content, _MEANT.get(name, name))
         )
     return re.sub("\r\n?", "\n", content.encode(errors="replace").decode("utf-8-sig")).replace("\0", "")
+
+
+def decode_file(content: bytes, charset: str) -> str:
+    """An attached text file. Mail apps seldom know a file's encoding, so one that does not fit is named, not repaired."""
+    label = charset.lower()
+    marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)][:1]
+    declared = [] if _NO_LABEL.search(label) else [_MEANT.get(label, label)]
+    for name in marked or declared or ("utf-8", "gb2312"):
+        with suppress(ValueError, LookupError):
+            if "\0" not in (text := content.decode(name)):  # UTF-16 with no mark, or not text at all
+                return decode_text(text, None)
+    raise InputError(
+        "The attachment's text encoding is not UTF-8, and the mail does not correctly say what it is. "
+        "Save the file as UTF-8 and send it again."
+    )
 
 
 def decode_unlabelled(content: bytes) -> str:

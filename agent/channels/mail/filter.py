@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from agent.channels.mail.addresses import same_mailbox
 from agent.channels.mail.parse import Mail, parse_headers, parse_mail
 from agent.channels.mail.quotes import is_forward, is_reply
 from agent.channels.mail.sender import Proof
@@ -23,14 +24,14 @@ _BOUNCE_SUBJECT = re.compile(
     re.I,
 )
 _AUTO_REPLY_SUBJECT = re.compile(
-    r"\[?(?:(?:out of (?:the )?office )?auto(?:matic|mated)?[- ]?(?:reply|response)"
-    r"|自[动動](?:回[复覆]|答复|応答|返信)"
+    r"[\[【(（]?(?:(?:out of (?:the )?office |vacation )?auto(?:matic|mated)?[- ]?(?:reply|response)"
+    r"|out of (?:the )?office reply|(?:qq ?|假期|休假|来自.{1,60}的)?自[动動](?:回[复覆]|答复|応答|返信)"
     r"|automatische antwort|réponse automatique|respuesta automática|risposta automatica|resposta automática"
-    r"|automatisch antwoord|автоматический ответ|автоответ) ?[:：\]]",
+    r"|automatisch antwoord|автоматический ответ|автоответ) ?(?:[:：\]】)）]|[-–—] |[.!。！]?$)",
     re.I,
 )
 # A person may begin a new mail with these words, but not an answer.
-_AWAY_SUBJECT = re.compile(r"(?:out of (?:the )?office|auto|vacation reply|abwesenheitsnotiz) ?(?:[:：]|re:)", re.I)
+_AWAY_SUBJECT = re.compile(r"(?:out of (?:the )?office|auto|vacation reply|abwesenheitsnotiz) ?(?:[:：]|re:|$)", re.I)
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond", "x-autoresponder", "x-autoreply-from", "x-qq-auto-reply")
 _DISCUSSION_HEADERS = ("list-post", "mailing-list", "x-mailing-list")
 
@@ -63,15 +64,21 @@ class MailFilter:
             mail, fault = parse_mail(raw.content), None
         except InputError as error:
             mail, fault = parse_headers(raw.content), error.reason
-        return mail, self.judge(mail, raw), fault
+        verdict = self._judge(mail, raw)
+        # From here on the owner has the address that is in the settings, however this mail spells it.
+        return replace(mail, sender=self._owner_address(mail.sender) or mail.sender), verdict, fault
 
-    def judge(self, mail: Mail, raw: RawMail) -> Verdict:
+    def _owner_address(self, sender: str) -> str:
+        emails = self._settings.owner.emails
+        return sender if sender in emails else next((each for each in emails if same_mailbox(sender, each)), "")
+
+    def _judge(self, mail: Mail, raw: RawMail) -> Verdict:
         robot = _robot(mail)
         if (mail.sender and mail.sender == self._own_address().lower()) or (robot and mail.header(KEY_HEADER)):
             return Verdict("own")
         if (event_id := self._calendar_hint(mail)) is not None:
             return Verdict("calendar", event_id=event_id)
-        names_owner = mail.sender in self._settings.owner.emails
+        names_owner = bool(self._owner_address(mail.sender))
         # What the owner wrote to a list was not said to Morrow.
         noise = robot or ("list" if _is_from_list(mail) else "")
         if not noise and names_owner:

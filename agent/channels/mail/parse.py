@@ -27,8 +27,12 @@ MAX_HEADER = 64 * 2**10
 MAX_CONTENT_HEADER = 4096  # The library splits their parameters in quadratic time.
 MAX_TEXT = 2_000_000
 LONGEST_SUBJECT = 1000
+LONGEST_STUB = 1000
 
 _MESSAGE_ID = re.compile(r"<[^<>\s]+>")
+_URL = re.compile(r"https?://\S+")
+_WORDS = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # Chinese and Japanese by the character
+_STUB_WORDS = re.compile("html|browser|浏览器|网页", re.I)
 
 
 @dataclass(frozen=True)
@@ -175,14 +179,34 @@ def _text(part: Message) -> str:
     """The mail's own body. That of an attached mail is somebody else's words."""
     if children := _children(part):
         if part.get_content_subtype() == "alternative":
-            return next(
-                filter(None, map(_text, sorted(children, key=lambda c: c.get_content_type() != "text/plain"))), ""
-            )
+            return _best_alternative(children)
         return "\n\n".join(filter(None, map(_text, children)))
     if not _is_body(part):
         return ""
     text = decode_text(cast(bytes, part.get_payload(decode=True) or b""), part.get_content_charset())
     return html_to_text(text) if part.get_content_subtype() == "html" else text.strip()
+
+
+def _best_alternative(parts: list[Message]) -> str:
+    """The plain text, unless that only stands in for the HTML which the sender wrote."""
+    texts = filter(None, map(_text, sorted(parts, key=lambda part: part.get_content_type() != "text/plain")))
+    plain = next(texts, "")
+    if len(plain) > LONGEST_STUB:
+        return plain
+    try:
+        rich = next(texts, "")
+    except InputError:  # past a limit, and the plain text can still be read
+        return plain
+    return rich if _is_stub(plain, rich) else plain
+
+
+def _is_stub(plain: str, rich: str) -> bool:
+    plain_words, rich_words = (set(_WORDS.findall(_URL.sub(" ", text).casefold())) for text in (plain, rich))
+    shared = len(plain_words & rich_words)
+    if plain_words and not _STUB_WORDS.search(plain):
+        # HTML that only adds to the text, such as a long signature, is no reason to prefer it.
+        return 2 * shared < min(len(plain_words), len(rich_words))
+    return 2 * shared < len(rich_words) or 2 * shared < len(plain_words) * bool(rich_words)
 
 
 def _enclosed(message: Message) -> str:
