@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 
+from agent.core.clock import system_clock
 from agent.core.errors import Duplicate, Outage, Rejected, SignedOut, Stale
 from agent.text.catalog import Reason
 
@@ -25,8 +26,8 @@ class Gone(Rejected):
     """Google knows no such event, message, draft or calendar."""
 
 
-def failure(service: str, status: int, content: bytes, retry_after: float, now: datetime) -> Exception:
-    retry_after = retry_after or _wait_in_message(content, now)
+def failure(service: str, status: int, content: bytes, retry_after: float) -> Exception:
+    retry_after = retry_after or _wait_in_message(content, system_clock())
     reason = _reason(content)
     detail = f"HTTP {status} {reason or ''}".strip()
     if status == 401:

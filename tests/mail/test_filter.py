@@ -110,10 +110,20 @@ def test_allowed_calendar_and_own_mail_are_told_apart(head, kind):
 
 @pytest.mark.parametrize(
     "subject",
-    ["Auto Reply", "autoreply.", "Out of Office Reply", "自动回复", "【自动回复】计划", "QQ自动回复", "Auto-Reply - Plan"],
+    [
+        "Auto Reply",
+        "autoreply.",
+        "Out of Office Reply",
+        "自动回复",
+        "【自动回复】计划",
+        "QQ自动回复",
+        "Auto-Reply - Plan",
+    ],
 )
 def test_an_away_message_is_known_by_its_subject_alone(subject):
-    assert verdict(f"{OWNER}Subject: {subject}") == verdict(f"{BOB}Subject: {subject}") == Verdict("noise", "auto-reply")
+    assert (
+        verdict(f"{OWNER}Subject: {subject}") == verdict(f"{BOB}Subject: {subject}") == Verdict("noise", "auto-reply")
+    )
 
 
 def test_the_owner_may_write_about_being_away():

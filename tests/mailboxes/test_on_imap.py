@@ -94,7 +94,7 @@ def test_a_wrong_password_is_named_while_tasks_go_on_and_then_the_backlog_is_han
     assert re.search(
         r"does not accept the user name or password.*mailbox\.password", world.services.status.markdown(), re.S
     )
-    world.configure(mailbox=world.mail.settings)
+    world.configure(mailbox=world.mail.settings).boot()
     world.tick(2)
     assert texts(world).count("Done it.") == 1
 

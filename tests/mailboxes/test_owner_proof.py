@@ -14,7 +14,7 @@ def plain(to, sender=OWNER, extra="", number=1):
 
 
 def obeyed(world):
-    world.tick(2)
+    world.tick(3)
     return sum(run.for_owner and run.outcome == "done" for run in world.runs("mail:"))
 
 

@@ -41,6 +41,9 @@ class ImapMailbox(ImapReader):
         self._sender = sender = SmtpSender(settings.address, smtp, self._connection, store, self._index, warn)
         self.prepare, self.send, self.fate, self.discard = sender.prepare, sender.send, sender.fate, sender.discard
 
+    def label(self, ids: list[str], **_: object) -> None:  # shim
+        self.mark(ids, "handled", "read")
+
     def address(self) -> str:
         return self._address
 

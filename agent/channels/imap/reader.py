@@ -43,7 +43,7 @@ class ImapReader:
             inbox = OpenFolder(client, INBOX)
             return _newest(self._summarise(inbox, inbox.search(["UNSEEN"])[:limit]), limit)
 
-    def search(self, query: str, limit: int, *, inbox: bool = False) -> list[str]:
+    def search(self, query: str, limit: int) -> list[str]:
         terms, found = parse_query(query), []
         with self._connection.session() as client:
             for folder in _open(client, "sent", "archive", "all", inbox=True):

@@ -46,7 +46,7 @@ def decode_text(content: bytes | str, charset: str | None) -> str:
 
 
 def decode_file(content: bytes, charset: str) -> str:
-    """An attached text file. Mail apps seldom know a file's encoding, so one that does not fit is named, not repaired."""
+    """An attached text file. Mail apps seldom know a file's encoding, so a wrong one is named, not repaired."""
     label = charset.lower()
     marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)][:1]
     declared = [] if _NO_LABEL.search(label) else [_MEANT.get(label, label)]
