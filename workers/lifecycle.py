@@ -58,9 +58,9 @@ def _record_install() -> None:
 
 
 def _register_steps() -> None:
-    from agent.pipeline.tick import STEP_LIMIT, STEPS
+    from agent.pipeline.steps import STEP_LIMIT
 
-    for name in STEPS:
+    for name in services().steps:
         pipeline_tasks.register_step(name, STEP_LIMIT.total_seconds())
 
 
@@ -74,10 +74,8 @@ def _set_time_limits() -> None:
 def _on_ready(sender: Any, **_: object) -> None:
     log.info("worker ready", queue=",".join(_queues()), slots=sender.controller.concurrency)
     if "pipeline" in _queues():
-        from agent.pipeline.tick import start
-
         with log_and_continue("the first tick"):
-            start(services())
+            services().start_pipeline()
 
 
 def _set_up_logging(loglevel: int | str | None, **_: object) -> None:

@@ -1,4 +1,4 @@
-"""The `pipeline` queue. Imports wait until a task runs, so that beat and Flower load no SDK."""
+"""The `pipeline` queue."""
 
 from agent.core.clock import parse_day
 from workers.app import services, task
@@ -6,23 +6,17 @@ from workers.app import services, task
 
 @task("tick", time_limit=60)
 def tick() -> None:
-    from agent.pipeline.tick import tick
-
-    tick(services())
+    services().ticker.tick()
 
 
 @task("wake", time_limit=60)
 def wake() -> None:
-    from agent.pipeline.wake import wake
-
-    wake(services())
+    services().waker.wake()
 
 
 @task("command")
 def command(run_id: str) -> None:
-    from agent.pipeline.commands import run_command
-
-    run_command(services(), run_id)
+    services().run_without_model(run_id)
 
 
 @task("plan", time_limit=60)
@@ -33,6 +27,4 @@ def plan(day: str | None = None) -> str:
 def register_step(name: str, seconds: float) -> None:
     @task(name, time_limit=seconds)
     def step() -> None:
-        from agent.pipeline.tick import step
-
-        step(services(), name)
+        services().step_runner.run(name)

@@ -31,7 +31,6 @@ def for_queues(settings: Settings, queues: list[str]) -> None:
     with suppress(OSError):  # only Linux has it
         get_pdeathsig()  # each child asks to die with its parent, and loads a C parser to do so
     if "pipeline" in queues:
-        import_module("agent.pipeline.tick")  # shim
         warm_up_pipeline(settings)
     if "clones" in queues:
         warm_up_clones(settings)

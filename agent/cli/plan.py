@@ -8,7 +8,6 @@ from agent.admin.terminal import remark, show
 from agent.cli.connect import with_ledger
 from agent.cli.wait import Timeout, answer_of, interruptible, preview_of
 from agent.core.clock import parse_day
-from agent.pipeline import ask as asking
 
 app = typer.Typer()
 
@@ -47,4 +46,4 @@ def ask(
     """
 
     with interruptible(), with_ledger() as services:
-        show(answer_of(services, asking.ask(services, " ".join(question)), timeout))
+        show(answer_of(services, services.asker.ask(" ".join(question)), timeout))

@@ -15,8 +15,6 @@ from agent.core.errors import InputError
 from agent.core.files import read_text
 from agent.core.run import CLONE_LANES, Run
 from agent.knowledge.records import RECORD_LIMIT, Records
-from agent.pipeline.commands import run_command
-from agent.pipeline.tick import step
 from agent.store.leases import LeaseLost
 from agent.text.catalog import reason
 from agent.text.strings import unescape_markdown
@@ -38,9 +36,9 @@ def follow(services: Services, run: Run, timeout: float | None) -> Run:
         if run.lane in CLONE_LANES:
             services.clone_runner.run(run.id)
         else:
-            run_command(services, run.id)
+            services.run_without_model(run.id)
         if (ended := services.ledger.get(run.id)) and ended.outcome:
-            step(services, "post" if run.message_id else "settle")
+            services.step_runner.run("post" if run.message_id else "settle")
 
     has_worker = partial(is_running, services, "clones")
     waiter = RunWaiter(services.ledger, services.progress, services.standings.of, has_worker, attempt, remark)

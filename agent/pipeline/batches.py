@@ -9,24 +9,28 @@ from agent.core.log import describe, log
 
 T = TypeVar("T")
 _OUTAGES_IN_A_ROW = 3
-_LONGEST_ROUND_SECONDS = 120  # well inside a step's time limit; the next tick goes on
+_LONGEST_BATCH_SECONDS = 120  # well inside a step's time limit; the next tick goes on
 
 
-def process_each(items: Iterable[T], handle: Callable[[T], object], what: str) -> None:
-    """Raises the last Outage at the end, so that the step does not count as a success."""
-    deadline = time.monotonic() + _LONGEST_ROUND_SECONDS
-    in_a_row, outage = 0, None
+def process_each(
+    items: Iterable[T], handle: Callable[[T], object], what: str, *, reraise: type[Exception] = Outage
+) -> None:
+    """Raises the last error of the kind `reraise` at the end, so that the step fails and health has the cause."""
+    deadline = time.monotonic() + _LONGEST_BATCH_SECONDS
+    outages_in_a_row, last_error = 0, None
     for item in items:
-        if time.monotonic() > deadline or in_a_row == _OUTAGES_IN_A_ROW:
+        if time.monotonic() > deadline or outages_in_a_row == _OUTAGES_IN_A_ROW:
             break
         try:
             handle(item)
-            in_a_row = 0
+            outages_in_a_row = 0
         except SignedOut:
             raise
-        except Outage as error:
-            in_a_row, outage = in_a_row + 1, error
         except Exception as error:
-            log.warning(f"{what} failed", error=describe(error))
-    if outage:
-        raise outage
+            outages_in_a_row += isinstance(error, Outage)
+            if isinstance(error, reraise):
+                last_error = error
+            else:
+                log.warning(f"{what} failed", error=describe(error))
+    if last_error:
+        raise last_error

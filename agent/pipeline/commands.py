@@ -1,72 +1,60 @@
-"""Runs that need no model: a `run:` command, and the owner's control words."""
+"""Run the command that a task's `run:` line names, with no model."""
 
 import os
 import shlex
-import signal
 import subprocess
 import sysconfig
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO
 
 from agent.core.errors import InputError
+from agent.core.processes import killed_with_this_process
 from agent.core.run import stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
-from agent.pipeline.control import obey
+from agent.messaging.limits import SendLimits
 from agent.runs.attempt import Attempt
-from agent.runs.execute import execute_run
 from agent.runs.interrupts import Ended
-from agent.runs.sending import send, within_daily_cap
+from agent.runs.sending import Sender
 from agent.store.progress import Effect
+from agent.text.catalog import reason
 from agent.text.strings import code_block
-from agent.wiring import Services
 
 _KEPT_OUTPUT = 4000  # characters
 _TAIL_BYTES = 8 * _KEPT_OUTPUT
 _OUTPUT_ON_DISK = 10_000_000
 
 
-def run_command(services: Services, run_id: str) -> None:
-    execute_run(services, run_id, _work, ("command", "control"))
-
-
-def _work(attempt: Attempt) -> str:
-    return obey(attempt) if attempt.run.lane == "control" else _execute(attempt)
-
-
-def _execute(attempt: Attempt) -> str:
-    run, settings, task = attempt.run, attempt.settings, attempt.task
+def run_command(attempt: Attempt, sender: Sender, limits: SendLimits) -> str:
+    run, task = attempt.run, attempt.task
     assert task is not None
     name = task.directives.run
-    # `morrow retry` is the owner asking for it again; an edit while it runs is not.
-    key = stable_key(run.id if run.retried else run.root, "command", name)
-    effect = attempt.effects().get(key)
-    if effect is None:
-        attempt.before_effect()
-        attempt.record(key, Effect(kind="command", summary=name, state="begun"))
-        status, output = _spawn(settings.commands[name], settings)
-        effect = Effect(
-            kind="failed command" if status else "command", summary=f"{name} {status}".strip(), result=output
-        )
-        attempt.record(key, effect)
+    effect = _run_once(attempt, name)
     if effect.state == "begun":
-        raise Ended(
-            "failed",
-            settings.say(
-                f"{name} was interrupted. It may have done its work, so it was not started again.",
-                f"{name} 被中断。它可能已经生效，因此没有再次启动。",
-            ),
-        )
+        raise Ended("failed", reason("commands.interrupted", name=name))
     if effect.kind == "failed command":
         raise Ended("failed", f"{effect.summary}. {effect.result[-500:]}".strip())
-    answer = effect.result or settings.say(f"{name} succeeded.", f"{name} 已成功。")
-    mail = stable_key(run.id, "output")
-    if task.notify and (effect.result or task.directives.notify) and within_daily_cap(attempt.services, mail):
-        send(attempt, mail, (settings.owner.emails[0],), run.title, code_block(answer), None)
+    answer = effect.result or attempt.settings.translate("commands.succeeded", name=name)
+    key = stable_key(run.id, "output")
+    # Past the daily cap the output is still in the vault's log.
+    if task.notify and (effect.result or task.directives.notify) and limits.admit_today(key):
+        sender.answer(attempt, key, run.title, code_block(answer))
     return answer
+
+
+def _run_once(attempt: Attempt, name: str) -> Effect:
+    # `morrow retry` is the owner asking for it again; an edit while it runs is not.
+    key = stable_key(attempt.run.id if attempt.run.retried else attempt.run.root, "command", name)
+    if earlier := attempt.effect(key):
+        return earlier
+    attempt.before_effect()
+    attempt.record(key, Effect(kind="command", summary=name, state="begun"))
+    status, output = _spawn(attempt.settings.commands[name], attempt.settings)
+    effect = Effect(kind="failed command" if status else "command", summary=f"{name} {status}".strip(), result=output)
+    attempt.record(key, effect)
+    return effect
 
 
 def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
@@ -87,36 +75,15 @@ def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
                 start_new_session=True,
             )
         except OSError as error:
-            reason = settings.say("The command could not be started: ", "命令无法启动：")
-            raise InputError(f"{reason}{error.strerror}") from None
-        with _guarded(process):
+            raise InputError(reason("commands.cannot_start", cause=str(error.strerror))) from None
+        with killed_with_this_process(process):
             code, tail = _wait(process, output, seconds)
     if code is None:
-        status = settings.say(
-            f"was stopped after {seconds:g} seconds (clones.max_seconds)",
-            f"在 {seconds:g} 秒后被终止（clones.max_seconds）",
-        )
+        status = settings.translate("commands.timed_out", seconds=seconds)
     else:
-        status = settings.say(f"exited with status {code}", f"以状态 {code} 退出") if code else ""
+        status = settings.translate("commands.exited", status=code) if code else ""
     # Cut after redacting, so that half a secret is never left.
     return status, Redactor(settings)(tail.decode(errors="replace")).strip()[-_KEPT_OUTPUT:]
-
-
-@contextmanager
-def _guarded(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """End the command's process group if it is still running when the block ends, or when this worker is killed."""
-    watch = f"read finished || kill -s KILL -- -{process.pid}"  # the pipe closes however the worker dies
-    guard = subprocess.Popen(
-        ["/bin/sh", "-c", watch], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, start_new_session=True
-    )
-    try:
-        yield
-    finally:
-        if process.poll() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        guard.communicate(b"\n")
-        process.wait()
 
 
 def _wait(process: subprocess.Popen[bytes], output: IO[bytes], seconds: float) -> tuple[int | None, bytes]:

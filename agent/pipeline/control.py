@@ -1,8 +1,7 @@
 """Obey the owner's control words. They use no model, so they work when it is down or the budget is gone."""
 
 from collections.abc import Callable
-from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from agent.core.errors import InputError
 from agent.core.pause import Pause
@@ -61,17 +60,7 @@ class ControlWords:
             approval = self._approvals.decide(control.code, state, by=run_id)
         except InputError as error:
             return translate(error.reason)
-        return translate(f"approvals.{state}", summary=escape_markdown(approval.summary))
-
-
-def pause(services: Any, until: datetime | None = None) -> None:  # shim
-    services.pause.start(until)
-
-
-def resume(services: Any) -> None:  # shim
-    services.pause.end()
-    services.enqueue("tick", "")
-
-
-def obey(attempt: Any) -> str:  # shim
-    return str(attempt.services.control_words.obey(attempt))
+        return translate(
+            "approvals.approved" if state == "approved" else "approvals.rejected",
+            summary=escape_markdown(approval.summary),
+        )

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
 from agent.agenda.markers import KIND, own_stamp, provenance_of
 from agent.agenda.timers import Timer, Timers
@@ -173,21 +172,3 @@ class CalendarAudit:
             return self._calendar.events(floor, now, updated_since=self._flags.value_as_time(_CHANGES_SEEN))
         except Rejected:  # the calendar no longer knows what changed since then
             return self._calendar.events(floor, now)
-
-
-def audit(services: Any) -> None:  # shim
-    services.calendar_audit.run()
-    with log_and_continue("pruning traces"):
-        services.records.prune_traces(services.clock(), services.settings.clones.trace_days)
-
-
-def reconcile(services: Any) -> Any:  # shim
-    return services.timer_audit.reconcile()
-
-
-def reconcile_overdue(services: Any) -> None:  # shim
-    services.timer_audit.reconcile_overdue()
-
-
-def cancel_timer(services: Any, timer: Timer) -> None:  # shim
-    services.timer_audit.record_cancelled(timer)

@@ -1,37 +1,44 @@
-"""Wake every run that has no outcome, lease or cooldown, as far as there is room. Owner work goes first."""
+"""Enqueue every owed run that may start now."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
-from datetime import datetime
-
-from agent.core.run import CLONE_LANES, Run, has_room
-from agent.store.leases import Lease
-from agent.wiring import Services
-
-
-def wake(services: Services) -> None:
-    now = services.clock()
-    # Twice the slots, since as many as there are slots may be running already.
-    owed = services.ledger.next_up(2 * services.slots, lambda run: _is_ready(run, now))
-    if not owed:
-        return
-    if services.pause.is_on() or services.vitals.holding_off("model"):
-        owed = [run for run in owed if run.lane not in CLONE_LANES]
-    for run in admitted(owed, services.leases.live().values(), services.slots, now):
-        services.enqueue("clone" if run.lane in CLONE_LANES else "command", run.id)
+from agent.core.clock import Clock
+from agent.core.log import log_and_continue
+from agent.core.pause import Pause
+from agent.core.run import CLONE_LANES
+from agent.core.wakeups import Enqueue
+from agent.policy.admission import Capacity, admission, runs_to_start
+from agent.store.leases import Leases
+from agent.store.ledger import Ledger
+from agent.store.vitals import Vitals
 
 
-def admitted(owed: Iterable[Run], leases: Collection[Lease], slots: int, now: datetime) -> list[Run]:
-    busy = Counter(lease.lane for lease in leases)
-    taken = {lease.name for lease in leases}
-    chosen = []
-    for run in sorted(owed, key=lambda run: (run.rank, run.due)):
-        if run.subject not in taken and _is_ready(run, now) and has_room(run.lane, busy, slots):
-            chosen.append(run)
-            busy[run.lane] += 1
-            taken.add(run.subject)
-    return chosen
+class Waker:
+    def __init__(
+        self, ledger: Ledger, leases: Leases, vitals: Vitals, pause: Pause, slots: int, enqueue: Enqueue, clock: Clock
+    ) -> None:
+        self._ledger = ledger
+        self._leases = leases
+        self._vitals = vitals
+        self._pause = pause
+        self._slots = slots
+        self._enqueue = enqueue
+        self._clock = clock
 
+    def wake(self) -> None:
+        now = self._clock()
+        idle = Capacity(now, self._slots, leases={})
+        # Twice the slots, since as many as there are slots may be running already.
+        owed = self._ledger.next_up(2 * self._slots, lambda run: admission(run, idle) == "ready")
+        if not owed:
+            return
+        model_on_hold = self._vitals.holding_off("model") is not None
+        for run in runs_to_start(
+            owed, Capacity(now, self._slots, self._leases.live(), self._pause.is_on(), model_on_hold)
+        ):
+            self._enqueue("clone" if run.lane in CLONE_LANES else "command", run.id)
 
-def _is_ready(run: Run, now: datetime) -> bool:
-    return not run.is_cooling(now) and not run.is_too_late(now)
+    def wake_and_settle(self) -> None:
+        """Also enqueue the steps that settle ended runs."""
+        with log_and_continue("waking"):
+            self.wake()
+        for name in {"post" if run.message_id else "settle" for run in self._ledger.unsettled()}:
+            self._enqueue(name, "")

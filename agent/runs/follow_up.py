@@ -1,7 +1,6 @@
 """Put work that a run promised on the calendar, unless it is there already."""
 
 from datetime import datetime, time, timedelta
-from typing import Any
 
 from agent.agenda.markers import Provenance, provenance_of
 from agent.agenda.slots import occupant, slots_of
@@ -95,11 +94,3 @@ def _will_run(event: Event, now: datetime) -> bool:
     """An invitation or an all-day note may hold the same words, but it never runs."""
     is_task = event.author == "owner" or (event.author == "morrow" and provenance_of(event) is not None)
     return is_task and not event.all_day and event.start is not None and event.start > now
-
-
-def is_covered(services: Any, run: Run, promise: Promise) -> bool:  # shim
-    return services.follow_ups.is_covered(run, promise)  # type: ignore[no-any-return]
-
-
-def follow_up(services: Any, run: Run, task: Task | None, promise: Promise) -> Timer:  # shim
-    return services.follow_ups.schedule(run, task, promise)  # type: ignore[no-any-return]

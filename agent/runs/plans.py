@@ -1,7 +1,7 @@
 """Open a day's plan run, and find the events that the planner has written for a day."""
 
 from datetime import date, timedelta
-from typing import Any, Literal
+from typing import Literal
 
 from agent.agenda.markers import PLAN, provenance_of
 from agent.core.calendar import Calendar, Event
@@ -79,15 +79,3 @@ class Plans:
         if day and not today <= day <= today + FURTHEST:
             raise InputError(f"{day} cannot be planned: choose a date from {today} to {today + FURTHEST}.")
         return day or today + timedelta(days=1)
-
-
-def request_plan(services: Any, day: date | None = None) -> Run:  # shim
-    return services.plans.request(day)  # type: ignore[no-any-return]
-
-
-def request_preview(services: Any, day: date | None = None) -> Run:  # shim
-    return services.plans.request_preview(day)  # type: ignore[no-any-return]
-
-
-def planned_events(services: Any, day: date) -> list[Event]:  # shim
-    return services.plans.planned_events(day)  # type: ignore[no-any-return]

@@ -5,11 +5,21 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from agent.core.log import log_and_continue
+from agent.messaging.channels import step_name
 from agent.wiring.message_steps import MessageSteps
 
 if TYPE_CHECKING:
+    from agent.pipeline.ask import Asker
+    from agent.pipeline.chain import ChainSense
     from agent.pipeline.evening import EveningMessage
     from agent.pipeline.phone.sense import PhoneSense
+    from agent.pipeline.run_log import RunLog
+    from agent.pipeline.settle import EventStamper
+    from agent.pipeline.steps import Step, StepRunner
+    from agent.pipeline.tick import Ticker
+    from agent.pipeline.wake import Waker
+    from agent.runs.attempt import Attempt
     from agent.runs.follow_up import FollowUps
     from agent.runs.plans import Plans
 
@@ -42,3 +52,112 @@ class PipelineParts(MessageSteps):
 
         ride = RideTrigger(partial(weather_at, self.settings.weather.url, self.flags), self.settings, self.clock)
         return PhoneSense(Phone(self.store), [ride], self.flags, self.notifier, self.clock)
+
+    @cached_property
+    def chain_sense(self) -> ChainSense:
+        from agent.pipeline.chain import ChainSense
+
+        return ChainSense(
+            self.plans, self.evening_message, self.ledger, self.flags, self.state, self.settings, self.clock
+        )
+
+    @cached_property
+    def asker(self) -> Asker:
+        from agent.pipeline.ask import Asker
+
+        return Asker(self.writer, self.calendar_sense, self.ledger, self.state, self.settings, self.enqueue, self.clock)
+
+    @cached_property
+    def run_log(self) -> RunLog:
+        from agent.pipeline.run_log import RunLog
+        from agent.pipeline.sensors import FollowUpSensor
+
+        sensor = FollowUpSensor(self.follow_ups, self.notices, self.settings)
+        return RunLog(self.records, sensor, self.ledger, self.progress, self.settings)
+
+    @cached_property
+    def stamper(self) -> EventStamper:
+        from agent.pipeline.settle import EventStamper
+
+        return EventStamper(self.calendar, self.writer, self.timers, self.calendar_sense, self.settings, self.clock)
+
+    @cached_property
+    def waker(self) -> Waker:
+        from agent.pipeline.wake import Waker
+
+        return Waker(self.ledger, self.leases, self.vitals, self.pause, self.slots, self.enqueue, self.clock)
+
+    @cached_property
+    def step_runner(self) -> StepRunner:
+        from agent.pipeline.steps import StepRunner
+
+        return StepRunner(
+            self.steps, self.waker, self.leases, self.flags, self.vitals, self.settings.tick, self.enqueue
+        )
+
+    @cached_property
+    def ticker(self) -> Ticker:
+        from agent.pipeline.ledger_check import check_ledger
+        from agent.pipeline.tick import Ticker
+
+        check = partial(check_ledger, self.ledger, self.state, self.notices, self.settings, self.clock)
+        return Ticker(check, self.steps, self.waker, self.vitals, self.enqueue)
+
+    @cached_property
+    def steps(self) -> dict[str, Step]:
+        """By name. Each is also the Celery task `morrow.NAME`."""
+        from agent.pipeline.reconcile import AUDITED
+        from agent.pipeline.steps import Step
+
+        return {
+            "calendar": Step(self._sense_calendar),
+            **{step_name(name): Step(partial(self._receive, name)) for name in self.channels.names},
+            "chain": Step(lambda: self.chain_sense.sense()),
+            "phone": Step(lambda: self.phone_sense.sense(), is_due=lambda: bool(self.settings.phone.token)),
+            "audit": Step(self._audit, is_due=lambda: not self.flags.get(AUDITED)),
+            "post": Step(lambda: self.delivery.run(), is_due=lambda: self.delivery.has_work(), opens_runs=False),
+            "settle": Step(self._settle_tasks, is_due=lambda: False, opens_runs=False),  # the waker enqueues it
+        }
+
+    def start_pipeline(self) -> None:
+        """When a pipeline worker comes up."""
+        from agent.pipeline.reconcile import AUDITED
+
+        self.state.installed(self.clock())
+        self.flags.clear(AUDITED)
+        self.enqueue("tick", "")
+
+    def run_without_model(self, run_id: str) -> None:
+        """A `run:` command or a control word."""
+        from agent.pipeline.commands import run_command
+
+        def work(attempt: Attempt) -> str:
+            if attempt.run.lane == "control":
+                return self.control_words.obey(attempt)
+            return run_command(attempt, self.sender, self.limits)
+
+        self.executor.execute(run_id, work, ("command", "control"))
+
+    def _sense_calendar(self) -> None:
+        self.calendar_sense.sense()
+        self.timer_audit.reconcile_overdue()
+
+    def _receive(self, channel: str) -> None:
+        self.inbox(channel).receive()
+
+    def _audit(self) -> None:
+        self.calendar_audit.run()
+        with log_and_continue("pruning traces"):  # they stay a little longer
+            self.records.prune_traces(self.clock(), self.settings.clones.trace_days)
+        with log_and_continue("clearing unsent drafts"):  # the next audit tries again
+            self.outbox.tidy()
+
+    def _settle_tasks(self) -> None:
+        from agent.pipeline.settle import settle_tasks
+
+        settle_tasks(self.ledger, self.reporter, self.run_log, self.stamper)
+
+    def settle_messages(self) -> None:
+        from agent.pipeline.settle import settle_messages
+
+        settle_messages(self.ledger, self.reporter, self.run_log, self.channels)

@@ -10,7 +10,7 @@ _LOADED_ON_FIRST_USE = ("encodings.idna", "filelock", "jinja2", "netrc")
 
 
 def warm_up_pipeline(settings: Settings) -> None:
-    _build(settings, "calendar_sense", "calendar_audit", "delivery")
+    _build(settings, "ticker", "chain_sense", "calendar_audit", "delivery", "stamper", "run_log", "control_words")
 
 
 def warm_up_clones(settings: Settings) -> None:

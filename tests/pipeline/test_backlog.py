@@ -3,8 +3,7 @@ from datetime import timedelta
 
 from agent.core.grant import OUTSIDER, OWNER
 from agent.core.run import Run
-from agent.pipeline.tick import SENSES
-from agent.pipeline.wake import admitted, wake
+from agent.policy.admission import Capacity, runs_to_start
 
 
 def owe(world, name, lane="task", grant=OWNER, **changes):
@@ -15,7 +14,7 @@ def owe(world, name, lane="task", grant=OWNER, **changes):
 
 def woken(world):
     world.queue.clear()
-    wake(world.services)
+    world.services.waker.wake()
     return [run_id for _, run_id in world.queue]
 
 
@@ -51,7 +50,7 @@ def test_waking_chooses_as_if_it_had_read_the_whole_backlog(world):
     running, ended = [], 0
     while (chosen := woken(world)) or running:
         everything = services.ledger.owed()
-        assert chosen == [run.id for run in admitted(everything, services.leases.live().values(), 4, world.now)]
+        assert chosen == [run.id for run in runs_to_start(everything, Capacity(world.now, 4, services.leases.live()))]
         running += [services.ledger.take_if(run_id, lambda run, leases: True)[1] for run_id in chosen]
         services.ledger.save(running.pop(0), lambda run: run.finish("", world.now), release=True)
         ended += 1
@@ -68,8 +67,8 @@ def test_the_senses_do_not_read_again_the_mail_that_is_waiting(world):
             world.gmail.deliver("What is two and two?", subject=f"Question {number}")
         world.tick()
         before = world.redis.client.info("stats")["keyspace_hits"]
-        for sense in SENSES.values():
-            sense(world.services)
+        for sense in ("calendar", "inbox", "chain", "phone"):
+            world.services.steps[sense].run()
         read.append(world.redis.client.info("stats")["keyspace_hits"] - before)
     assert len(world.services.ledger.owed("mail")) == 20
     assert read[0] == read[1]

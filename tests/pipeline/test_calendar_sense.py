@@ -5,7 +5,6 @@ import pytest
 from agent.agenda import task as task_module
 from agent.agenda.listing import event_line
 from agent.core.errors import InputError
-from agent.pipeline.tick import tick
 
 QUIET = "notify: no\n"
 DAY = timedelta(days=1)
@@ -208,7 +207,7 @@ def test_a_damaged_state_file_is_kept_and_named_and_nothing_repeats(world):
     file = world.home / "state.json"
     file.write_text('{"installed": "20')
     with pytest.raises(InputError, match=r"state\.json is damaged"):
-        tick(world.services)
+        world.services.ticker.tick()
     assert file.read_text() == '{"installed": "20'
     file.unlink()
     world.wipe()

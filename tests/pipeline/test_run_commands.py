@@ -99,9 +99,9 @@ def test_a_repeated_wake_up_never_hands_a_command_to_a_clone(world):
 
 def test_a_command_dies_with_its_worker(tmp_path):
     program = (
-        "import subprocess, sys; from agent.pipeline.commands import _guarded\n"
+        "import subprocess, sys; from agent.core.processes import killed_with_this_process\n"
         "child = subprocess.Popen(['sleep', '600'], start_new_session=True)\n"
-        "with _guarded(child): print(child.pid, flush=True); child.wait()"
+        "with killed_with_this_process(child): print(child.pid, flush=True); child.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as worker:
         pid = int(worker.stdout.readline())

@@ -10,8 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from agent.core.errors import InputError
 from agent.core.grant import OWNER
 from agent.core.run import Run
-from agent.pipeline.wake import admitted
-from agent.policy.admission import Capacity, admission
+from agent.policy.admission import Capacity, admission, runs_to_start
 from agent.runs.interrupts import Ended
 from agent.runs.reread import too_late
 from agent.store.connection import Store
@@ -185,4 +184,4 @@ def test_a_newer_ledger_is_not_touched(redis_server):
 
 def test_wake_admits_the_owners_work_first():
     owed = [new_run("a"), new_run("b"), new_run("c", for_owner=True, due=START + LEASE), new_run("p")]
-    assert [run.id for run in admitted(owed, [], SLOTS, START + LEASE)] == ["c", "a", "p"]
+    assert [run.id for run in runs_to_start(owed, Capacity(START + LEASE, SLOTS, {}))] == ["c", "a", "p"]

@@ -6,9 +6,6 @@ from datetime import UTC, datetime, timedelta
 
 from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
-from agent.pipeline.commands import run_command
-from agent.pipeline.tick import start, step, tick
-from agent.pipeline.wake import wake
 from agent.sandbox import Sandbox
 from agent.wiring import Services
 from tests.support.errors import no_unexpected_errors
@@ -50,20 +47,20 @@ class World:
 
     def boot(self):
         """What a pipeline worker does when it comes up. The first call fixes the install time."""
-        start(self.services)
+        self.services.start_pipeline()
         self.drain()
 
     def handle(self, name, run_id=""):
         services = self.services
         tasks = {
-            "tick": lambda: tick(services),
-            "wake": lambda: wake(services),
+            "tick": lambda: services.ticker.tick(),
+            "wake": lambda: services.waker.wake(),
             "clone": lambda: services.clone_runner.run(run_id),
-            "command": lambda: run_command(services, run_id),
+            "command": lambda: services.run_without_model(run_id),
             "pulse": lambda: services.vitals.succeeded("clones"),
         }
         with no_unexpected_errors(self.expected_errors), suppress(Outage, InputError):
-            tasks.get(name, lambda: step(services, name))()
+            tasks.get(name, lambda: services.step_runner.run(name))()
 
     def drain(self):
         for _ in range(100_000):

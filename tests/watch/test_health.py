@@ -149,7 +149,7 @@ def test_tomorrows_plan_is_due_half_an_hour_after_its_time(watched):
 
 def test_a_day_that_the_chain_check_never_sees_to_is_red(watched, monkeypatch):
     watched.world.expected_errors.add("ZeroDivisionError")
-    monkeypatch.setattr("agent.pipeline.chain._check", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("agent.pipeline.chain.ChainSense._backfill_if_short", lambda *arguments: 1 / 0)
     turn_on_planning(watched)
     watched.tick(5)
     assert watched.faults == ["plan"]

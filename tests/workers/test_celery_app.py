@@ -9,7 +9,7 @@ from kombu import Connection
 from structlog.testing import capture_logs
 
 from agent.core.home import load_settings
-from agent.pipeline.tick import STEP_LIMIT, STEPS
+from agent.pipeline.steps import STEP_LIMIT
 from agent.runs.execute import hard_limit
 from agent.sandbox import Sandbox
 from workers.broker import broker_url
@@ -54,7 +54,10 @@ def at_the_fork(home, *words):
 def test_a_pipeline_worker_has_every_step_with_a_limit_and_no_model(home):
     worker = at_the_fork(home, "worker", "-Q", "pipeline", "-c", "2")
     assert (worker["slots"], worker["loaded"], worker["frozen"]) == (2, ["googleapiclient"], True)
-    assert {worker["limits"][f"morrow.{name}"] for name in STEPS} == {STEP_LIMIT.total_seconds()}
+    assert {
+        worker["limits"][f"morrow.{name}"]
+        for name in ("calendar", "inbox", "chain", "phone", "settle", "post", "audit")
+    } == {STEP_LIMIT.total_seconds()}
     assert all(worker["limits"].values())
     assert json.loads((home / "state.json").read_text())["installed"]
 
