@@ -53,7 +53,9 @@ def _configured(settings: Settings) -> list[str]:
     found = [settings.api_key, settings.web.token, settings.phone.token, settings.heartbeat.url, *settings.alerts.urls]
     found += [settings.caldav.password] if settings.caldav else []
     found += [settings.mailbox.password] if settings.mailbox else []
-    for url in (settings.redis.url, *settings.alerts.urls, *(server.url for server in settings.mcp.values())):
+    found.append(settings.search.api_key)
+    urls = (settings.redis.url, settings.search.url, *settings.alerts.urls)
+    for url in (*urls, *(server.url for server in settings.mcp.values())):
         with suppress(ValueError):
             parts = urlsplit(url)
             found.append(parts.password or "")

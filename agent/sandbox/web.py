@@ -1,10 +1,11 @@
-"""The rest of the web: pages to read, hooks to call, and Open-Meteo."""
+"""The rest of the web: pages to read, hooks to call, search services and Open-Meteo."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from agent.sandbox.web_search import WebSearch
 from agent.sandbox.wire import Clock, Json, Refusal, Request, Response, Route
 
 Page = str | tuple[int, str | bytes, Mapping[str, str]]
@@ -22,11 +23,13 @@ class Web:
         self.pages: dict[str, Page] = {}
         self.hooks: list[Hook] = []
         self.weather: Json = {"temperature_2m": 21.5, "precipitation": 0.0, "weather_code": 1, "wind_speed_10m": 9.0}
+        self.search = WebSearch()
         self._clock = clock
 
     def web_routes(self) -> list[Route]:
         return [
             Route("weather", "GET", "/v1/forecast", self._forecast),
+            *self.search.routes(),
             *(Route("page", method, "/pages/.*", self._page) for method in ("GET", "HEAD")),
             *(Route("hook", method, "/hooks/.*", self._hook) for method in ("GET", "HEAD", "POST", "PUT")),
         ]

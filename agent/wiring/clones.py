@@ -47,7 +47,7 @@ class CloneParts(PipelineParts):
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
             "vault": tools_of(vault),
-            "web": tools_of(PageTools(self.settings.verify.private_hosts)),  # and the provider's own, if any
+            "web": tools_of(PageTools(self.settings.verify.private_hosts), *self._search_tools()),
         }
 
     @cached_property
@@ -93,6 +93,14 @@ class CloneParts(PipelineParts):
         return CloneRunner(
             self.executor, self.models, self.budget, loop, assignments, self._planner(loop), self.notices
         )
+
+    def _search_tools(self) -> list[object]:
+        if not self.settings.search.provider:
+            return []
+        from agent.clones.toolsets.search import SearchTools
+        from agent.search.client import SearchClient
+
+        return [SearchTools(SearchClient(self.settings.search), self.budget, self.notices)]
 
     def _planner(self, loop: CloneLoop) -> Planner:
         from agent.clones.planner.history import WorkHistory

@@ -228,3 +228,17 @@ def test_a_check_that_never_answers_is_a_fault(doctor, monkeypatch):
     findings = doctor(timeout=0.05)
     over.set()
     assert "No answer in 0.1 seconds" in said(findings, "fault", "vault")
+
+
+def test_search_is_checked_only_when_it_is_set(world, doctor):
+    assert "search" not in {each.check for each in doctor()}
+    world.configure(search={"provider": "searxng", "url": f"{world.sandbox.url}/searxng"})
+    world.sandbox.search.add("Weather", "https://weather.example/", "Rain")
+    assert "SearXNG answered" in said(doctor(), "ok", "search")
+    world.sandbox.search.json_enabled = False
+    assert "search.formats" in said(doctor(), "fault", "search")
+
+
+def test_a_note_that_search_cannot_read_is_named(world, doctor):
+    write(world, "vault/notes/trip.md", "旅行计划".encode("gbk"))
+    assert "trip.md is not UTF-8" in said(doctor(), "warning", "vault")

@@ -51,7 +51,7 @@ def _is_secret_key(place: KeyPath) -> bool:
     lower = tuple(key.lower() for key in place)
     return (
         lower in _ALWAYS
-        or lower[-1] == "password"
+        or lower[-1] in ("password", "api_key")
         or (len(lower) == 4 and lower[0] == "mcp" and lower[2] in ("env", "headers"))
     )
 

@@ -40,6 +40,10 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         from agent.admin.google.checks import google_checks
 
         checks |= google_checks(services.google, settings)
+    if settings.search.provider:
+        from agent.admin.doctor.search_check import search
+
+        checks["search"] = partial(search, settings.search, timeout)
     if services.has_mailbox:
         checks["inbox"] = partial(mail_checks.inbox, services.mailbox, settings.owner.emails)
         checks["sender check"] = partial(

@@ -17,7 +17,7 @@ from agent.core.settings.mail import Mail, MailServers
 from agent.core.settings.models import Budget, Model, Price, Tier
 from agent.core.settings.owner import Owner
 from agent.core.settings.schedule import Loop, Plan, Redis
-from agent.core.settings.sources import Memory, Phone, Verify, Weather
+from agent.core.settings.sources import Memory, Phone, Search, Verify, Weather
 from agent.core.settings.web import Web
 from agent.text.catalog import Reason, translate
 
@@ -38,6 +38,7 @@ class Settings(Section):
     mail: Mail = Mail()
     memory: Memory = Memory()
     verify: Verify = Verify()
+    search: Search = Search()
     web: Web = Web()
     phone: Phone = Phone()
     weather: Weather = Weather()
