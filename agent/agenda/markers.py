@@ -6,7 +6,7 @@ from pydantic import BaseModel, ValidationError
 
 from agent.core.calendar import Event
 from agent.core.channel import Thread
-from agent.core.grant import Grant
+from agent.core.grant import OWNER, Grant
 from agent.core.run import Outcome, stable_key, task_id
 from agent.text.strings import shorten
 
@@ -26,10 +26,18 @@ class Provenance(BaseModel, frozen=True):
     """Who made an event, and with what grant."""
 
     event: str
-    trigger: Literal["planned", "timer", "follow-up", "ask"]
+    trigger: Literal["calendar", "planned", "timer", "follow-up", "ask"]
     grant: Grant
     parent: str = ""
     notify: bool = False
+
+    @property
+    def fires_once(self) -> bool:
+        """Even if its event is made recurring."""
+        return self.trigger not in ("calendar", "planned")
+
+    def for_event(self, event_id: str) -> "Provenance":
+        return self.model_copy(update={"event": event_id})
 
 
 class Stamp(BaseModel, frozen=True):
@@ -56,6 +64,11 @@ def provenance_properties(provenance: Provenance, thread: Thread | None = None) 
         if len(encoded := brief.model_dump_json()) <= _LONGEST_VALUE:
             properties[THREAD] = encoded
     return properties
+
+
+def owner_properties(event_id: str) -> dict[str, str]:
+    """For a task that Morrow writes down for the owner, as if they had put it on the calendar themselves."""
+    return provenance_properties(Provenance(event=event_id, trigger="calendar", grant=OWNER, notify=True))
 
 
 def provenance_of(event: Event) -> Provenance | None:

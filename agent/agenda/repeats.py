@@ -47,4 +47,4 @@ class RepeatCheck:
 
 def _is_timer_instance(event: Event) -> bool:
     provenance = provenance_of(event) if event.series_id else None
-    return provenance is not None and provenance.trigger != "planned"
+    return provenance is not None and provenance.fires_once

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from html import escape
 
 from agent.core.errors import InputError
 from agent.text.catalog import reason
@@ -63,6 +64,12 @@ def sanitise(description: str) -> Sanitised:
     return Sanitised(text, tuple(sorted(removed.union(kinds))), suspicious)
 
 
+def as_description(typed: str) -> str:
+    """Plain text as a description. Escaped only if it would be taken for HTML, since some apps show the escapes."""
+    text = typed.strip().replace("\r\n", "\n").encode(errors="replace").decode()
+    return escape(text, quote=False) if len(text) <= MAX_DESCRIPTION and _as_html(text) else text
+
+
 def clean_title(title: str) -> str:
     """One line with nothing hidden. A title is never HTML."""
     return one_line(strip_unseen(title)[0], MAX_TITLE)
@@ -78,7 +85,7 @@ def _as_html(text: str) -> str | None:
     last_comment_end = text.rfind("-->")
     found = bool(_EDITOR_ENTITY.search(text))
 
-    def escape(match: re.Match[str]) -> str:
+    def escape_unless_markup(match: re.Match[str]) -> str:
         nonlocal found
         name = (match[2] or "").lower()
         if match[4]:
@@ -90,5 +97,5 @@ def _as_html(text: str) -> str | None:
         found |= is_markup
         return match[0] if is_markup else match[0].replace("<", "&lt;")
 
-    html = _TAG_OR_BRACKET.sub(escape, text)
+    html = _TAG_OR_BRACKET.sub(escape_unless_markup, text)
     return _LONE_AMPERSAND.sub("&amp;", html) if found else None

@@ -93,6 +93,3 @@ def apply_directives(grant: Grant, directives: Directives, settings: Settings) -
         known = ", ".join(sorted(settings.toolsets))
         raise InputError(reason("agenda.unknown_toolset", name=min(unknown), known=known))
     return grant.narrowed(directives.tools).without_commands()
-
-
-directed = apply_directives  # shim

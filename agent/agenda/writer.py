@@ -1,4 +1,4 @@
-"""The one module that writes events. It never touches a title or a description that is already there."""
+"""The one module that writes events. Only an edit by the owner changes a title or a description."""
 
 import time
 from collections.abc import Mapping
@@ -82,6 +82,13 @@ class EventWriter:
     def move(self, event: Event, span: Span) -> None:
         self._pace()
         self._calendar.patch(event.id, etag=event.etag, span=span)
+
+    def edit(self, event: Event, etag: str, title: str, description: str, span: Span) -> Event:
+        """Raises Stale if the event has changed since it had `etag`."""
+        self._pace()
+        moved = span if span != (event.start, event.end) else None
+        reworded = description if description != event.description else None
+        return self._calendar.patch(event.id, etag=etag or event.etag, title=title, description=reworded, span=moved)
 
     def cancel(self, event_id: str) -> None:
         self._pace()

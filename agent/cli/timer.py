@@ -8,6 +8,7 @@ import typer
 
 from agent.admin.terminal import remark, show
 from agent.agenda.markers import KIND, Provenance
+from agent.agenda.sanitiser import as_description
 from agent.agenda.timers import Timer
 from agent.cli.connect import with_ledger
 from agent.cli.output import AsJson, show_json, table
@@ -15,7 +16,6 @@ from agent.cli.when import FORMS, parse_when
 from agent.core.calendar import Calendar
 from agent.core.errors import InputError, Outage
 from agent.core.grant import OWNER
-from agent.pipeline.ask import as_description
 from agent.runs.conditions import try_condition
 from agent.runs.explain import local_time
 from agent.runs.lookup import folded

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
+from zoneinfo import ZoneInfo
 
 from agent.core.run import Outcome
 
@@ -25,6 +26,7 @@ class Event:
     author: Author = "outsider"  # each kind of calendar has its own rule for this
     creator: str = ""  # only to show, where the calendar knows it
     organizer: str = ""  # likewise
+    appointment: bool = False  # it is on one of the owner's other calendars
     organized_here: bool = False  # false for an invitation
     series_id: str = ""  # set on an instance of a series
     original_start: datetime | None = None  # where the series puts this instance, before any move
@@ -33,6 +35,13 @@ class Event:
     link: str = ""
     etag: str = ""  # changes whenever the event does
     properties: Mapping[str, str] = field(default_factory=dict)  # Morrow's own, which calendar apps do not show
+
+
+@dataclass(frozen=True)
+class Repeat:
+    rule: str  # an RRULE, such as FREQ=WEEKLY
+    zone: ZoneInfo  # whose wall clock the instances keep
+    skipped: frozenset[datetime] = frozenset()
 
 
 class ReadOnlyCalendar(Protocol):
@@ -69,7 +78,7 @@ class Calendar(ReadOnlyCalendar, Protocol):
     def insert(
         self, event_id: str, title: str, description: str, start: datetime, end: datetime, properties: Mapping[str, str]
     ) -> Event:
-        """Create a once-only event that rings no reminder. The id is 32 hex digits.
+        """Create an event that rings no reminder. The id is 32 hex digits.
 
         Raises Duplicate if it exists, or did until someone deleted it.
         """

@@ -1,11 +1,10 @@
 """Start one task of the owner's now. The calendar is the only list of work, so it is an event like any other."""
 
-import html
 import secrets
 
 from agent.agenda.directives import read_directives
 from agent.agenda.markers import Provenance, provenance_properties
-from agent.agenda.sanitiser import sanitise
+from agent.agenda.sanitiser import as_description, sanitise
 from agent.agenda.task import check_task
 from agent.agenda.timers import LENGTH
 from agent.agenda.writer import EventWriter
@@ -58,8 +57,3 @@ class Asker:
             raise InputError("The question is on the calendar, but could not be started now. The next tick starts it.")
         self._enqueue("wake", "")
         return run
-
-
-def as_description(typed: str) -> str:
-    """A description may be HTML, and what is typed at a command line is not."""
-    return html.escape(typed.strip().encode(errors="replace").decode(), quote=False)

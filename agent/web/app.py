@@ -14,7 +14,7 @@ from agent.core.log import describe, log
 from agent.web.access import Cookies, Throttle
 from agent.web.calendar_cache import CalendarCache
 from agent.web.filters import install_filters
-from agent.web.routes import actions, login, messages, pages, public
+from agent.web.routes import actions, dav, login, messages, pages, public
 from agent.wiring import Services
 
 LARGEST_BODY = 64 * 2**10
@@ -54,7 +54,7 @@ def create_app(services: Services, throttle: Throttle | None = None) -> Flask:
     _limit_requests(app)
     _explain_errors(app)
 
-    for blueprint in (public.blueprint, *_OWNERS):
+    for blueprint in (public.blueprint, dav.blueprint, *_OWNERS):
         app.register_blueprint(blueprint)
     for blueprint in _OWNERS:
         app.before_request_funcs.setdefault(blueprint.name, []).append(login.require_owner)
@@ -76,8 +76,9 @@ def _limit_requests(app: Flask) -> None:
 
     @app.before_request
     def take_a_slot() -> None:
-        if (request.content_length or 0) > LARGEST_BODY:
-            abort(413, f"The body is larger than the limit of {LARGEST_BODY:,} bytes.")
+        largest = dav.LARGEST_BODY if request.blueprint == "dav" else LARGEST_BODY
+        if (request.content_length or 0) > largest:
+            abort(413, f"The body is larger than the limit of {largest:,} bytes.")
         if request.endpoint not in ("public.health", "static"):
             g.has_slot = slots.acquire(blocking=False)
             if not g.has_slot:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agent.core.calendar import Calendar, ReadOnlyCalendar
@@ -10,10 +10,13 @@ from agent.store.table import Table
 from agent.wiring.messaging import MessagingParts
 
 if TYPE_CHECKING:
+    from agent.agenda.owner_tasks import OwnerTasks
     from agent.agenda.timers import Timers
+    from agent.agenda.warnings import EventWarnings
     from agent.agenda.writer import EventWriter
     from agent.calendars.ical.calendar import IcalCalendar
     from agent.calendars.ical.collection import Collection
+    from agent.calendars.ical.properties import SignedProperties
 
 
 class AgendaParts(MessagingParts):
@@ -27,26 +30,37 @@ class AgendaParts(MessagingParts):
             from agent.calendars.caldav.collection import CalDavCollection
 
             return self._ical_calendar(CalDavCollection(caldav), caldav.url)
-        return self.builtin_calendar()
-
-    def builtin_calendar(self) -> IcalCalendar:
         from agent.calendars.builtin.collection import FolderCollection
 
         return self._ical_calendar(FolderCollection(self.settings.home), "built-in")
 
     def _ical_calendar(self, collection: Collection, address: str) -> IcalCalendar:
-        from agent.agenda.markers import SIGNED
-        from agent.agenda.warnings import tell_unreadable
         from agent.calendars.ical.calendar import IcalCalendar
         from agent.calendars.ical.mirror import Mirror
+
+        zone, on_unreadable = self.settings.zone, self.event_warnings.unreadable
+        mirror = Mirror(self.settings.home, address, collection, zone, self.clock)
+        return IcalCalendar(collection, mirror, self._signed_properties, on_unreadable, zone, self.clock)
+
+    @cached_property
+    def _signed_properties(self) -> SignedProperties:
+        from agent.agenda.markers import SIGNED
         from agent.calendars.ical.properties import SignedProperties
         from agent.calendars.ical.signing import Signer
 
-        home, zone = self.settings.home, self.settings.zone
-        mirror = Mirror(home, address, collection, zone, self.clock)
-        properties = SignedProperties(Signer(home, self.store), SIGNED)
-        on_unreadable = partial(tell_unreadable, self.notices, self.settings)
-        return IcalCalendar(collection, mirror, properties, on_unreadable, zone, self.clock)
+        return SignedProperties(Signer(self.settings.home, self.store), SIGNED)
+
+    @cached_property
+    def event_warnings(self) -> EventWarnings:
+        from agent.agenda.warnings import EventWarnings
+
+        return EventWarnings(self.notices, self.settings)
+
+    @cached_property
+    def owner_tasks(self) -> OwnerTasks:
+        from agent.agenda.owner_tasks import OwnerTasks
+
+        return OwnerTasks(self.calendar, self.writer, self.timers.table, self.settings, self.clock)
 
     @cached_property
     def other_calendars(self) -> dict[str, ReadOnlyCalendar]:

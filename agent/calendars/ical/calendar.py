@@ -15,7 +15,7 @@ from agent.calendars.ical.editing import Editor, new_file
 from agent.calendars.ical.ids import instance_id, split_id
 from agent.calendars.ical.mirror import Copy, Mirror
 from agent.calendars.ical.properties import SIGNATURE, SignedProperties
-from agent.core.calendar import Event, Span
+from agent.core.calendar import Event, Repeat, Span
 from agent.core.clock import Clock
 from agent.core.errors import Duplicate, Outage, Rejected, SignedOut, Stale
 from agent.core.run import Outcome
@@ -78,14 +78,30 @@ class IcalCalendar:
         return self.get(instance_id(series_id, original_start))
 
     def insert(
-        self, event_id: str, title: str, description: str, start: datetime, end: datetime, properties: Mapping[str, str]
+        self,
+        event_id: str,
+        title: str,
+        description: str,
+        start: datetime,
+        end: datetime,
+        properties: Mapping[str, str],
+        repeat: Repeat | None = None,
     ) -> Event:
         if self._mirror.knows(event_id):
             raise Duplicate("the event exists, or did until it was deleted")
         name, texts = f"{event_id}.ics", {"SUMMARY": title, "DESCRIPTION": description}
-        text = new_file(event_id, texts, (start, end), self._properties.signed(event_id, properties), self._clock())
+        signed = self._properties.signed(event_id, properties)
+        text = new_file(event_id, texts, (start, end), signed, repeat, self._clock())
         self._create(name, text)
         return self._read(self._mirror.refresh(name), event_id) or Event(event_id, deleted=True)
+
+    def adopt(self, item: Item) -> None:
+        """Take over another collection's file as it is. Its ids, stamps and signed grants stay valid."""
+        event_id = Document(item.text, self._zone).id
+        if self._mirror.find(event_id) is None:
+            with suppress(Duplicate):
+                self._create(item.name, item.text)
+            self._mirror.refresh(item.name)
 
     def patch(
         self,

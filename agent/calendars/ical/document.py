@@ -12,7 +12,7 @@ from recurring_ical_events import EventAdapter, Series
 
 from agent.calendars.ical.ids import event_id_of, instance_id, is_own
 from agent.calendars.ical.properties import read_properties
-from agent.core.calendar import Event, Span
+from agent.core.calendar import Event, Repeat, Span
 
 MOST_INSTANCES = 20_000  # of one series, in one listing
 FOREVER = datetime(1970, 1, 3, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
@@ -44,7 +44,7 @@ class Document:
                 _check_times(component)
             self.uid = str(self.components[0]["UID"]) if self.components else ""
         self.id = event_id_of(self.uid)
-        self.main = next((each for each in self.components if "RECURRENCE-ID" not in each), None)
+        self.main: Component = next((each for each in self.components if "RECURRENCE-ID" not in each), None)
         self.recurs = any(name in each for each in self.components for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
         self.has_attendees = any("ATTENDEE" in each for each in self.components)
         self._is_invitation = self.has_attendees or any("ORGANIZER" in each for each in self.components)
@@ -85,6 +85,21 @@ class Document:
                 if original == original_start:
                     return component
         return None
+
+    def changed_instances(self) -> list[datetime]:
+        """The original start of each instance that the file lists apart from its series."""
+        return [self.utc(each["RECURRENCE-ID"].dt) for each in self.components if "RECURRENCE-ID" in each]
+
+    def repeat(self, skipped: set[datetime]) -> Repeat:
+        """The series' rule, less its deleted instances and those given. Raises Unreadable if one rule cannot say it."""
+        with _reading():
+            main: Component = self.main
+            ranges = any("RANGE" in each["RECURRENCE-ID"].params for each in self.components if each is not main)
+            if main is None or "RDATE" in main or ranges:
+                raise Unreadable
+            zone = main.start.tzinfo if isinstance(main.start.tzinfo, ZoneInfo) else self._zone
+            deleted = frozenset(map(self.utc, main.exdates))
+            return Repeat(main["RRULE"].to_ical().decode(), zone, deleted | skipped)
 
     def utc(self, moment: date) -> datetime:
         """A floating time, and the start of a whole day, are the owner's."""

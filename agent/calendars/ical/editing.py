@@ -10,7 +10,7 @@ import icalendar
 from agent.calendars.ical.document import Component, Document
 from agent.calendars.ical.ids import own_uid
 from agent.calendars.ical.properties import write_properties
-from agent.core.calendar import Span
+from agent.core.calendar import Repeat, Span
 from agent.core.errors import Rejected
 from agent.core.run import RETENTION, stable_key
 
@@ -19,16 +19,28 @@ _ADDED = "X-ADDED-BY-MORROW"  # on an instance that is in the file only to carry
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff\ud800-\udfff]")
 
 
-def new_file(event_id: str, texts: Mapping[str, str], span: Span, properties: Mapping[str, str], now: datetime) -> str:
+def new_file(
+    event_id: str,
+    texts: Mapping[str, str],
+    span: Span,
+    properties: Mapping[str, str],
+    repeat: Repeat | None,
+    now: datetime,
+) -> str:
     event = icalendar.Event()
     event.add("UID", own_uid(event_id))
     event.add("DTSTAMP", now)
     for name, moment in zip(("DTSTART", "DTEND"), span, strict=True):
-        event.add(name, moment.astimezone(UTC))
+        event.add(name, moment.astimezone(repeat.zone if repeat else UTC))
+    if repeat:
+        event.add("RRULE", icalendar.vRecur.from_ical(repeat.rule))
+        for moment in sorted(repeat.skipped):
+            event.add("EXDATE", moment.astimezone(repeat.zone))
     _set_texts(event, texts)
     write_properties(event, properties)
     calendar = icalendar.Calendar(version="2.0", prodid="-//Morrow//Morrow//EN")
     calendar.add_component(event)
+    calendar.add_missing_timezones()
     return _serialised(calendar)
 
 
