@@ -14,6 +14,7 @@ from agent.cli.connect import is_running
 from agent.core.errors import InputError
 from agent.core.files import read_text
 from agent.core.run import CLONE_LANES, Run
+from agent.core.wakeups import settling_step
 from agent.knowledge.records import RECORD_LIMIT, Records
 from agent.store.leases import LeaseLost
 from agent.text.catalog import reason
@@ -38,7 +39,7 @@ def follow(services: Services, run: Run, timeout: float | None) -> Run:
         else:
             services.run_without_model(run.id)
         if (ended := services.ledger.get(run.id)) and ended.outcome:
-            services.step_runner.run("post" if run.message_id else "settle")
+            services.step_runner.run(settling_step(run))
 
     has_worker = partial(is_running, services, "clones")
     waiter = RunWaiter(services.ledger, services.progress, services.standings.of, has_worker, attempt, remark)

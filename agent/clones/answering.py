@@ -74,7 +74,7 @@ class Answers:
         key = stable_key(run.keys, "last words", run.edition)
         body = shorten(answer, LONGEST_BODY) or self._settings.translate("clones.done")
         body = self._with_promise_kept(clone, key, body)
-        if self._limits.admit_today(key):
+        if self._limits.admit_today(key, run.thread):
             self._sender.answer(clone.attempt, key, run.title, body)
         else:
             text = f"**mail.daily_cap**: {escape_markdown(run.title)}\n\n{code_block(shorten(body, 4000))}"

@@ -11,6 +11,7 @@ from agent.text.catalog import Reason, verbatim
 
 MAIL = "mail"
 BROWSER = "browser"
+ALL_CHANNELS = (MAIL, BROWSER)  # whether configured or not
 ORPHAN_AGE = timedelta(hours=1)  # a younger draft may be about to be recorded
 OWNER_ADDRESS = "owner"  # on every channel but mail, which alone can reach anyone else
 

@@ -81,6 +81,11 @@ class Run(BaseModel, frozen=True, extra="forbid"):
         return f"event:{self.event_id}" if self.event_id else self.root
 
     @property
+    def channel(self) -> str:
+        """Of the message that started it, if one did."""
+        return self.root.partition(":")[0] if self.message_id else ""
+
+    @property
     def rank(self) -> int:
         """Who goes first: the owner's work, then Morrow's own, then an outsider's."""
         return 2 * (not self.for_owner) + (self.grant.origin == "outsider")

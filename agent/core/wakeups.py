@@ -2,9 +2,25 @@
 
 from collections.abc import Callable
 
+from agent.core.channel import MAIL
+from agent.core.run import Run
+
 # enqueue(task name, run id or ""). It never raises.
 Enqueue = Callable[[str, str], None]
 
 
 def leave_to_the_tick(name: str, run_id: str) -> None:
     """For callers with no queue at hand: the next tick finds whatever is owed."""
+
+
+def receiving_step(channel: str) -> str:
+    return "inbox" if channel == MAIL else channel
+
+
+def delivery_step(channel: str) -> str:
+    """Each channel has its own, so that one that is slow or signed out holds up no other."""
+    return "post" if channel == MAIL else f"{channel}-post"
+
+
+def settling_step(run: Run) -> str:
+    return delivery_step(run.channel) if run.channel else "settle"

@@ -7,12 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent.core.channel import MAIL, OutgoingMessage
+from agent.core.channel import MAIL, OutgoingMessage, Thread
 from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
-from agent.core.wakeups import Enqueue
 from agent.messaging.notifier import Notifier
 from agent.store.connection import Store, Transaction
 from agent.store.flags import Flags
@@ -62,15 +61,12 @@ class Approval(BaseModel, frozen=True):
 
 
 class Approvals:
-    def __init__(
-        self, store: Store, outgoing: Table[OutgoingMessage], notifier: Notifier, settings: Settings, enqueue: Enqueue
-    ) -> None:
+    def __init__(self, store: Store, outgoing: Table[OutgoingMessage], notifier: Notifier, settings: Settings) -> None:
         self.table = Table(store, "approval", Approval)
         self._store = store
         self._outgoing = outgoing
         self._notifier = notifier
         self._settings = settings
-        self._enqueue = enqueue
 
     def held(self) -> list[Approval]:
         return [each for each in self.table.open() if each.state == "held" and self._store.clock() < each.expires]
@@ -100,7 +96,7 @@ class Approvals:
                     return
 
         self._store.transact(decide)
-        self._enqueue("post", "")
+        self._notifier.wake_delivery(_asking_thread(run))
 
     def decide(self, code: str, state: Literal["approved", "rejected", "withdrawn"], by: str = "") -> Approval:
         """Raises InputError unless the code is waiting. The same `by` may ask again after a crash."""
@@ -133,7 +129,7 @@ class Approvals:
             wish = translate(code, title=escape_markdown(title), path=escape_markdown(action.path))
             shown = action.text
         until = f"{approval.expires.astimezone(self._settings.zone):%Y-%m-%d %H:%M}"
-        thread = run.thread if run.grant.origin == "owner" else None  # an outsider's thread is not the place to ask
+        thread = _asking_thread(run)
         by_mail = self._notifier.channel_for(thread) == MAIL
         how = translate("approvals.how_by_mail" if by_mail else "approvals.how_in_chat", until=until, code=approval.key)
         request = self._notifier.compose(
@@ -144,3 +140,8 @@ class Approvals:
             run.grant.exposed,
         )
         return request.model_copy(update={"task": title, "approval": approval.key})
+
+
+def _asking_thread(run: Run) -> Thread | None:
+    """The thread that the work came from, unless it is an outsider's."""
+    return run.thread if run.grant.origin == "owner" else None

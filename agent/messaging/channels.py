@@ -17,18 +17,8 @@ class Route(NamedTuple):
     thread: Thread | None
 
 
-def step_name(channel: str) -> str:
-    """The step of the tick that receives the channel's messages."""
-    return "inbox" if channel == MAIL else channel
-
-
 def message_run_id(channel: str, message_id: str) -> str:
     return f"{channel}:{message_id}"
-
-
-def channel_of(run: Run) -> str:
-    """The channel of the message that started the run."""
-    return run.root.partition(":")[0]
 
 
 class Channels:
@@ -59,14 +49,14 @@ class Channels:
         return channel != MAIL or address in self._owner_emails
 
     def fetch(self, run: Run) -> IncomingMessage | None:
-        return self[channel_of(run)].fetch(run.message_id)
+        return self[run.channel].fetch(run.message_id)
 
     def mark(self, runs: Iterable[Run], mark: Mark) -> None:
         """Mark the messages that started these runs, with one call for each channel. A removed channel needs none."""
         batches: dict[tuple[str, Mark], list[str]] = {}
         for run in runs:
             is_unread = mark == "handled" and run.error_reason and run.error_reason.code == OVER_OUTSIDER_CAP
-            batches.setdefault((channel_of(run), "ignored" if is_unread else mark), []).append(run.message_id)
+            batches.setdefault((run.channel, "ignored" if is_unread else mark), []).append(run.message_id)
         for (name, batch_mark), message_ids in batches.items():
             if name in self.names:
                 self[name].mark(message_ids, batch_mark)

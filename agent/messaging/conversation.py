@@ -13,8 +13,8 @@ from agent.core.clock import Clock
 from agent.core.errors import InputError
 from agent.core.run import stable_key
 from agent.core.settings import Settings
-from agent.core.wakeups import Enqueue
-from agent.messaging.channels import message_run_id, step_name
+from agent.core.wakeups import Enqueue, receiving_step
+from agent.messaging.channels import message_run_id
 from agent.policy.admission import Capacity, admission
 from agent.store.ledger import Ledger
 from agent.store.messages import MessageStore, StoredMessage
@@ -50,7 +50,7 @@ class Conversation:
         run = message_run_id(BROWSER, id)
         message = StoredMessage(id=id, thread=thread, author="owner", text=text, at=self._clock(), run=run)
         stored = self._store.receive(message)
-        self._enqueue(step_name(BROWSER), "")
+        self._enqueue(receiving_step(BROWSER), "")
         return stored
 
     def latest(

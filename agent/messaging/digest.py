@@ -62,3 +62,4 @@ class Digest:
                     self._lines.put(notice.close(), transaction)
 
         self._store.transact(decide)
+        self._notifier.wake_delivery()

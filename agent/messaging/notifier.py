@@ -3,7 +3,7 @@
 from agent.core.channel import OutgoingMessage, Thread
 from agent.core.clock import Clock
 from agent.core.secrets import Redactor
-from agent.core.wakeups import Enqueue
+from agent.core.wakeups import Enqueue, delivery_step
 from agent.messaging.channels import Channels
 from agent.store.table import Table
 
@@ -21,7 +21,10 @@ class Notifier:
     def send(self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False) -> None:
         """Queue a message, once for its key."""
         if self._outgoing.add(self.compose(key, subject, body, thread, exposed)):
-            self._enqueue("post", "")
+            self.wake_delivery(thread)
+
+    def wake_delivery(self, thread: Thread | None = None) -> None:
+        self._enqueue(delivery_step(self.channel_for(thread)), "")
 
     def channel_for(self, thread: Thread | None) -> str:
         return self._channels.route(thread).channel

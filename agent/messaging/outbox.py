@@ -44,11 +44,8 @@ class Outbox:
         self._leases = Leases(store, settings.lease)
         self._notices = Notices(store)
 
-    def has_work(self) -> bool:
-        return self._outgoing.open_since() is not None
-
-    def queued(self) -> list[OutgoingMessage]:
-        return self._outgoing.open()
+    def queued(self, channel: str) -> list[OutgoingMessage]:
+        return [message for message in self._outgoing.open() if message.channel == channel]
 
     def send(self, message: OutgoingMessage) -> OutgoingMessage | None:
         """Queue a message, once for its key, and try to deliver it now."""
@@ -87,10 +84,9 @@ class Outbox:
 
     def tidy(self) -> None:
         """Remove the drafts that a crash left behind before they were recorded."""
-        keep = {message.draft_id for message in self.queued()}
         for name in self._channels.names:
             with log_and_continue("removing stray drafts", channel=name):  # they do no harm until the next time
-                self._channels[name].tidy(keep)
+                self._channels[name].tidy({message.draft_id for message in self.queued(name)})
 
     def _advance(
         self, channel: Channel, message: OutgoingMessage, still_wanted: Callable[[OutgoingMessage], bool]

@@ -39,7 +39,7 @@ def run_command(attempt: Attempt, sender: Sender, limits: SendLimits) -> str:
     answer = effect.result or attempt.settings.translate("commands.succeeded", name=name)
     key = stable_key(run.id, "output")
     # Past the daily cap the output is still in the vault's log.
-    if task.notify and (effect.result or task.directives.notify) and limits.admit_today(key):
+    if task.notify and (effect.result or task.directives.notify) and limits.admit_today(key, run.thread):
         sender.answer(attempt, key, run.title, code_block(answer))
     return answer
 

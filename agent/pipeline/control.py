@@ -39,6 +39,7 @@ class ControlWords:
         run = attempt.run
         key, control = stable_key(run.keys, "control"), Control.decode(run.title)
         answer = attempt.once(key, "control", run.title, lambda: self._act(control, run.root))
+        # Past the cap it is obeyed but not answered, which is what ends an exchange with a robot.
         if run.thread and self._limits.admit_in_thread(run):
             exposed = run.grant.exposed or control.word not in ("pause", "resume")  # the others' answers hold titles
             self._notifier.send(key, run.thread.subject, answer, run.thread, exposed)

@@ -1,4 +1,4 @@
-"""The `post` step: everything that waits on a channel. A failure in one part stops no other."""
+"""The parts of a channel's delivery step: what is queued, and what the owner has approved."""
 
 from collections.abc import Callable
 
@@ -7,11 +7,9 @@ from agent.core.calendar import Calendar
 from agent.core.channel import OutgoingMessage
 from agent.core.clock import Clock
 from agent.core.errors import InputError
-from agent.core.log import log_and_continue
 from agent.core.settings import Settings
 from agent.knowledge.vault import Vault
 from agent.messaging.approvals import Approval, Approvals, NoteChange
-from agent.messaging.digest import Digest
 from agent.messaging.outbox import Outbox
 from agent.pipeline.batches import process_each
 from agent.store.notices import Notices
@@ -22,43 +20,29 @@ from agent.text.strings import escape_markdown
 IsUnchanged = Callable[[str, str], bool]  # an event's id and edition
 
 
-def is_unchanged(calendar: Callable[[], Calendar], event_id: str, edition: str) -> bool:
-    """Whether the task that a delayed action came from still stands. The calendar is opened only if there is one."""
-    if not event_id:
-        return True
-    event = calendar().get(event_id)
+def is_unchanged(calendar: Calendar, event_id: str, edition: str) -> bool:
+    """Whether the task that a delayed action came from still stands."""
+    event = calendar.get(event_id)
     return event is not None and not event.deleted and edition_of(event) == edition
 
 
-class Delivery:
-    def __init__(
-        self,
-        settle_messages: Callable[[], None],
-        approvals: "ApprovalFollowUp",
-        digest: Digest,
-        outbox: Outbox,
-        is_unchanged: IsUnchanged,
-    ) -> None:
-        self._settle_messages = settle_messages
-        self._approvals = approvals
-        self._digest = digest
-        self._outbox = outbox
-        self._is_unchanged = is_unchanged
+def deliver_queued(outbox: Outbox, channel: str, is_unchanged: IsUnchanged) -> None:
+    def deliver(message: OutgoingMessage) -> None:
+        outbox.deliver(message.key, lambda each: is_unchanged(each.event_id, each.edition))
 
-    def has_work(self) -> bool:
-        return self._outbox.has_work() or self._digest.has_work() or self._approvals.has_work()
+    process_each(outbox.queued(channel), deliver, "delivering a message", reraise=Exception)
 
-    def run(self) -> None:
-        with log_and_continue("settling messages"):
-            self._settle_messages()
-        with log_and_continue("following up approvals"):
-            self._approvals.run()
-        with log_and_continue("queueing the digest"):
-            self._digest.queue_if_due()
-        process_each(self._outbox.queued(), self._deliver, "delivering a message")
 
-    def _deliver(self, message: OutgoingMessage) -> None:
-        self._outbox.deliver(message.key, lambda each: self._is_unchanged(each.event_id, each.edition))
+def run_all(*parts: Callable[[], None]) -> None:
+    """A failure in one part stops no other. The last is raised at the end, so that health has its cause."""
+    failure = None
+    for part in parts:
+        try:
+            part()
+        except Exception as error:
+            failure = error
+    if failure:
+        raise failure
 
 
 class ApprovalFollowUp:
@@ -86,7 +70,7 @@ class ApprovalFollowUp:
         return self._table.open_since() is not None
 
     def run(self) -> None:
-        process_each(self._table.open(), self._follow_up, "following up an approval")
+        process_each(self._table.open(), self._follow_up, "following up an approval", reraise=Exception)
 
     def _follow_up(self, approval: Approval) -> None:
         if approval.state == "approved":

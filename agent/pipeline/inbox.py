@@ -7,7 +7,8 @@ from agent.core.clock import Clock
 from agent.core.errors import Outage
 from agent.core.log import describe, log
 from agent.core.state import StateFile
-from agent.messaging.channels import message_run_id, step_name
+from agent.core.wakeups import receiving_step
+from agent.messaging.channels import message_run_id
 from agent.pipeline.batches import process_each
 from agent.pipeline.triage import Triage, unreadable_run
 from agent.store.flags import Flags
@@ -25,7 +26,7 @@ class Bookmark:
     """When every message of a channel last had a run. The home has a daily copy, which outlives Redis."""
 
     def __init__(self, channel: str, flags: Flags, store: MessageStore, tick: timedelta) -> None:
-        self._name = step_name(channel)
+        self._name = receiving_step(channel)
         self._flags = flags
         self._store = store
         self._tick = tick
@@ -98,7 +99,7 @@ class Inbox:
         now = self._clock()
         try:
             message = self._channel.fetch(message_id)
-            if message is None:
+            if message is None:  # deleted since it was listed, which is how the owner takes one back
                 return
             run = self._triage.run_for(message, now, self._state.installed(now))
         except Outage:

@@ -1,7 +1,5 @@
 """Bad news always reaches the owner: under the message that it answers, or with the rest in the digest."""
 
-from typing import Any
-
 from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
 from agent.messaging.limits import SendLimits
@@ -47,7 +45,3 @@ def _is_bad_news(run: Run) -> bool:
     # A skipped task is its condition working. A skipped timer is a promise that was not kept.
     is_broken_promise = run.outcome == "skipped" and run.trigger in ("timer", "follow-up")
     return is_broken_promise or run.outcome in ("failed", "missed", "refused")
-
-
-def report(services: Any, run: Run) -> None:  # shim
-    services.reporter.report(run)

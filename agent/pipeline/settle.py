@@ -91,7 +91,7 @@ def settle_tasks(ledger: Ledger, reporter: Reporter, run_log: RunLog, stamper: E
     process_each(runs, settle, "settling", reraise=Exception)
 
 
-def settle_messages(ledger: Ledger, reporter: Reporter, run_log: RunLog, channels: Channels) -> None:
+def settle_messages(ledger: Ledger, reporter: Reporter, run_log: RunLog, channels: Channels, channel: str) -> None:
     """Apart from the tasks, so that a slow mailbox holds up no stamp. The messages are marked in one batch."""
     logged: list[Run] = []
 
@@ -99,10 +99,6 @@ def settle_messages(ledger: Ledger, reporter: Reporter, run_log: RunLog, channel
         reporter.report(run)
         logged.append(run_log.write(run, None))
 
-    process_each([run for run in ledger.unsettled() if run.message_id], report_and_log, "settling")
+    process_each([run for run in ledger.unsettled() if run.channel == channel], report_and_log, "settling")
     channels.mark(logged, "handled")
     process_each(logged, run_log.close, "settling", reraise=Exception)
-
-
-def settle_mail(services: object) -> None:  # shim
-    raise NotImplementedError

@@ -41,7 +41,7 @@ class Triage:
                 raise AlreadySettled("skipped", reason("inbox.before_install"), quiet=True)
             if message.mark == "acting":
                 raise lost_track()
-            if message.unreadable:
+            if message.unreadable:  # only the owner's is reported, or anyone could fill the digest with junk
                 raise Ended("refused", reason("inbox.unreadable", why=message.unreadable), quiet=not run.for_owner)
             if not run.for_owner:
                 self._others.screen(message, run)

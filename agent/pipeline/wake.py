@@ -4,7 +4,7 @@ from agent.core.clock import Clock
 from agent.core.log import log_and_continue
 from agent.core.pause import Pause
 from agent.core.run import CLONE_LANES
-from agent.core.wakeups import Enqueue
+from agent.core.wakeups import Enqueue, settling_step
 from agent.policy.admission import Capacity, admission, runs_to_start
 from agent.store.leases import Leases
 from agent.store.ledger import Ledger
@@ -40,5 +40,5 @@ class Waker:
         """Also enqueue the steps that settle ended runs."""
         with log_and_continue("waking"):
             self.wake()
-        for name in {"post" if run.message_id else "settle" for run in self._ledger.unsettled()}:
+        for name in {settling_step(run) for run in self._ledger.unsettled()}:
             self._enqueue(name, "")

@@ -11,7 +11,7 @@ from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
 from agent.core.run import CLONE_LANES, MAX_ATTEMPTS, Lane, Run, Transition
 from agent.core.settings import Settings
-from agent.core.wakeups import Enqueue
+from agent.core.wakeups import Enqueue, settling_step
 from agent.runs.attempt import Attempt, Attempts
 from agent.runs.conditions import verify
 from agent.runs.guard import EffectGuard
@@ -144,7 +144,7 @@ class Executor:
             run = attempt.run
             log.info("attempt over", run=run_id, outcome=run.outcome or "owed", attempts=run.attempts)
             if run.outcome:
-                self._enqueue("post" if run.message_id else "settle", "")
+                self._enqueue(settling_step(run), "")
             self._enqueue("wake", "")
 
     def _save(self, attempt: Attempt, transition: Transition, elapsed_ms: int) -> None:

@@ -1,6 +1,6 @@
 """What a run sends: counted, held for approval when it must be, and otherwise handed to the outbox."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from agent.core.channel import MAIL, OutgoingMessage, Thread
 from agent.core.clock import Clock
@@ -123,19 +123,3 @@ class Sender:
         if outcome.cause:
             return f"Not sent: {outcome.cause.words('en').rstrip('.')}. The owner is being told."
         return "Sent."
-
-
-def send(attempt: Any, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None) -> str:  # shim
-    return str(attempt.services.sender.send(attempt, key, to, subject, body, thread))
-
-
-def count_mail(attempt: Any, key: str, to: tuple[str, ...], body: str) -> None:  # shim
-    attempt.services.sender.count(attempt.run, key, to, body)
-
-
-def within_daily_cap(services: Any, key: str) -> Any:  # shim
-    return services.limits.admit_today(key)
-
-
-def within_thread_cap(services: Any, run: Run, thread: Thread) -> Any:  # shim
-    return services.limits.admit_in_thread(run)

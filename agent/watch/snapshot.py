@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
-from agent.core.channel import OutgoingMessage
+from agent.core.channel import ALL_CHANNELS, OutgoingMessage
 from agent.core.errors import InputError, Outage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile
+from agent.core.wakeups import delivery_step
 from agent.policy.admission import Capacity
 from agent.store.connection import Store
 from agent.store.flags import Flags
@@ -21,7 +22,8 @@ from agent.store.vitals import Trouble, Vitals
 from agent.watch.lines import TICK, Step
 from agent.watch.state import WatchState
 
-_RUN_ON_DEMAND = ("settle", "post", "audit", "model")  # no success is expected of these, but they can fail
+# No success is expected of these, but they can fail.
+_RUN_ON_DEMAND = ("settle", "audit", "model", *map(delivery_step, ALL_CHANNELS))
 _RECENT_RUNS = 50
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from agent.messaging.digest import Digest
 from agent.wiring.calendar_steps import CalendarSteps
 
 if TYPE_CHECKING:
     from agent.pipeline.control import ControlWords
-    from agent.pipeline.delivery import Delivery
+    from agent.pipeline.delivery import ApprovalFollowUp
     from agent.pipeline.inbox import Inbox
     from agent.pipeline.report import Reporter
     from agent.runs.messages import RunMessages
@@ -53,21 +54,21 @@ class MessageSteps(CalendarSteps):
         return ControlWords(self.pause, self.approvals, status, self.notifier, self.limits, self.settings, self.enqueue)
 
     @cached_property
-    def delivery(self) -> Delivery:
-        from agent.messaging.digest import Digest
-        from agent.pipeline.delivery import ApprovalFollowUp, Delivery, is_unchanged
+    def approval_follow_up(self) -> ApprovalFollowUp:
+        from agent.pipeline.delivery import ApprovalFollowUp
 
-        unchanged = partial(is_unchanged, lambda: self.calendar)
-        follow_up = ApprovalFollowUp(
-            self.approvals, self.outgoing, self.vault, self.notices, unchanged, self.settings, self.clock
+        return ApprovalFollowUp(
+            self.approvals, self.outgoing, self.vault, self.notices, self._is_unchanged, self.settings, self.clock
         )
-        digest = Digest(self.store, self.outgoing, self.notifier, self.limits, self.settings)
-        return Delivery(self.settle_messages, follow_up, digest, self.outbox, unchanged)
 
-    def settle_messages(self) -> None:  # shim
-        from agent.pipeline.settle import settle_mail
+    @cached_property
+    def digest(self) -> Digest:
+        return Digest(self.store, self.outgoing, self.notifier, self.limits, self.settings)
 
-        settle_mail(cast(Any, self))
+    def _is_unchanged(self, event_id: str, edition: str) -> bool:
+        from agent.pipeline.delivery import is_unchanged
+
+        return not event_id or is_unchanged(self.calendar, event_id, edition)
 
     def _recheck_event(self, event_id: str) -> None:
         seen = self.clock()

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class MessagingParts(MailboxParts):
     @cached_property
     def channels(self) -> Channels:
-        """A channel that is listed here gets its step of the tick and its line in health."""
+        """A channel that is listed here, and in ALL_CHANNELS, gets its steps of the tick and its line in health."""
         openers: dict[str, Callable[[], Channel]] = {MAIL: lambda: self.mail_channel} if self.settings.has_mail else {}
         openers[BROWSER] = lambda: BrowserChannel(self.message_store(BROWSER), self.clock)
         return Channels(openers, self.settings.owner_channel, self.settings.owner.emails)
@@ -61,10 +61,6 @@ class MessagingParts(MailboxParts):
     def threads(self) -> Threads:
         return Threads(self.store)
 
-    @property
-    def histories(self) -> Threads:  # shim
-        return self.threads
-
     @cached_property
     def limits(self) -> SendLimits:
         return SendLimits(self.flags, self.channels, self.settings, self.clock)
@@ -75,7 +71,7 @@ class MessagingParts(MailboxParts):
 
     @cached_property
     def approvals(self) -> Approvals:
-        return Approvals(self.store, self.outgoing, self.notifier, self.settings, self.enqueue)
+        return Approvals(self.store, self.outgoing, self.notifier, self.settings)
 
     @cached_property
     def outbox(self) -> Outbox:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from agent.core.channel import ALL_CHANNELS, MAIL
 from agent.core.log import log_and_continue
-from agent.messaging.channels import step_name
+from agent.core.wakeups import delivery_step, receiving_step
 from agent.wiring.message_steps import MessageSteps
 
 if TYPE_CHECKING:
@@ -111,11 +112,12 @@ class PipelineParts(MessageSteps):
 
         return {
             "calendar": Step(self._sense_calendar),
-            **{step_name(name): Step(partial(self._receive, name)) for name in self.channels.names},
+            **{receiving_step(name): Step(partial(self._receive, name)) for name in self.channels.names},
             "chain": Step(lambda: self.chain_sense.sense()),
             "phone": Step(lambda: self.phone_sense.sense(), is_due=lambda: bool(self.settings.phone.token)),
             "audit": Step(self._audit, is_due=lambda: not self.flags.get(AUDITED)),
-            "post": Step(lambda: self.delivery.run(), is_due=lambda: self.delivery.has_work(), opens_runs=False),
+            # Also for a channel that has been removed, whose runs and queue must still come to an end.
+            **{delivery_step(name): self._delivery(name) for name in ALL_CHANNELS},
             "settle": Step(self._settle_tasks, is_due=lambda: False, opens_runs=False),  # the waker enqueues it
         }
 
@@ -157,7 +159,19 @@ class PipelineParts(MessageSteps):
 
         settle_tasks(self.ledger, self.reporter, self.run_log, self.stamper)
 
-    def settle_messages(self) -> None:
+    def _delivery(self, channel: str) -> Step:
+        """Mail's, `post`, also sees to approvals and the digest, whether or not there is a mailbox."""
+        from agent.pipeline.delivery import deliver_queued, run_all
         from agent.pipeline.settle import settle_messages
+        from agent.pipeline.steps import Step
 
-        settle_messages(self.ledger, self.reporter, self.run_log, self.channels)
+        def run() -> None:
+            settle = partial(settle_messages, self.ledger, self.reporter, self.run_log, self.channels, channel)
+            shared = (self.approval_follow_up.run, self.digest.queue_if_due) if channel == MAIL else ()
+            run_all(settle, *shared, partial(deliver_queued, self.outbox, channel, self._is_unchanged))
+
+        def is_due() -> bool:
+            shared = channel == MAIL and (self.approval_follow_up.has_work() or self.digest.has_work())
+            return shared or bool(self.outbox.queued(channel))
+
+        return Step(run, is_due, opens_runs=False)

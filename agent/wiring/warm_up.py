@@ -10,7 +10,10 @@ _LOADED_ON_FIRST_USE = ("encodings.idna", "filelock", "jinja2", "netrc")
 
 
 def warm_up_pipeline(settings: Settings) -> None:
-    _build(settings, "ticker", "chain_sense", "calendar_audit", "delivery", "stamper", "run_log", "control_words")
+    import_module("agent.pipeline.inbox")
+    _build(
+        settings, "ticker", "chain_sense", "calendar_audit", "approval_follow_up", "stamper", "run_log", "control_words"
+    )
 
 
 def warm_up_clones(settings: Settings) -> None:
@@ -32,6 +35,9 @@ def _build(settings: Settings, *parts: str) -> None:
     for part in ("executor", "timers", "outbox", "records", "vault", *parts):
         with log_and_continue("warming up", part=part):
             getattr(services, part)
+    for name in services.channels.names:
+        with log_and_continue("warming up", part=name):
+            services.channels[name]
     if settings.has_google:
         from agent.google.warm_up import warm_up
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from agent.core.wakeups import receiving_step
 from agent.store.connection import Store
 from agent.text.catalog import Reason, reason, verbatim
 from agent.watch.lines import CLONES, ExtraCheck, Severity, Step, Watched
@@ -22,12 +23,16 @@ class WatchParts(RunParts):
     def watched_steps(self) -> list[Step]:
         steps = [
             Step("calendar", reason("health.step_calendar")),
-            Step("inbox", reason("health.step_inbox"), reaches_owner=True),
+            *map(self._channel_step, self.channels.names),
             Step("chain", reason("health.step_chain")),
         ]
         if self.settings.phone.token:
             steps.append(Step("phone", reason("health.step_phone"), Severity.BACKLOG))
         return [*steps, CLONES]
+
+    def _channel_step(self, channel: str) -> Step:
+        name = receiving_step(channel)
+        return Step(name, reason(f"health.step_{name}"), reaches_owner=channel == self.settings.owner_channel)
 
     def watched_accounts(self) -> dict[str, Reason]:
         """These have a line while they work, too. Any other `SignedOut.account` gets one when it is refused."""

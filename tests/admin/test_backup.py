@@ -10,7 +10,6 @@ from agent.admin.backup import archive as archives
 from agent.admin.backup import restore as restoring
 from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
-from agent.pipeline.control import resume
 from agent.runtime.private_redis import borrow_redis
 from agent.sandbox import call, steps
 from agent.store.snapshot import Snapshot, WholeStore
@@ -56,7 +55,8 @@ def restore(world, file, home=None):
 
 def go_on(world):
     world.boot()
-    resume(world.services)
+    world.services.pause.end()
+    world.services.enqueue("tick", "")
     world.tick(4)
 
 
@@ -271,7 +271,7 @@ def test_every_record_of_the_format_1_ledger_can_be_read(new_world):
         "run": services.ledger.get,
         "letter": services.outgoing.get,
         "approval": services.approvals.table.get,
-        "thread": services.histories.get,
+        "thread": services.threads.get,
         "timer": services.timers.table.get,
         "notice": services.notices.lines.get,
         "alert": services.notices.alerts.get,

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent.pipeline.control import pause, resume
 from agent.sandbox import call
 
 TASKS = [{"start": f"2{hour}:30", "minutes": 5, "title": f"Task {hour}", "description": ""} for hour in range(1, 4)]
@@ -87,7 +86,7 @@ def test_runs_behind_a_long_one_and_a_crashed_run_waiting_out_its_lease_are_no_f
 
 def test_a_pause_is_said_as_such_and_the_senses_still_count(watched):
     world = watched.world
-    pause(world.services)
+    world.services.pause.start(None)
     turn_on_planning(watched)
     world.task("Later")
     assert watched.tick(6) == {"paused"}
@@ -96,7 +95,8 @@ def test_a_pause_is_said_as_such_and_the_senses_still_count(watched):
     assert watched.faults == ["inbox"]
     world.stopped.clear()
     watched.tick()
-    resume(world.services)
+    world.services.pause.end()
+    world.services.enqueue("tick", "")
     assert watched.look().state == "healthy"
     assert watched.tick(2) == {"healthy"}
 

@@ -92,7 +92,3 @@ def _is_senders(name: str, mail: Mail) -> bool:
 
 def _name_parts(text: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", text.lower()))
-
-
-def codes_named(mail: Mail) -> set[str]:  # shim
-    return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", own_words(mail).upper(), re.A))

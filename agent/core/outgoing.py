@@ -1,1 +1,0 @@
-from agent.core.channel import OutgoingMessage as OutgoingMessage  # shim
