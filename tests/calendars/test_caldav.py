@@ -32,13 +32,16 @@ def insert(calendar):
 
 @contextmanager
 def broken_put(*, arrives):
-    request = requests.Session.request
+    """The server cannot be reached from the first PUT on."""
+    request, methods = requests.Session.request, []
 
     def cut_off(session, method, url, **options):
-        answer = request(session, method, url, **options) if method != "PUT" or arrives else None
-        if method == "PUT":
-            raise requests.ConnectionError("cut off")
-        return answer
+        methods.append(method)
+        if "PUT" not in methods:
+            return request(session, method, url, **options)
+        if method == "PUT" and arrives:
+            request(session, method, url, **options)
+        raise requests.ConnectionError("cut off")
 
     with patch.object(requests.Session, "request", cut_off), pytest.raises(Outage):
         yield

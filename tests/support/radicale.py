@@ -66,7 +66,12 @@ class CalDavClient:
 
     def request(self, method, name, body=b""):
         answer = requests.request(
-            method, self.url + name, data=body, auth=self.auth, headers={"Content-Type": "text/calendar"}, timeout=30
+            method,
+            self.url + name,
+            data=body,
+            auth=self.auth,
+            headers={"Content-Type": "text/calendar"} if body else {},
+            timeout=30,
         )
         answer.raise_for_status()
         return answer.content

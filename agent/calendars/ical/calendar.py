@@ -162,6 +162,9 @@ class IcalCalendar:
         except (NotWritten, SignedOut, Rejected):
             self._mirror.cancel_create(name)
             raise
+        except Outage:
+            if self._mirror.refresh(name) is None:  # look now, before the owner has had time to delete it
+                raise
 
     def _editor(self, copy: Copy) -> Editor:
         editor = Editor(copy.text, self._zone, self._clock())

@@ -92,9 +92,11 @@ class Mirror:
             return
         known = dict(database.execute("SELECT name, etag FROM items WHERE deleted IS NULL"))
         changed = [name for name, etag in etags.items() if not etag or known.get(name) != etag]
-        for first in range(0, len(changed), _FETCHED_AT_ONCE):
-            self._refresh(database, changed[first : first + _FETCHED_AT_ONCE])
         self._mark_deleted(database, list(known.keys() - etags.keys()))
+        for first in range(0, len(changed), _FETCHED_AT_ONCE):
+            if first:  # a long first fetch that is cut off goes on from here
+                database.executescript("BEGIN IMMEDIATE")  # commits what came before
+            self._refresh(database, changed[first : first + _FETCHED_AT_ONCE])
         if version != known_version:
             old = (self._clock() - RETENTION).timestamp()
             database.execute("DELETE FROM items WHERE deleted < ? AND (last < ? OR properties = '')", (old, old))
