@@ -97,7 +97,7 @@ class Answers:
             attempt.once(
                 follow_up_id(attempt.run),
                 "follow-up",
-                f"scheduled a follow-up: {shorten(promise.words, 200)}",
+                reason("effects.follow_up", words=shorten(promise.words, 200)),
                 lambda: self._follow_ups.schedule(attempt.run, attempt.task, promise).key,
             )
         except (InputError, Rejected):

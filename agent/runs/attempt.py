@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
@@ -16,11 +17,14 @@ from agent.runs.guard import EffectGuard
 from agent.store.leases import Lease, Leases
 from agent.store.ledger import Ledger
 from agent.store.progress import Effect, Progress
+from agent.text.catalog import Reason, verbatim
 
 if TYPE_CHECKING:
     from agent.wiring import Services
 
 T = TypeVar("T")
+# Clones share an attempt and run at the same time, each as an asyncio task with its own value of this.
+acting_clone = ContextVar("acting_clone", default="")
 _LEASES_TO_WAIT_FOR_REDIS = 10
 
 
@@ -94,17 +98,19 @@ class Attempt:
         return self._progress.effect(self.run.keys, key)
 
     def record(self, key: str, effect: Effect) -> None:
-        noted = effect.model_copy(update={"exposed": effect.exposed or self.run.grant.exposed, "run": self.run.id})
+        exposed, clone = effect.exposed or self.run.grant.exposed, effect.clone or acting_clone.get()
+        noted = effect.model_copy(update={"exposed": exposed, "run": self.run.id, "clone": clone})
         self.with_retries(lambda: self._progress.save_effect(self.lease, self.run.keys, key, noted))
 
-    def once(self, key: str, kind: str, summary: str, do: Callable[[], str]) -> str:
+    def once(self, key: str, kind: str, summary: str | Reason, do: Callable[[], str]) -> str:
         """Cause an effect whose key makes it safe to repeat after a crash."""
         if (earlier := self.effect(key)) and earlier.state == "done":
             self.record(key, earlier)
             return earlier.result
         self.before_effect()
         result = do()
-        self.record(key, Effect(kind=kind, summary=summary, result=result))
+        description = verbatim(summary) if isinstance(summary, str) else summary
+        self.record(key, Effect(kind=kind, summary=description.words("en"), description=description, result=result))
         return result
 
     def before_effect(self) -> None:

@@ -106,10 +106,12 @@ class Ledger:
     def unsettled(self) -> list[Run]:
         return self._indexed(_UNSETTLED, self._ids(_UNSETTLED))
 
-    def ended(self, since: datetime | None = None, limit: int = 10_000) -> list[Run]:
+    def ended(
+        self, since: datetime | None = None, limit: int = 10_000, *, until: datetime | None = None, skip: int = 0
+    ) -> list[Run]:
         """Newest first."""
-        oldest = since.timestamp() if since else "-inf"
-        run_ids = self._store.call("ZREVRANGEBYSCORE", _ENDED, "+inf", oldest, "LIMIT", 0, limit)
+        oldest, newest = since.timestamp() if since else "-inf", until.timestamp() if until else "+inf"
+        run_ids = self._store.call("ZREVRANGEBYSCORE", _ENDED, newest, oldest, "LIMIT", skip, limit)
         return [run for run in self.many(run_ids) if run]
 
     def open(self, run: Run) -> bool:

@@ -21,6 +21,7 @@ from agent.policy.permissions import may_change_task
 from agent.runs.conditions import try_condition
 from agent.store.flags import Flags
 from agent.store.notices import Notices
+from agent.text.catalog import reason
 from agent.text.strings import escape_markdown, one_line
 
 TIMERS_A_RUN = 25
@@ -104,7 +105,7 @@ class TaskTools:
             self._timers.set(provenance, title, moment, description, run.thread)
             return f"Armed for {when}, as task {key}."
 
-        armed = attempt.once(key, "timer", f"scheduled “{one_line(title)}” for {when}", arm)
+        armed = attempt.once(key, "timer", reason("effects.timer", title=one_line(title), when=when), arm)
         if (timer := self._timers.table.get(key)) and timer.state == "cancelled":
             raise InputError("Not armed: this very timer was deleted, and it stays deleted.")
         return f"{armed} {finding}"
@@ -134,7 +135,7 @@ class TaskTools:
             self._timers.table.change(event.id, start=moment.replace(microsecond=0))
             return "Moved."
 
-        summary = f"moved task {id} to {start}" if moment else f"cancelled task {id}"
+        summary = reason("effects.moved", id=id, start=str(start)) if moment else reason("effects.cancelled", id=id)
         # Keyed by the call, so that moving a task back again is a new move. Repeating either is harmless.
         return clone.attempt.once(stable_key(run.keys, "change", id, moment, clone.call_id), "change", summary, change)
 

@@ -10,6 +10,7 @@ from agent.core.secrets import Redactor
 from agent.knowledge.memory import Memory
 from agent.knowledge.todos import looks_like_todo
 from agent.policy.permissions import may_remove_memory
+from agent.text.catalog import reason
 from agent.text.strings import one_line
 
 _IN_AN_OPENING = 5
@@ -46,7 +47,7 @@ class MemoryTools:
             )
             return f"Remembered as {entry.id}."
 
-        return clone.attempt.once(key, "memory", f"remembered: {one_line(text)}", add)
+        return clone.attempt.once(key, "memory", reason("effects.remembered", text=one_line(text)), add)
 
     @tool(reads="mixed", read_only=True)
     def recall(self, clone: Clone, query: str) -> Result:
@@ -63,7 +64,7 @@ class MemoryTools:
         return clone.attempt.once(
             stable_key(clone.run.keys, "forget", id),
             "memory",
-            f"forgot memory {id}",
+            reason("effects.forgot", id=id),
             lambda: "Forgotten." if self._memory.forget(id) else "There is no such memory now.",
         )
 

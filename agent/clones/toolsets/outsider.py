@@ -7,6 +7,7 @@ from agent.core.errors import InputError
 from agent.core.run import stable_key
 from agent.runs.sending import Sender
 from agent.store.notices import Notices
+from agent.text.catalog import reason
 from agent.text.strings import code_block, escape_markdown, shorten
 
 _LONGEST = 4000
@@ -29,7 +30,7 @@ class OutsiderTools:
             self._notices.tell(key, f"{heading}\n\n{code_block(shorten(summary, _LONGEST))}", exposed=True)
             return "The owner will be told."
 
-        return clone.attempt.once(key, "notice", "told the owner", tell)
+        return clone.attempt.once(key, "notice", reason("effects.told"), tell)
 
     @tool(reads="own", speaks=True)
     def reply(self, clone: Clone, body: str) -> str:

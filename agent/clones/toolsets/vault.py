@@ -9,6 +9,7 @@ from agent.knowledge.vault import Vault
 from agent.messaging.approvals import NoteChange
 from agent.policy.permissions import note_needs_approval
 from agent.runs.sending import Sender
+from agent.text.catalog import reason
 
 
 class VaultTools:
@@ -60,4 +61,4 @@ class VaultTools:
                 versions[path] = saved.version
             return f"Saved {path}."
 
-        return clone.attempt.once(key, "note", f"wrote the note {path}", write)
+        return clone.attempt.once(key, "note", reason("effects.note", path=path), write)
