@@ -5,13 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 
-from agent.core.channel import ORPHAN_AGE as ORPHAN_AGE
-from agent.core.channel import Sent as Sent
-from agent.core.channel import Thread as Thread  # shim
+from agent.core.channel import Fate, Sent
 
 KEY_HEADER = "X-Morrow-Key"
-HANDLED = "morrow-handled"  # shim
-ACTING = "morrow-acting"  # shim
 
 # "acting" and "handled" are kept on the server, so that a wiped Redis repeats nothing.
 # "promotion" is the provider's own opinion, and cannot be set.
@@ -28,14 +24,6 @@ class RawMail:
     marks: frozenset[Mark] = frozenset()
     folder: Folder = "inbox"
 
-    @property
-    def labels(self) -> frozenset[str]:  # shim
-        names = {"handled": HANDLED, "acting": ACTING, "promotion": "CATEGORY_PROMOTIONS", "read": "UNREAD"}
-        return frozenset(names[mark] for mark in self.marks ^ {"read"})
-
-
-Fate = Sent | Literal["unsent", "unknown"]
-
 
 class Mailbox(Protocol):
     """Every list is of message ids, newest first. Reading never marks a mail as read."""
@@ -50,7 +38,7 @@ class Mailbox(Protocol):
 
     def unread(self, limit: int) -> list[str]: ...
 
-    def search(self, query: str, limit: int, *, inbox: bool = False) -> list[str]:
+    def search(self, query: str, limit: int) -> list[str]:
         """Words, "phrases", from:, to:, subject:, after:2027/01/31, before: and is:unread, all of which must match."""
 
     def fetch(self, message_id: str) -> RawMail | None: ...
@@ -74,17 +62,3 @@ class Mailbox(Protocol):
 
     def tidy(self, keep: Collection[str]) -> None:
         """Clear away what a crash left: prepared mail older than ORPHAN_AGE whose ticket is not in `keep`."""
-
-    def label(
-        self, message_ids: Sequence[str], add: Sequence[str] = (), remove: Sequence[str] = ()
-    ) -> None: ...  # shim
-
-    def create_draft(self, content: bytes, thread_id: str = "") -> str: ...  # shim
-
-    def has_draft(self, draft_id: str) -> bool: ...  # shim
-
-    def send_draft(self, draft_id: str) -> Sent | None: ...  # shim
-
-    def delete_draft(self, draft_id: str) -> None: ...  # shim
-
-    def find_sent(self, key: str, since: datetime) -> Sent | None: ...  # shim

@@ -33,7 +33,7 @@ class MailboxParts(KnowledgeParts):
             from agent.channels.imap.mailbox import ImapMailbox
 
             read_up_to = partial(self.flags.value_as_time, "inbox:cleared")
-            return ImapMailbox(servers, self.store, self._warn_of_mailbox, read_up_to)  # type: ignore  # shim
+            return ImapMailbox(servers, self.store, self._warn_of_mailbox, read_up_to)
         if not self.has_mailbox:
             raise InputError("No mailbox is set. Add a [mailbox] section to morrow.toml.")
         from agent.channels.gmail.mailbox import Gmail

@@ -19,10 +19,9 @@ def _fresh(text):
 
 
 def _seen(world):
-    """Every mail, event, stamp and label in the sandbox, and each run's outcome."""
-    seen = Counter(f"mail: {_plain(mail.subject)}" for mail in world.gmail.sent)
-    for event in world.calendar.events():
-        seen[f"event: {_plain(event['summary'])} {event.get('location', '').partition(':')[0]}".strip()] += 1
+    """Every mail, event and stamp on the servers, and each run's outcome."""
+    seen = Counter(f"mail: {_plain(subject)}" for subject in world.servers.subjects_sent())
+    seen.update(f"event: {_plain(title)} {stamp.partition(':')[0]}".strip() for title, stamp in world.servers.events())
     seen.update(f"run: {run.trigger} {run.outcome}" + " unsettled" * (not run.settled) for run in world.runs())
     seen["log rows"] = sum(line.startswith("| 20") for line in world.log().splitlines())
     return seen
@@ -54,16 +53,16 @@ def task_with_children(world):
         return effects | {"event: Compare vendors done": 1, "run: calendar done": 1, "log rows": 1}, seen
 
     world.claude.script = script
-    world.task("Compare vendors")
+    world.servers.task("Compare vendors")
     return verdict
 
 
 def owners_mail(world):
     world.claude.script = lambda request: "Answered." if request.turn else call("reply", body=_fresh("It is"))
-    message = world.gmail.deliver("What is two and two?", subject="Sum")
+    message = world.servers.mail.deliver("What is two and two?", subject="Sum")
 
     def verdict():
-        seen = _seen(world) + Counter(f"label: {label}" for label in world.gmail.labels(message) - {"INBOX"})
+        seen = _seen(world) + Counter(f"label: {label}" for label in world.servers.labels(message))
         return {"mail: Re: Sum": 1, "label: morrow-handled": 1, "run: mail done": 1, "log rows": 1}, seen
 
     return verdict
@@ -72,10 +71,10 @@ def owners_mail(world):
 def approval(world):
     proposal = call("send_mail", to=["client@example.org"], subject="Quote", body="Forty.")
     world.claude.script = lambda request: "Asked." if request.turn else proposal
-    world.task("Send the quote", "notify: no")
+    world.servers.task("Send the quote", "notify: no")
     world.tick(2)
-    (question,) = world.gmail.sent
-    world.gmail.deliver(re.search(r"approve \w{6}", question.text)[0], reply_to=question)
+    (question,) = world.servers.mail.sent
+    world.servers.mail.deliver(re.search(r"approve \w{6}", question.text)[0], reply_to=question)
     expected = {"mail: Approval needed:": 1, "mail: Re: Approval needed:": 1, "mail: Quote": 1, "log rows": 2}
     expected |= {"event: Send the quote done": 1, "run: calendar done": 1, "run: mail done": 1}
     return lambda: (expected, _seen(world))

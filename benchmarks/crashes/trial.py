@@ -1,34 +1,35 @@
 """Tell a story with one fault in it, let Morrow recover, and judge."""
 
+from benchmarks.crashes.servers import attach
 from benchmarks.crashes.stories import STORIES
 from benchmarks.crashes.tripwire import Tripwire
 from benchmarks.rig import own_world
 from tests.support.world import Crash
 
-_TICKS_TO_RECOVER = 10
+_TICKS_TO_RECOVER = 14
 
 
-def record(redis_server, story):
+def record(redis_server, story, open_servers=None):
     """The calls that the story makes when nothing goes wrong."""
     wire = Tripwire()
-    if faults := _tell(redis_server, story, wire):
+    if faults := _tell(redis_server, story, wire, open_servers):
         raise AssertionError(f"{story} goes wrong with no fault at all: {faults}")
     return wire.steps
 
 
-def trial(redis_server, story, step, fault):
+def trial(redis_server, story, step, fault, open_servers=None):
     """What was lost or repeated, as {what: (expected, seen)}. Empty when all is well."""
     wire = Tripwire(step, fault)
-    faults = _tell(redis_server, story, wire)
+    faults = _tell(redis_server, story, wire, open_servers)
     return faults if wire.struck else faults | {"the fault was injected": (1, 0)}
 
 
-def _tell(redis_server, story, wire):
-    with own_world(redis_server) as world:
+def _tell(redis_server, story, wire, open_servers):
+    with own_world(redis_server) as world, attach(world, wire, open_servers) as world.servers:
         world.boot()
         verdict = STORIES[story](world)
         try:
-            with wire.armed():
+            with wire.armed(open_servers and open_servers.radicale.port):
                 world.tick()
         except Crash:
             world.restart()

@@ -1,5 +1,6 @@
-"""Stand between Morrow and the client libraries of Google, Claude and Redis: record each call, and fail at one."""
+"""Stand between Morrow and the client libraries of every service: record each call, and fail at one."""
 
+import smtplib
 import threading
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,11 +10,14 @@ from urllib.parse import urlsplit
 import httpx2
 import redis
 import requests
+from imapclient import IMAPClient
 
 from tests.support.world import Crash
 
 FAULTS = ("crash before", "crash after", "lost answer")
 _REDIS_READS = {"MGET", "HGET", "HGETALL", "EXISTS", "SISMEMBER", "SCARD", "SMEMBERS", "ZSCORE", "ZCARD", "ZCOUNT"}
+_IMAP_READS = ("login", "noop", "list_folders", "select_folder", "search", "fetch")
+_IMAP_WRITES = ("add_flags", "remove_flags", "append", "create_folder")
 
 
 @dataclass(frozen=True)
@@ -54,13 +58,14 @@ class Tripwire:
         raise Crash
 
     @contextmanager
-    def armed(self):
+    def armed(self, caldav_port=None):
         wire, pipeline = self, redis.client.Pipeline
         request, send = requests.Session.request, httpx2.AsyncClient.send
         execute = pipeline.execute
 
-        def to_google(session, method, url, **options):
-            step = Step("Google", f"{method} {urlsplit(url).path[-50:]}", writes=method != "GET")
+        def by_http(session, method, url, **options):
+            service = "CalDAV" if urlsplit(url).port == caldav_port else "Google"
+            step = Step(service, f"{method} {urlsplit(url).path[-50:]}", method not in ("GET", "PROPFIND", "REPORT"))
             with wire.call(step, requests.ConnectionError):
                 return request(session, method, url, **options)
 
@@ -83,13 +88,30 @@ class Tripwire:
             with wire.call(Step("Redis", what, writes=True), redis.ConnectionError):
                 return execute(pipe, *arguments, **options)
 
+        def to_mail_server(service, owner, name, lost, writes):
+            original = getattr(owner, name)
+
+            def command(*arguments, **options):
+                with wire.call(Step(service, f"{service} {name}", writes), lost):
+                    return original(*arguments, **options)
+
+            return owner, name, command
+
         with ExitStack() as stack:
             for owner, name, stand_in in (
-                (requests.Session, "request", to_google),
+                (requests.Session, "request", by_http),
                 (httpx2.AsyncClient, "send", to_claude),
                 (redis.Redis, "execute_command", to_redis(redis.Redis.execute_command)),
                 (pipeline, "immediate_execute_command", to_redis(pipeline.immediate_execute_command)),
                 (pipeline, "execute", transaction),
+                *(
+                    to_mail_server("IMAP", IMAPClient, name, ConnectionResetError, name in _IMAP_WRITES)
+                    for name in _IMAP_READS + _IMAP_WRITES
+                ),
+                *(
+                    to_mail_server("SMTP", smtplib.SMTP, name, smtplib.SMTPServerDisconnected, True)
+                    for name in ("mail", "rcpt", "data")
+                ),
             ):
                 stack.enter_context(patch.object(owner, name, stand_in))
             yield self

@@ -94,3 +94,25 @@ def test_a_file_is_read_at_a_limit_and_refused_just_past_it(build, limit, cause)
     assert read(build(limit), "a.txt")
     with pytest.raises(InputError, match=cause):
         read(build(limit + 1), "a.txt")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("utf-32", ""), ("utf-16", "us-ascii"), ("utf-8-sig", "gbk"), ("gbk", "gb2312")]
+)
+def test_a_byte_order_mark_or_a_label_says_how_a_file_is_read(encoding, label):
+    assert read("朱镕基,1".encode(encoding), "a.csv", charset=label) == "朱镕基,1"
+
+
+@pytest.mark.parametrize(
+    ("content", "label"),
+    [
+        ("朱镕基".encode("gbk"), ""),
+        ("姓名".encode("gbk"), "utf-8"),
+        ("許功蓋".encode("big5"), ""),
+        ("Café 5 €".encode("cp1252"), "us-ascii"),
+        ("Name,姓名".encode("utf-16-le"), ""),
+    ],
+)
+def test_a_file_in_an_unnamed_encoding_is_named_and_not_garbled(content, label):
+    with pytest.raises(InputError, match="Save the file as UTF-8"):
+        read(content, "a.csv", charset=label)

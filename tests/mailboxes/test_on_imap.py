@@ -88,14 +88,14 @@ def test_a_first_start_on_fifty_unread_mails_sends_nothing(new_world, dovecot):
 def test_a_wrong_password_is_named_while_tasks_go_on_and_then_the_backlog_is_handled(world):
     world.configure(mailbox={"password": "wrong-password"})
     world.mail.deliver("Job")
-    world.task("Think")
+    world.task("Think", "notify: no")
     world.tick(12)
     assert world.outcomes() == ["done"]
     assert re.search(
         r"does not accept the user name or password.*mailbox\.password", world.services.status.markdown(), re.S
     )
-    world.configure(mailbox=world.mail.settings).boot()
-    world.tick(2)
+    world.configure(mailbox=world.mail.settings)
+    world.tick(7)  # a refused login is not tried at every tick
     assert texts(world).count("Done it.") == 1
 
 
@@ -131,6 +131,14 @@ def test_a_clone_searches_and_reads_an_attachment(world):
     world.mail.deliver("How much?")
     world.tick()
     assert texts(world) == ["Found."]
+
+
+@pytest.mark.parametrize("folder", ["Junk", "Archive"])
+def test_the_owners_mail_that_is_not_in_the_inbox_is_answered_once(world, folder):
+    world.mail.deliver("Job", folder=folder)
+    world.mail.deliver("Buy now", sender=STRANGER, folder=folder)
+    world.tick(12)
+    assert (texts(world).count("Done it."), len(world.runs())) == (1, 1)
 
 
 def hold_a_mail(world):

@@ -134,3 +134,17 @@ def test_after_an_hour_without_dns_the_owner_is_told(world, dns):
     world.skip(hours=1)
     assert obeyed(world) == 0
     assert "DNS gave no answer" in explained(world)
+
+
+def test_on_gmail_an_owner_on_a_subdomain_is_proved_by_the_parents_policy(new_world):
+    new_world.configure(owner={"emails": ["ann@mail.example.com"]}).boot()
+    mail = new_world.gmail.get(new_world.gmail.deliver("Job", sender="ann@mail.example.com"))
+    assert mail.header("Authentication-Results").endswith("header.from=example.com")
+    assert obeyed(new_world) == 1
+
+
+def test_another_spelling_of_a_gmail_address_is_obeyed_and_answered_with_no_approval(world):
+    world.configure(owner={"emails": ["first.last@gmail.com"]})
+    world.mail.deliver("Job", sender="firstlast+todo@gmail.com")
+    assert obeyed(world) == 1
+    assert [mail.envelope_to for mail in world.mail.sent] == [["first.last@gmail.com"]]

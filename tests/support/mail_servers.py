@@ -3,6 +3,7 @@
 import asyncio
 import grp
 import imaplib
+import logging
 import os
 import pwd
 import secrets
@@ -31,6 +32,8 @@ DOVECOT = shutil.which("dovecot", path=os.environ.get("PATH", "") + ":/usr/sbin"
 HOST, AUTHSERV_ID = "127.0.0.1", "mx.example.org"
 OWNER, PASSWORD = "owner@example.com", "imap-pass-5172"
 
+logging.getLogger("mail.log").setLevel(logging.ERROR)  # aiosmtpd warns of its own internals at each login
+
 CONFIG = """
 base_dir = {folder}/run
 state_dir = {folder}/state
@@ -41,6 +44,7 @@ auth_failure_delay = 0
 auth_mechanisms = plain
 first_valid_uid = 1
 mail_fsync = never
+mailbox_list_index = no
 mail_max_userip_connections = 200
 mail_location = maildir:~/Maildir
 default_login_user = {user}

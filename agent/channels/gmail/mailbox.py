@@ -9,10 +9,10 @@ from itertools import islice
 from typing import Any
 
 from agent.channels.gmail.labels import ACTING, HANDLED, Labels
-from agent.core.channel import Sent
+from agent.core.channel import ORPHAN_AGE, Fate, Sent
 from agent.core.clock import Clock, system_clock
 from agent.core.errors import Outage, Rejected
-from agent.core.mailbox import KEY_HEADER, ORPHAN_AGE, Fate, Folder, Mark, RawMail
+from agent.core.mailbox import KEY_HEADER, Folder, Mark, RawMail
 from agent.google.failures import Gone
 from agent.google.session import GoogleSession, Identified, Nothing, Page, Shape
 
@@ -82,8 +82,8 @@ class Gmail:
     def unread(self, limit: int) -> list[str]:
         return self._newest(limit, q="is:unread", labelIds=["INBOX"])
 
-    def search(self, query: str, limit: int, *, inbox: bool = False) -> list[str]:
-        return self._newest(limit, q=query or None, labelIds=["INBOX"] if inbox else None)
+    def search(self, query: str, limit: int) -> list[str]:
+        return self._newest(limit, q=query or None)
 
     def fetch(self, message_id: str) -> RawMail | None:
         if not message_id.strip("."):  # its URL would be that of something else
@@ -108,9 +108,7 @@ class Gmail:
     def mark(self, message_ids: Sequence[str], *marks: Mark) -> None:
         cleared = {"read": "UNREAD", "handled": ACTING}
         add = [_LABELS[mark] for mark in marks if mark != "read"]
-        self.label(message_ids, add, remove=[cleared[mark] for mark in marks if mark in cleared])
-
-    def label(self, message_ids: Sequence[str], add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        remove = [cleared[mark] for mark in marks if mark in cleared]
         for first in range(0, len(message_ids), LARGEST_BATCH):
             batch = list(message_ids[first : first + LARGEST_BATCH])
             change = self._change(add, remove)
@@ -130,7 +128,7 @@ class Gmail:
             # The thread may have been deleted. The headers still thread the mail for its reader.
             return self._create_draft(message)
 
-    def has_draft(self, draft_id: str) -> bool:
+    def _has_draft(self, draft_id: str) -> bool:
         try:
             request = self._drafts.get(userId="me", id=draft_id, format="minimal")
             message = self._session.call(request, _Draft, repeatable=True).message
@@ -145,14 +143,14 @@ class Gmail:
         except Gone:
             return None
         except Rejected:
-            if self.has_draft(ticket):
+            if self._has_draft(ticket):
                 raise
             return None
         return Sent(message.id, message.thread_id)
 
     def fate(self, ticket: str, key: str, since: datetime) -> Fate:
         # A missing draft was either sent or deleted by a person.
-        return "unsent" if self.has_draft(ticket) else self.find_sent(key, since) or "unknown"
+        return "unsent" if self._has_draft(ticket) else self._find_sent(key, since) or "unknown"
 
     def discard(self, ticket: str) -> None:
         with suppress(Gone):
@@ -166,16 +164,7 @@ class Gmail:
                 if draft.message and self._key_of(draft.message.id)[0]:  # a draft with no key is a person's
                     self.discard(draft.id)
 
-    def create_draft(self, content: bytes, thread_id: str = "") -> str:  # shim
-        return self.prepare(content, thread_id)
-
-    def send_draft(self, draft_id: str) -> Sent | None:  # shim
-        return self.send(draft_id)
-
-    def delete_draft(self, draft_id: str) -> None:  # shim
-        self.discard(draft_id)
-
-    def find_sent(self, key: str, since: datetime) -> Sent | None:
+    def _find_sent(self, key: str, since: datetime) -> Sent | None:
         """Gmail cannot search for a header, so this reads what was sent since, the bin included."""
         query = f"after:{int((since - _CLOCK_SKEW).timestamp())}"
         for message_id in self._list(q=query, labelIds=["SENT"], includeSpamTrash=True, maxResults=LARGEST_PAGE):

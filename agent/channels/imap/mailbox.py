@@ -9,6 +9,7 @@ from agent.channels.imap.index import MailIndex
 from agent.channels.imap.reader import LOOKED_THROUGH, ImapReader
 from agent.channels.imap.sender import SmtpSender
 from agent.channels.imap.server import Server
+from agent.core.channel import Fate, Sent
 from agent.core.settings.mail import MailServers
 from agent.store.connection import Store
 from agent.store.flags import Flags
@@ -38,11 +39,7 @@ class ImapMailbox(ImapReader):
         self._read_up_to = read_up_to
         self._account = f"{settings.login} at {urlsplit(settings.imap_url).hostname}"
         smtp = Server.at(settings.smtp_url, settings)
-        self._sender = sender = SmtpSender(settings.address, smtp, self._connection, store, self._index, warn)
-        self.prepare, self.send, self.fate, self.discard = sender.prepare, sender.send, sender.fate, sender.discard
-
-    def label(self, ids: list[str], **_: object) -> None:  # shim
-        self.mark(ids, "handled", "read")
+        self._sender = SmtpSender(settings.address, smtp, self._connection, store, self._index, warn)
 
     def address(self) -> str:
         return self._address
@@ -60,6 +57,18 @@ class ImapMailbox(ImapReader):
             if older := list(set(super().unhandled(since, LOOKED_THROUGH)) - set(newer)):
                 self._warn(reason("mailbox.passed_over", count=len(older), address=self._address))
                 self.mark(older, "handled")
+
+    def prepare(self, content: bytes, thread_id: str = "") -> str:
+        return self._sender.prepare(content, thread_id)
+
+    def send(self, ticket: str) -> Sent | None:
+        return self._sender.send(ticket)
+
+    def fate(self, ticket: str, key: str, since: datetime) -> Fate:
+        return self._sender.fate(ticket)
+
+    def discard(self, ticket: str) -> None:
+        self._sender.discard(ticket)
 
     def tidy(self, keep: Collection[str]) -> None:
         self._sender.tidy(keep)

@@ -18,10 +18,9 @@ from agent.channels.imap.index import MailIndex
 from agent.channels.imap.server import Server
 from agent.channels.imap.smtp import NotTaken, RecipientDeferred, submit
 from agent.channels.mail.parse import parse_headers
-from agent.core.channel import Sent
+from agent.core.channel import ORPHAN_AGE, Fate, Sent
 from agent.core.errors import Outage, Rejected
 from agent.core.log import log
-from agent.core.mailbox import ORPHAN_AGE, Fate
 from agent.store.connection import Store
 from agent.store.table import Table
 from agent.text.catalog import Reason, reason
@@ -92,7 +91,7 @@ class SmtpSender:
         self._file(submission)
         return Sent(ticket, submission.thread_id)
 
-    def fate(self, ticket: str, key: str, since: datetime) -> Fate:
+    def fate(self, ticket: str) -> Fate:
         submission = self._submissions.get(ticket)
         if submission is None or submission.step in ("sending", "discarded"):
             # Some providers file what they send, which settles the doubt.

@@ -43,8 +43,8 @@ def logged_in(server: Server) -> Iterator[smtplib.SMTP]:
                 smtp.ehlo()
             _log_in(smtp, server)
             yield smtp
-            with suppress(OSError):  # the mail's fate is settled by now
-                smtp.quit()
+            with suppress(OSError):  # waiting for its answer would only delay recording that the mail went
+                smtp.putcmd("quit")
     except smtplib.SMTPResponseException as error:
         raise server.outage(f"{server.host} answered {error.smtp_code}") from None
     except OSError as error:

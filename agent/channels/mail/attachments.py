@@ -1,6 +1,5 @@
 """An attachment as a model can read it: text, or an image."""
 
-import codecs
 import io
 import re
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from pathlib import PurePosixPath
 
 import imagesize  # type: ignore[import-untyped]
 
-from agent.channels.mail.charsets import decode_text
+from agent.channels.mail.charsets import decode_file, decode_text
 from agent.channels.mail.parse import MAX_TEXT, Attachment, is_mail, parse_mail
 from agent.core.errors import InputError
 from agent.text.html import html_to_text
@@ -43,18 +42,13 @@ def read_attachment(attachment: Attachment) -> str | Image:
     if is_mail(attachment):
         return _mail_text(content)
     if attachment.content_type == "text/html" or suffix in (".html", ".htm"):
-        return _within_limit(html_to_text(_text(attachment)))
+        return _within_limit(html_to_text(decode_file(content, attachment.charset)))
     if attachment.content_type.startswith(_TEXT_TYPES) or suffix in _TEXT_SUFFIXES:
-        return _within_limit(_text(attachment))
+        return _within_limit(decode_file(content, attachment.charset))
     raise InputError(
         f"This attachment ({attachment.content_type}) cannot be read. "
         "Morrow reads text, HTML, mail, PDF, and PNG, JPEG, GIF and WebP images."
     )
-
-
-def _text(attachment: Attachment) -> str:
-    wide = attachment.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return decode_text(attachment.content, "utf-16" if wide else attachment.charset)
 
 
 def _within_limit(text: str) -> str:
