@@ -9,12 +9,13 @@ COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --pyt
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .NOTPARALLEL:
-.PHONY: help demo run test check chaos replay bench image pins redis
+.PHONY: help demo run test test-real check chaos replay bench image pins redis
 
 help:
 	@echo "make demo     see Morrow work, with no account or key"
 	@echo "make run      set up your own Morrow and start it"
 	@echo "make test     run the tests"
+	@echo "make test-real  run the slower tests on Radicale and Dovecot"
 	@echo "make check    lint, format, types and import rules"
 	@echo "make chaos    kill things at random and count what was lost or repeated"
 	@echo "make replay   replay many days on a fast clock"
@@ -31,7 +32,11 @@ run: .venv/.run redis
 
 test: .venv/.dev redis
 	@sh scripts/test-extras.sh
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra --ignore tests/real $(ARGS)
+
+test-real: .venv/.dev redis
+	@STRICT=1 sh scripts/test-extras.sh imap_server
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile -ra $(or $(ARGS),tests/real)
 
 check: .venv/.dev
 	$(BIN)/ruff check .

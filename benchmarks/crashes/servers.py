@@ -67,7 +67,10 @@ class OnOpenServers:
         messages = [world.services.outgoing.get(key) for key in keys]
         told = world.services.notices.alerts.get
         in_doubt = [each for each in messages if each.state == "unknown" and told(f"unsent:{each.key}")]
-        return {each.key: f"Re: {each.thread.subject.removeprefix('Re: ')}" if each.thread else each.subject for each in in_doubt}
+        return {
+            each.key: f"Re: {each.thread.subject.removeprefix('Re: ')}" if each.thread else each.subject
+            for each in in_doubt
+        }
 
     def _filing_faults(self, sent):
         """A copy that could not be filed waits for the hourly tidying, which is brought forward here."""
