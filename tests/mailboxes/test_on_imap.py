@@ -133,7 +133,7 @@ def test_a_clone_searches_and_reads_an_attachment(world):
     assert texts(world) == ["Found."]
 
 
-@pytest.mark.parametrize("folder", ["Junk", "Archive"])
+@pytest.mark.parametrize("folder", ["Junk", "Archive", "Newsletters"])
 def test_the_owners_mail_that_is_not_in_the_inbox_is_answered_once(world, folder):
     world.mail.deliver("Job", folder=folder)
     world.mail.deliver("Buy now", sender=STRANGER, folder=folder)
@@ -180,10 +180,11 @@ def test_a_home_that_moves_from_gmail_repeats_nothing_and_loses_nothing(new_worl
         copies = [mail.raw.replace(world.gmail.account.encode(), world.mail.address.encode()) for mail in answered]
         world.mail.deliver_raw(copies[0], at=answered[0].at)
         world.mail.deliver_raw(copies[1])  # by a tool that does not keep the time of arrival
+        world.mail.deliver("Answered, then archived", folder="Archive", at=answered[0].at)
         world.mail.deliver("Sent during the move")
         world.configure(mailbox=world.mail.settings | {"authserv_ids": ["mx.google.com", "mx.example.org"]}).boot()
         world.tick(3)
         assert any("from before the move" in text for text in texts(world))
         world.wipe()
-        world.tick(3)
+        world.tick(7)
         assert (texts(world).count("Done it."), world.sandbox.count("claude")) == (1, 3)

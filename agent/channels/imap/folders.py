@@ -1,10 +1,11 @@
 """Find a server's special folders: by their flag, or by the names that servers without flags give them."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from imapclient import IMAPClient
 
 INBOX = "INBOX"
+MAX_FILING_FOLDERS = 20
 
 Role = Literal["sent", "spam", "archive", "trash", "drafts", "all"]
 
@@ -18,19 +19,40 @@ _SIGNS: dict[Role, tuple[bytes, tuple[str, ...]]] = {
 }
 
 
+class _Listed(NamedTuple):
+    name: str
+    short_name: str
+    flags: set[bytes]
+
+
 def special_folders(client: IMAPClient) -> dict[Role, str]:
-    by_flag: dict[bytes, str] = {}
-    by_name: dict[str, str] = {}
-    for flags, delimiter, name in client.list_folders():
-        lower_flags = {flag.lower() for flag in flags}
-        if lower_flags.isdisjoint((b"\\noselect", b"\\nonexistent")):
-            by_flag = dict.fromkeys(lower_flags, name) | by_flag
-            by_name.setdefault(name.removeprefix(INBOX + (delimiter or b"").decode()).lower(), name)
-    found = {
-        role: by_flag.get(flag) or next((by_name[name] for name in names if name in by_name), "")
-        for role, (flag, names) in _SIGNS.items()
-    }
-    return {role: name for role, name in found.items() if name}
+    return _roles(_selectable(client))
+
+
+def filing_folders(client: IMAPClient) -> list[str]:
+    """Where received mail may lie outside the inbox: Spam and the archive first, then what a filter may fill."""
+    folders = _selectable(client)
+    roles = _roles(folders)
+    left_out = {INBOX, roles.get("sent"), roles.get("drafts"), roles.get("trash")}
+    names = (roles.get("spam"), roles.get("archive"), roles.get("all"), *(each.name for each in folders))
+    return [name for name in dict.fromkeys(names) if name and name not in left_out][:MAX_FILING_FOLDERS]
+
+
+def _selectable(client: IMAPClient) -> list[_Listed]:
+    folders = (
+        _Listed(name, name.removeprefix(INBOX + (delimiter or b"").decode()).lower(), {flag.lower() for flag in flags})
+        for flags, delimiter, name in client.list_folders()
+    )
+    return [each for each in folders if each.flags.isdisjoint((b"\\noselect", b"\\nonexistent"))]
+
+
+def _roles(folders: list[_Listed]) -> dict[Role, str]:
+    roles = {}
+    for role, (flag, names) in _SIGNS.items():
+        flagged = [each for each in folders if flag in each.flags]
+        if found := flagged or [each for name in names for each in folders if each.short_name == name]:
+            roles[role] = found[0].name
+    return roles
 
 
 def create_folder(client: IMAPClient, name: str) -> str:

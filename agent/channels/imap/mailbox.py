@@ -53,10 +53,13 @@ class ImapMailbox(ImapReader):
     def _pass_over_history(self, since: datetime) -> None:
         """Mail that was copied from the last mailbox, or is the same account's by another protocol, has no marks."""
         if moved := self._read_up_to():
-            newer = super().unhandled(moved + timedelta(seconds=1), LOOKED_THROUGH)
-            if older := list(set(super().unhandled(since, LOOKED_THROUGH)) - set(newer)):
+            after = moved + timedelta(seconds=1)
+            if older := list(self._unhandled_anywhere(since) - self._unhandled_anywhere(after)):
                 self._warn(reason("mailbox.passed_over", count=len(older), address=self._address))
                 self.mark(older, "handled")
+
+    def _unhandled_anywhere(self, since: datetime) -> set[str]:
+        return {*super().unhandled(since, LOOKED_THROUGH), *self._outside_inbox(since, [], LOOKED_THROUGH)}
 
     def prepare(self, content: bytes, thread_id: str = "") -> str:
         return self._sender.prepare(content, thread_id)

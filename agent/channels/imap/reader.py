@@ -7,7 +7,7 @@ from imapclient import IMAPClient
 
 from agent.channels.imap.connection import ImapConnection
 from agent.channels.imap.folder import OpenFolder, Summary, size_in
-from agent.channels.imap.folders import INBOX, Role, special_folders
+from agent.channels.imap.folders import INBOX, Role, filing_folders, special_folders
 from agent.channels.imap.index import MailIndex
 from agent.channels.imap.search import matching_uids, parse_query
 from agent.channels.mail.addresses import same_mailbox
@@ -29,10 +29,11 @@ class ImapReader:
             return _newest(self._unhandled(OpenFolder(client, INBOX), since, [sender] if sender else []), limit)
 
     def misfiled(self, since: datetime, senders: Sequence[str], limit: int) -> list[str]:
-        if not senders:
-            return []
+        return self._outside_inbox(since, senders, limit) if senders else []
+
+    def _outside_inbox(self, since: datetime, senders: Sequence[str], limit: int) -> list[str]:
         with self._connection.session() as client:
-            folders = _open(client, "spam", "archive", "all")
+            folders = (OpenFolder(client, name) for name in filing_folders(client))
             found = [each for folder in folders for each in self._unhandled(folder, since, senders)]
             # Gmail's All Mail holds the inbox too.
             in_inbox = self._unhandled(OpenFolder(client, INBOX), since, senders) if found else []
@@ -46,7 +47,7 @@ class ImapReader:
     def search(self, query: str, limit: int) -> list[str]:
         terms, found = parse_query(query), []
         with self._connection.session() as client:
-            for folder in _open(client, "sent", "archive", "all", inbox=True):
+            for folder in _every_folder(client, "sent"):
                 found += self._summarise(folder, matching_uids(folder, terms)[:limit])
         return _newest(found, limit)
 
@@ -101,7 +102,7 @@ class ImapReader:
             if copies := self._copies(folder, list({uid, *same_size}), message_id):
                 return folder, copies
         # Not every server can search by size, so a mail counts as gone only after this slower look.
-        for folder in _open(client, "spam", "archive", "sent", "all", "trash", inbox=True):
+        for folder in _every_folder(client, "sent", "trash"):
             if copies := self._copies(folder, folder.search([])[:LOOKED_THROUGH], message_id):
                 self._index.seen_at(message_id, folder.name, copies[0].uid)
                 return folder, copies
@@ -112,11 +113,12 @@ class ImapReader:
         return [each for each in self._summarise(folder, same_size) if each.id == message_id]
 
 
-def _open(client: IMAPClient, *roles: Role, inbox: bool = False) -> Iterator[OpenFolder]:
-    if inbox:
-        yield OpenFolder(client, INBOX)
-    names = special_folders(client)
-    yield from (OpenFolder(client, names[role]) for role in roles if role in names)
+def _every_folder(client: IMAPClient, *also: Role) -> Iterator[OpenFolder]:
+    """Each that may hold received mail, the inbox first."""
+    yield OpenFolder(client, INBOX)
+    roles = special_folders(client)
+    for name in (*filing_folders(client), *(roles[role] for role in also if role in roles)):
+        yield OpenFolder(client, name)
 
 
 def _kind_of(client: IMAPClient, name: str) -> Folder:
