@@ -188,3 +188,26 @@ def test_a_home_that_moves_from_gmail_repeats_nothing_and_loses_nothing(new_worl
         world.wipe()
         world.tick(7)
         assert (texts(world).count("Done it."), world.sandbox.count("claude")) == (1, 3)
+
+
+def test_held_mail_survives_the_move_and_a_gmail_draft_is_reported_and_not_sent(new_world, dovecot):
+    world = new_world
+    world.boot()
+    world.claude.script = steps(call("send_mail", to=[STRANGER], subject="Offer", body="We accept 40."))
+    world.task("Answer the offer", "notify: no")
+    world.tick()
+    world.claude.script = steps(call("send_mail", to=[OWNER], subject="Report", body="All 12 are paid."))
+    world.sandbox.drop("gmail.drafts.send")
+    world.task("Report", "notify: no")
+    world.stopped.add("post")
+    world.tick()
+    world.stopped.clear()
+    with MailAccount(dovecot, lambda: world.now) as world.mail:
+        world.skip(minutes=1)
+        world.configure(mailbox=world.mail.settings).boot()
+        (approval,) = world.services.approvals.held()
+        world.mail.deliver(f"approve {approval.key}", reply_to=world.gmail.sent[0])
+        world.tick(8)
+        assert texts(world, STRANGER) == ["We accept 40."]
+        assert [mail.subject for mail in world.gmail.sent + world.mail.sent].count("Report") == 1
+        assert any("may not have been sent" in text for text in texts(world))
