@@ -10,6 +10,7 @@ from pathlib import Path
 import structlog
 
 import agent.google.session
+from agent.core.settings.providers import is_provider_variable
 from tests.support.redis_server import RedisServer
 from tests.support.stack import Stack
 from tests.support.world import START, World
@@ -18,7 +19,8 @@ from tests.support.world import START, World
 def isolate():
     """Dummy keys and loopback only, and no waiting on the real clock."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "MORROW_")) or name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
+        inherited = name.startswith("MORROW_") or is_provider_variable(name)
+        if inherited or name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
             del os.environ[name]
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
     agent.google.session.RETRY_WAIT_SECONDS = 0

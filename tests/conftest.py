@@ -3,13 +3,14 @@ import os
 import pytest
 from hypothesis.internal.conjecture import providers
 
+from agent.core.settings.providers import is_provider_variable
 from tests.support.redis_server import RedisServer
 
 
 @pytest.fixture(scope="session", autouse=True)
 def no_real_accounts():
     for name in list(os.environ):
-        inherited = name.startswith(("ANTHROPIC_", "MORROW_")) and name != "MORROW_CORPUS"
+        inherited = (name.startswith("MORROW_") or is_provider_variable(name)) and name != "MORROW_CORPUS"
         if inherited or name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
             del os.environ[name]
 

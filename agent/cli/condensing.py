@@ -32,8 +32,11 @@ def read(file: Path, question: str, lines: str) -> Reading:
 
 async def _ask(services: Services, tier: Tier, request: Request) -> Reply:
     """The budget counts a call under a lease, so this one takes its own."""
-    if not services.settings.api_key:  # this shell's lack, which must not hold off the workers
-        raise InputError("ANTHROPIC_API_KEY is not set, so a long file cannot be condensed. Read it with --lines.")
+    provider = services.settings.models_for(tier)[0].provider
+    if provider.lacks_key:  # this shell's lack, which must not hold off the workers
+        raise InputError(
+            f"{provider.key_setting} is not set, so a long file cannot be condensed. Read it with --lines."
+        )
     name, leases = f"read-file:{secrets.token_hex(8)}", services.leases
     lease = services.store.transact(lambda transaction: leases.grant(transaction, name, holder=name))
     try:

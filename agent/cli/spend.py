@@ -35,9 +35,11 @@ def spend(
     caps["background"] = services.settings.budget.background_usd
     if as_json:
         return show_json(spent | {"caps": caps, "days": daily})
+    unconfirmed = daily[0]["unconfirmed"]
     show(
         f"Today       ${spent['today']:.4f} of ${caps['day']:.2f}",
         f"  of which planned and other background work ${daily[0]['background']:.4f} of ${caps['background']:.2f}",
+        *[f"  of which calls that may not have been billed ${unconfirmed:.4f}"] * bool(unconfirmed),
         f"This month  ${spent['month']:.4f} of ${caps['month']:.2f}",
         f"One run may cost ${caps['run']:.2f}.",
         "",
@@ -59,5 +61,5 @@ def _day(spend: Spend, ledger: Ledger, day: date) -> dict[str, Any]:
         {"id": run_id, "title": run.title if run else run_id.partition(":")[0], "cost": costs[run_id]}
         for run_id, run in zip(costs, ledger.many(list(costs)), strict=True)
     ]
-    background = spend.of_day(day, "background")
-    return {"day": day, "cost": spend.of_day(day), "background": background, "runs": runs}
+    parts = {part: spend.of_day(day, part) for part in ("background", "unconfirmed")}
+    return {"day": day, "cost": spend.of_day(day), **parts, "runs": runs}

@@ -65,8 +65,8 @@ class Budget:
                 raise Waiting(reason(BUDGET_IN_FLIGHT), self._clock() + self._settings.tick)
             await asyncio.sleep(_POLL_SECONDS)
 
-    def settle(self, item: str, hold: Hold, cost: Decimal) -> None:
-        self._spend.settle(hold, cost)
+    def settle(self, item: str, hold: Hold, cost: Decimal, *, confirmed: bool = True) -> None:
+        self._spend.settle(hold, cost, unconfirmed_on=None if confirmed else self._today())
         if cost > hold.amount:  # nothing bounds what a provider's search returns, so hold as much from now on
             largest = max(self._overrun(item), min(cost, self._settings.budget.run_usd / _OVERRUNS_A_RUN))
             self._flags.set(f"overrun:{self._today()}:{item}", str(largest), timedelta(days=2))
@@ -112,5 +112,5 @@ class RunAllowance:
     async def reserve(self, item: str, least: Decimal, most: Decimal) -> Hold:
         return await self.budget.reserve(self.lease, self.run, item, least, most)
 
-    def settle(self, item: str, hold: Hold, cost: Decimal) -> None:
-        self.budget.settle(item, hold, cost)
+    def settle(self, item: str, hold: Hold, cost: Decimal, *, confirmed: bool = True) -> None:
+        self.budget.settle(item, hold, cost, confirmed=confirmed)

@@ -53,7 +53,7 @@ class Condenser:
             raise InputError(
                 f"The file has {len(text):,} characters, and {LONGEST:,} is the most to condense. Read it by lines."
             )
-        name = f"condensed:{stable_key(self._settings.model.light, text, question.strip())}"
+        name = f"condensed:{stable_key(self._settings.models_for('light')[0].name, text, question.strip())}"
         if cached := self._flags.value(name):
             return Reading(cached, len(text), condensed=True, cached=True)
         numbered = "\n".join(f"{number} {line}" for number, line in enumerate(text.splitlines(), 1))

@@ -1,4 +1,4 @@
-"""A clone's checkpoint. The system prompt and tools never change, and the history only grows: providers insist."""
+"""A clone's checkpoint. The system prompt and tools never change, and the history only grows while it fits."""
 
 import json
 from decimal import Decimal

@@ -15,7 +15,7 @@ from agent.core.log import describe, log
 from agent.core.secrets import Redactor
 from agent.models.messages import HostedResult, Json, ModelMessage, Text, ToolCall, ToolResult, ToolResults, UserMessage
 from agent.policy.exposure import error_exposes, hide_urls, result_exposes, urls_in, was_shown
-from agent.runs.attempt import Attempt
+from agent.runs.attempt import Attempt, acting_clone
 from agent.runs.interrupts import Interrupt
 from agent.store.leases import LeaseLost
 
@@ -44,12 +44,13 @@ class Gate:
         """Whatever the model got wrong comes back to it as an error."""
         try:
             if tool is None:
-                names = ", ".join(spec.name for spec in clone.conversation.tools)
+                names = ", ".join(spec.name for spec in clone.conversation.tools if not spec.hosted)
                 raise InputError(f"You have no such tool. Yours are: {names}.")
             arguments = _checked_arguments(clone, tool, call)
         except InputError as error:
             return self._admit_result(clone, call, Result(str(error), is_error=True))
         clone.call_id = call.id
+        acting_clone.set(clone.role.path)
         clone.attempt.show_tool(call.name)
         result = await _run(clone, tool, arguments)
         clone.attempt.show_tool("")
@@ -71,6 +72,8 @@ class Gate:
 
 def _checked_arguments(clone: Clone, tool: Tool, call: ToolCall) -> Json:
     only_shown = "This run has read outside text, so it may use only URLs that it was shown, word for word."
+    if call.unreadable:
+        raise InputError("The arguments were not a valid JSON object, so the tool was not called.")
     # Any tool might open a URL later, through a child, a timer or a note that is read back.
     if not tool.speaks and _not_shown(clone, call.arguments):
         raise InputError(only_shown)

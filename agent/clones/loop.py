@@ -6,12 +6,13 @@ from agent.clones.assignment import Assignment, SendBack
 from agent.clones.clone import Clone, Role
 from agent.clones.conversation import Conversation, Ending, read_checkpoint
 from agent.clones.gate import Gate
+from agent.clones.shorten import shorten_results
 from agent.clones.tool import Tool, call_signature
 from agent.clones.toolbox import Toolbox
 from agent.clones.trace import trace_of
 from agent.core.run import Run
 from agent.models.messages import ModelMessage, Request, ToolCall, ToolResult, ToolResults, UserMessage
-from agent.models.provider import BadRequest
+from agent.models.provider import BadRequest, ContextTooSmall
 from agent.models.session import ModelSession
 from agent.runs.attempt import Attempt
 from agent.runs.traces import Traces
@@ -59,7 +60,7 @@ class CloneLoop:
         specs = [*(tool.spec for tool in tools.values()), *self._toolbox.hosted_tools(role, attempt.run, models)]
         query = self._gate.admit_prompt(attempt, opening.query, outside_text=opening.outside_text)
         return Conversation(
-            model=getattr(attempt.settings.model, role.tier),
+            model=attempt.settings.models_for(role.tier)[0].name,
             system=self._gate.admit_prompt(attempt, opening.system, outside_text=False),
             tools=sorted(specs, key=lambda spec: spec.name),
             messages=[UserMessage(text=query)],
@@ -89,6 +90,10 @@ class CloneLoop:
         )
         try:
             reply = await clone.ask(clone.role.tier, request)
+        except ContextTooSmall as error:
+            if not shorten_results(conversation):
+                clone.fail(reason("clones.context_too_small", cause=str(error)))
+            return None
         except BadRequest as error:
             return clone.fail(verbatim(str(error)))
         if not clone.role.is_judge:

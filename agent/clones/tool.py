@@ -45,6 +45,7 @@ class Tool:
     read_only: bool = False  # it changes nothing, so the judge of an `only if:` may use it
     speaks: bool = False  # its arguments are words for people: it runs last in a turn, and may mention any URL
     opens: Callable[[Json], Iterable[str]] | None = None  # the URLs that it will request, from its arguments
+    sensitive: bool = False  # it reads the owner's own inbox or runs code, so its run gets no provider's fetch tool
 
     @property
     def name(self) -> str:
@@ -61,6 +62,7 @@ def tool(
     read_only: bool = False,
     speaks: bool = False,
     opens: Callable[[Json], Iterable[str]] | None = None,
+    sensitive: bool = False,
 ) -> Callable[[Callable[..., Any]], Tool]:
     def declare(function: Callable[..., Any]) -> Tool:
         fields: Json = {
@@ -82,7 +84,7 @@ def tool(
             description=" ".join((function.__doc__ or "").split()),
             parameters=_compact(schema, schema.get("$defs", {})),
         )
-        return Tool(spec, function, parse, reads, read_only, speaks, opens)
+        return Tool(spec, function, parse, reads, read_only, speaks, opens, sensitive)
 
     return declare
 

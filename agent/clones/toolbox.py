@@ -35,4 +35,9 @@ class Toolbox:
             yield {tool.name: tool for tool in tools}
 
     def hosted_tools(self, role: Role, run: Run, models: ModelSession) -> list[ToolSpec]:
-        return models.hosted_tools(role.tier, fetch=True) if "web" in role.toolsets else []
+        """A provider's own fetch tool does not pass the gate, so it depends on all that the run was granted."""
+        if "web" not in role.toolsets:
+            return []
+        granted = self._settings.clones.default_tools if run.grant.tools is None else run.grant.tools
+        is_sensitive = any(tool.sensitive for name in granted for tool in self._toolsets.get(name, ()))
+        return models.hosted_tools(role.tier, fetch=not is_sensitive)

@@ -16,10 +16,11 @@ from pydantic_core import ErrorDetails
 from agent.core.errors import InputError
 from agent.core.files import read_text
 from agent.core.settings import Settings
+from agent.core.settings.providers import KEY_VARIABLES
 
 LARGEST_FILE = 256 * 1024
 _MAX_DEPTH = 8
-_DERIVED = ("home", "api_key")
+_DERIVED = ("home", "provider_keys")
 _CURLY = "“”‘’＂"
 # Common TOML mistakes, and the advice for each. The line is never quoted, as it may hold a secret.
 _TOML_MISTAKES = (
@@ -95,8 +96,9 @@ def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[s
         values = _merged(values, _lower_keys(_nested(name, value), name))
     if derived := [key for key in _DERIVED if key in values]:
         raise InputError(f"{file}: {derived[0]} is not a setting. Use MORROW_HOME and ANTHROPIC_API_KEY.")
+    keys = {name: environment[name].strip() for name in KEY_VARIABLES if name in environment}
     try:
-        return Settings(**values | {"home": home, "api_key": environment.get("ANTHROPIC_API_KEY", "")})
+        return Settings(**values | {"home": home, "provider_keys": keys})
     except ValidationError as error:
         raise InputError("\n".join(_explain(each, file, overrides) for each in error.errors()[:20])) from None
 
@@ -115,7 +117,7 @@ def _nested(name: str, value: str) -> dict[str, Any]:
 
 
 def _lower_keys(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
-    """Keys in lower case, but for those that an MCP server reads."""
+    """Keys in lower case, but for those that an MCP server or a provider reads."""
     if len(path) > _MAX_DEPTH:
         raise InputError(f"{place} is nested too deeply.")
     if isinstance(value, str) and re.search(r"(?<![A-Za-z])[A-Z]:[\b\t\f]|^[A-Za-z]:[\n\r]", value):
@@ -125,7 +127,7 @@ def _lower_keys(value: Any, place: str, path: tuple[str, ...] = ()) -> Any:
         return [_lower_keys(item, place, (*path, str(index))) for index, item in enumerate(value)]
     if not isinstance(value, Mapping):
         return value
-    keeps_case = len(path) == 3 and path[0] == "mcp"
+    keeps_case = (len(path) == 3 and path[0] == "mcp") or path[:3:2] == ("providers", "extra_body")
     lowered = {}
     for given, inner in value.items():
         key = given if keeps_case else given.lower()
@@ -152,8 +154,15 @@ def _explain(error: ErrorDetails, file: Path, overrides: Mapping[str, str]) -> s
     variable = "MORROW_" + "__".join(path).upper().replace("-", "_")
     place = next((name for name in overrides if path and f"{name.upper()}__".startswith(f"{variable}__")), str(file))
     key = ".".join(path)[:200]
-    if error["type"] == "extra_forbidden" and "key" in re.split("[-_]", path[-1]) and path[0] != "mcp":
-        return f"{place}: {key} is not a setting. The Claude key goes in {file.with_name('.env')} as ANTHROPIC_API_KEY."
+    if (
+        error["type"] == "extra_forbidden"
+        and "key" in re.split("[-_]", path[-1])
+        and path[0] not in ("mcp", "providers")
+    ):
+        return (
+            f"{place}: {key} is not a setting. A model's key goes in {file.with_name('.env')}, as ANTHROPIC_API_KEY "
+            "or the like, or in providers.NAME.api_key."
+        )
     if error["type"] == "extra_forbidden":
         return f"{place}: {key} is not a setting. Did you mean {_nearest(path)}?"
     if error["type"] == "missing":

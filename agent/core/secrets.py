@@ -50,7 +50,8 @@ class Redactor:
 
 
 def _configured(settings: Settings) -> list[str]:
-    found = [settings.api_key, settings.web.token, settings.phone.token, settings.heartbeat.url, *settings.alerts.urls]
+    found = [settings.web.token, settings.phone.token, settings.heartbeat.url, *settings.alerts.urls]
+    found += [*settings.provider_keys.values(), *(provider.api_key for provider in settings.providers.values())]
     found += [settings.caldav.password] if settings.caldav else []
     found += [settings.mailbox.password] if settings.mailbox else []
     found.append(settings.search.api_key)

@@ -1,5 +1,6 @@
 """A conversation with a model in Morrow's own types. Each provider translates to and from these."""
 
+import json
 import secrets
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -97,6 +98,20 @@ class ModelMessage(BaseModel, frozen=True):
         last = max((index for index, part in enumerate(self.parts) if isinstance(part, HostedResult)), default=-1)
         return "".join(part.text for part in self.parts[last + 1 :] if isinstance(part, Text)).strip()
 
+    @property
+    def plain_text(self) -> str:
+        """All of its text and hosted results, for a model that did not write it."""
+        return "".join(
+            part.text
+            if isinstance(part, Text)
+            else f"\n[From the web: {json.dumps(part.content, ensure_ascii=False)}]\n"
+            for part in self.parts
+            if isinstance(part, Text | HostedResult)
+        ).strip()
+
+    def opaque_for(self, origin: str) -> Json:
+        return self.opaque.data if self.opaque and self.opaque.origin == origin else {}
+
 
 Message = Annotated[UserMessage | ModelMessage | ToolResults, Field(discriminator="role")]
 
@@ -106,3 +121,20 @@ class Request(BaseModel, frozen=True):
     max_tokens: int
     system: str = ""  # a request with one is part of a longer conversation, and worth caching
     tools: Sequence[ToolSpec] = ()
+
+    def tools_for(self, provider: str) -> list[ToolSpec]:
+        return [tool for tool in self.tools if tool.hosted is None or tool.hosted.origin == provider]
+
+    def messages_for(self, origin: str) -> list[Message]:
+        """A paused reply is half a turn, which only its own model can go on with. Otherwise it is left out."""
+        kept: list[Message] = []
+        goes_on = True  # whether `origin` writes whatever follows
+        for message in reversed(self.messages):
+            if isinstance(message, ModelMessage):
+                is_own = bool(message.opaque_for(origin))
+                if message.stop != "paused":
+                    goes_on = is_own
+                elif not (goes_on and is_own):
+                    continue
+            kept.append(message)
+        return kept[::-1]

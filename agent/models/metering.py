@@ -1,5 +1,6 @@
 """Reserve a call's worst case before it is made, and settle its real cost after."""
 
+import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,9 +9,11 @@ from typing import Protocol
 
 from agent.core.errors import Outage
 from agent.core.settings import Settings
+from agent.core.settings.providers import ModelChoice
+from agent.models.context import check_read_whole, fit
 from agent.models.messages import ModelMessage, Request
 from agent.models.prices import cost_of, worst_case
-from agent.models.provider import AccountProblem, BadRequest, Provider, Unavailable, Usage
+from agent.models.provider import AccountProblem, BadRequest, Provider, Response, TimedOut, Unavailable, Usage
 from agent.store.spend import Hold
 
 _FEWEST_TOKENS = 4096  # thinking counts, so with fewer an answer is likely to be cut off
@@ -22,7 +25,8 @@ class Allowance(Protocol):
 
     async def reserve(self, item: str, least: Decimal, most: Decimal) -> Hold: ...
 
-    def settle(self, item: str, hold: Hold, cost: Decimal) -> None: ...
+    def settle(self, item: str, hold: Hold, cost: Decimal, *, confirmed: bool = True) -> None:
+        """An unconfirmed cost is the most that a call can have been billed for, when nobody knows."""
 
 
 @dataclass(frozen=True)
@@ -34,23 +38,36 @@ class Reply:
 
 
 async def metered_call(
-    provider: Provider, model: str, request: Request, allowance: Allowance, settings: Settings
+    provider: Provider, model: ModelChoice, request: Request, allowance: Allowance, settings: Settings
 ) -> Reply:
     """With too little money left for `request.max_tokens`, it asks for as many as are affordable."""
-    fixed, a_token = worst_case(model, provider.largest_input(model, request), settings)
+    request = fit(model, request)
+    fixed, a_token = worst_case(model, provider.largest_input(model.id, request), settings)
     least, most = (fixed + a_token * each for each in (min(_FEWEST_TOKENS, request.max_tokens), request.max_tokens))
-    hold = await allowance.reserve(model, least, most)
-    if hold.amount < most:
-        request = request.model_copy(update={"max_tokens": int((hold.amount - fixed) / a_token)})
-    began, cost = time.monotonic(), hold.amount  # a call that is cancelled counts in full
+    hold = await allowance.reserve(model.name, least, most) if most else None  # no cap stops a free model
+    cost, confirmed = hold.amount if hold else most, False  # what counts if the call is cancelled or gives no counts
+    if cost < most:
+        request = request.model_copy(update={"max_tokens": int((cost - fixed) / a_token)})
+    began = time.monotonic()
     try:
-        response = await provider.complete(model, request)
-        cost = cost_of(model, response.usage, settings)
+        response = await complete_in_time(provider, model, request, settings.model.timeout_seconds)
+        if response.usage:
+            cost, confirmed = cost_of(model, response.usage, settings, response.cost), True
     except (Unavailable, AccountProblem, BadRequest) as error:
         unseen = fixed + a_token * int((time.monotonic() - began) * _FASTEST_TOKENS_A_SECOND)
-        cost = min(hold.amount, unseen) if isinstance(error, Unavailable) and error.maybe_billed else Decimal(0)
+        cost = min(cost, unseen) if isinstance(error, Unavailable) and error.maybe_billed else Decimal(0)
         raise
     finally:
-        with suppress(Outage):  # a hold that is never settled only overcounts
-            allowance.settle(model, hold, cost)
-    return Reply(model, response.message, response.usage, cost)
+        if hold:
+            with suppress(Outage):  # a hold that is never settled only overcounts
+                allowance.settle(model.name, hold, cost, confirmed=confirmed)
+    check_read_whole(model, request, response)
+    return Reply(model.name, response.message, response.usage or Usage(), cost)
+
+
+async def complete_in_time(provider: Provider, model: ModelChoice, request: Request, seconds: float) -> Response:
+    try:
+        async with asyncio.timeout(seconds):
+            return await provider.complete(model.id, request)
+    except TimeoutError:
+        raise TimedOut from None

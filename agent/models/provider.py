@@ -1,16 +1,12 @@
 """What Morrow needs from a service that runs models."""
 
-import ssl
 from dataclasses import dataclass
-from functools import cache
-from typing import Protocol
-
-import httpx2
+from decimal import Decimal
+from typing import Literal, Protocol
 
 from agent.models.messages import ModelMessage, Request, ToolSpec
 
-_BYTES_A_TOKEN = 2  # prose has about four, Chinese about three
-_TOKENS_AN_IMAGE = 5000
+ProblemKind = Literal["key", "credit", "model", "region", "workspace", "web_tools"]
 
 
 @dataclass(frozen=True)
@@ -29,11 +25,13 @@ class Usage:
 @dataclass(frozen=True)
 class Response:
     message: ModelMessage
-    usage: Usage
+    usage: Usage | None  # None when the provider gave no counts
+    cost: Decimal | None = None  # where the provider states it
+    context_tokens: int | None = None  # where the provider states how large the model's context is
 
 
 class Unavailable(Exception):
-    """No usable answer came. The same request may work later."""
+    """No usable answer came. The same request may work later. The message holds no private text."""
 
     def __init__(self, detail: str, *, retry_after: float = 0, maybe_billed: bool = False) -> None:
         super().__init__(detail)
@@ -41,12 +39,25 @@ class Unavailable(Exception):
         self.maybe_billed = maybe_billed  # the request arrived and its answer was lost
 
 
+class TimedOut(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("no answer in time (model.timeout_seconds)", maybe_billed=True)
+
+
 class AccountProblem(Exception):
-    """Every request would be refused until the owner fixes the key, the credit or the model's name."""
+    """Every request would be refused until the owner fixes something."""
+
+    def __init__(self, kind: ProblemKind, detail: str) -> None:
+        super().__init__(detail)
+        self.kind = kind
 
 
 class BadRequest(Exception):
     """This request will never be accepted."""
+
+
+class ContextTooSmall(BadRequest):
+    """A shorter request might be."""
 
 
 class Provider(Protocol):
@@ -57,21 +68,9 @@ class Provider(Protocol):
         """An upper estimate of all that the request can be billed for, apart from its output."""
 
     async def complete(self, model: str, request: Request) -> Response:
-        """One call, never retried. Raises Unavailable, AccountProblem or BadRequest."""
+        """At most one billed call. Raises Unavailable, AccountProblem or BadRequest. The caller limits its time."""
+
+    async def retirement(self, model: str) -> str:
+        """The date on which the model will be withdrawn, or nothing if none is known."""
 
     async def close(self) -> None: ...
-
-
-def most_tokens(text_bytes: int, images: int) -> int:
-    return text_bytes // _BYTES_A_TOKEN + images * _TOKENS_AN_IMAGE
-
-
-def was_delivered(error: BaseException) -> bool:
-    """Whether a request that ended in this connection error can have reached the provider."""
-    return not isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
-
-
-@cache
-def trusted_roots() -> ssl.SSLContext:
-    """Reading the certificates takes longer than all else before a run's first request, so it is done once."""
-    return httpx2.create_ssl_context()

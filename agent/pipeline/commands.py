@@ -14,6 +14,7 @@ from agent.core.processes import killed_with_this_process
 from agent.core.run import stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
+from agent.core.settings.providers import is_provider_variable
 from agent.messaging.limits import SendLimits
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import Ended
@@ -59,7 +60,7 @@ def _run_once(attempt: Attempt, name: str) -> Effect:
 
 def _spawn(command: str | list[str], settings: Settings) -> tuple[str, str]:
     """What went wrong, if anything, and the end of the output. Nothing from the event reaches the command."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    environment = {name: value for name, value in os.environ.items() if not is_provider_variable(name)}
     # Under make or systemd no environment is activated, and the command may be `morrow backup`.
     environment["PATH"] = os.pathsep.join((*os.get_exec_path(), sysconfig.get_path("scripts")))
     line, seconds = command if isinstance(command, str) else shlex.join(command), settings.clones.max_seconds

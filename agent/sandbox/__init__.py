@@ -3,6 +3,18 @@
 from agent.sandbox.faults import Fault
 from agent.sandbox.message import Mail
 from agent.sandbox.sandbox import Call, Sandbox
-from agent.sandbox.script import ModelRequest, Reply, call, calls, say, steps
+from agent.sandbox.script import ModelRequest, Reply, call, calls, passing_probes, say, steps
 
-__all__ = ["Call", "Fault", "Mail", "ModelRequest", "Reply", "Sandbox", "call", "calls", "say", "steps"]
+__all__ = [
+    "Call",
+    "Fault",
+    "Mail",
+    "ModelRequest",
+    "Reply",
+    "Sandbox",
+    "call",
+    "calls",
+    "passing_probes",
+    "say",
+    "steps",
+]

@@ -1,19 +1,23 @@
 """Claude's Messages API, with a script in place of the model."""
 
+import base64
 import hashlib
 import json
+import re
 import secrets
 import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from agent.sandbox import rules
-from agent.sandbox.script import ModelRequest, Reply, Script, blocks, say, steps
+from agent.sandbox.script import ModelRequest, Reply, Script, blocks, passing_probes, say, steps
 from agent.sandbox.wire import Clock, Json, Refusal, Request, Route
 
 BYTES_PER_TOKEN, IMAGE_TOKENS = 4, 1600
 MAX_REQUEST_BYTES, MAX_INPUT_TOKENS = 32 * 2**20, 1_000_000
 MIN_CACHED_TOKENS, CACHE_LIFE = 512, timedelta(minutes=5)
+PDF_PAGE_TOKENS = 2500
+WEB_TOOLS = ("web_search_20250305", "web_fetch_20250910", "web_search_20260318", "web_fetch_20260318")
 THOUGHT = "Following the script."
 
 
@@ -28,10 +32,13 @@ class Prefix:
 
 class Claude:
     def __init__(self, clock: Clock, api_key: str) -> None:
-        self.script: Script = steps()
+        self.script: Script = passing_probes(steps())
         self.requests: list[ModelRequest] = []  # Those that reached the script.
         self.rejected: list[str] = []  # Why each of the others got a 400.
         self.models: dict[str, Json] = {"claude-haiku-5-5": {}, "claude-sonnet-5-6": {}}  # Overrides, as retires_at.
+        self.workspace_id = ""  # When set, the key belongs to no one workspace, and a request must name this.
+        self.web_tools = set(WEB_TOOLS)  # The versions that the models take.
+        self._replies: dict[str, list[list[Json]]] = {}  # By the signature of their thinking.
         self._clock, self._api_key = clock, api_key
         self._paused: set[str] = set()
         self._cache: dict[str, datetime] = {}
@@ -47,6 +54,12 @@ class Claude:
         if self._api_key not in (request.bearer, request.headers.get("x-api-key")):
             raise Refusal(401, "invalid API key")
         rules.require("anthropic-version" in request.headers, "anthropic-version: header is required")
+        if self.workspace_id:
+            given = request.headers.get("anthropic-workspace-id")
+            rules.require(
+                given, "anthropic-workspace-id is required when authenticating with an identity-linked API key"
+            )
+            rules.require(given == self.workspace_id, "anthropic-workspace-id header must be a valid workspace ID.")
 
     def _model(self, request: Request, id: str) -> Json:
         if id not in self.models:
@@ -78,6 +91,8 @@ class Claude:
             try:
                 rules.check(body)
                 prefixes, last = _prefixes(body), body["messages"][-1]
+                self._check_web_tools(body)
+                self._check_unchanged(body)
                 resumes = any(block.get("signature") in self._paused for block in blocks(last["content"]))
             except (KeyError, TypeError, AttributeError) as error:
                 raise Refusal(400, f"A field is missing or of the wrong type: {error}") from None
@@ -87,6 +102,18 @@ class Claude:
             self.rejected.append(refusal.message)
             raise
         return prefixes
+
+    def _check_web_tools(self, body: Json) -> None:
+        for kind in {tool.get("type") or "custom" for tool in body.get("tools", ())} - {"custom"}:
+            rules.require(kind in self.web_tools, f"'{body['model']}' does not support tool types: {kind}.")
+
+    def _check_unchanged(self, body: Json) -> None:
+        for content in (blocks(message["content"]) for message in body["messages"]):
+            for index, block in enumerate(content):
+                if written := self._replies.get(block.get("signature", "")):
+                    replayed = list(map(_plain, content[index:]))
+                    unchanged = any(replayed[: len(reply)] == reply for reply in written)
+                    rules.require(unchanged, "A reply with thinking blocks cannot be modified")
 
     def _message(self, body: Json, prefixes: list[Prefix], reply: Reply) -> Json:
         content = [dict(block) for block in blocks(reply.content)]
@@ -104,7 +131,10 @@ class Claude:
             stop_reason = "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
         elif stop_reason == "pause_turn":
             self._paused.add(content[0]["signature"])
-        written = min(sum(map(_tokens, content)), body["max_tokens"])
+        self._replies.setdefault(content[0]["signature"], []).append(list(map(_plain, content)))
+        usage = self._input(body, prefixes)
+        usage["input_tokens"] += sum(_tokens(block) for block in content if _pdf_in(block))  # It read what it fetched.
+        written = min(sum(_tokens(block) for block in content if not _pdf_in(block)), body["max_tokens"])
         return {
             "id": f"msg_{secrets.token_hex(12)}",
             "type": "message",
@@ -113,7 +143,7 @@ class Claude:
             "content": content,
             "stop_reason": stop_reason,
             "stop_sequence": None,
-            "usage": self._input(body, prefixes) | {"output_tokens": written} | (reply.usage or {}),
+            "usage": usage | {"output_tokens": written} | (reply.usage or {}),
         }
 
     def _input(self, body: Json, prefixes: list[Prefix]) -> Json:
@@ -145,7 +175,7 @@ def _prefixes(body: Json) -> list[Prefix]:
                 # The second form is a paused turn and its continuation, sent back as one message.
                 valid = block["signature"] in (_signature(past, block["thinking"]) for past in (before, prefixes[-1]))
                 rules.require(valid, "Invalid signature in thinking block: it, or the conversation before it, changed")
-            plain = {key: value for key, value in block.items() if key != "cache_control" and value is not None}
+            plain = _plain(block)
             digest.update(json.dumps([role, plain], sort_keys=True).encode())
             prefixes.append(
                 Prefix(digest.hexdigest(), prefixes[-1].tokens + _tokens(plain), bool(block.get("cache_control")))
@@ -153,11 +183,23 @@ def _prefixes(body: Json) -> list[Prefix]:
     return prefixes
 
 
+def _plain(block: Json) -> Json:
+    return {key: value for key, value in block.items() if key != "cache_control" and value is not None}
+
+
+def _pdf_in(block: Json) -> bytes:
+    fetched = block["content"].get("content", {}) if block.get("type") == "web_fetch_tool_result" else {}
+    source = fetched.get("source", {})
+    return base64.b64decode(source["data"]) if source.get("media_type") == "application/pdf" else b""
+
+
 def _signature(history: Prefix, thought: str) -> str:
     return hashlib.sha256(f"{history.digest}{thought}".encode()).hexdigest()
 
 
 def _tokens(block: Json) -> int:
+    if pdf := _pdf_in(block):
+        return PDF_PAGE_TOKENS * max(1, len(re.findall(rb"/Type\s*/Page\b", pdf)))
     match block.get("type"):
         case "image":
             return IMAGE_TOKENS

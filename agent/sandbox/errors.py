@@ -45,6 +45,20 @@ def worded(name: str, refusal: Refusal) -> Response:
             elif reason:
                 error["details"] = {"error_code": reason}
             body = {"type": "error", "error": error}
+        case "openai":
+            return _openai(name.partition(".")[2], refusal)
         case _:
             body = {"error": True, "reason": message}
     return Response.json(body, status)
+
+
+def _openai(dialect: str, refusal: Refusal) -> Response:
+    """For Gemini's 429, `reason` is the id of the quota."""
+    status, message, reason = refusal.status, refusal.message, refusal.reason
+    if dialect == "gemini":
+        quota: list[Json] = [{"violations": [{"quotaId": reason}]}, {"retryDelay": "600s"}]
+        error = {"code": status, "message": message, "details": quota if status == 429 else [{"reason": reason}]}
+        return Response.json([{"error": error}], status)
+    if dialect == "openrouter":
+        return Response.json({"error": {"code": status, "message": message}}, 200 if status >= 429 else status)
+    return Response.json({"error": {"message": message, "type": reason or "error", "code": reason}}, status)

@@ -78,8 +78,12 @@ def _messages(messages: list[Json]) -> None:
         where, role, content = f"messages.{index}", message["role"], blocks(message["content"])
         require(role in ("user", "assistant") and len(message) == 2, f"{where}: takes only a role and content")
         require(content, f"{where}: all messages must have non-empty content")
+        is_replayed = role == "assistant" and any(b["type"] == "thinking" or b.get("citations") for b in content)
         for block in content:
-            _block(block, where)
+            if not (is_replayed and block["type"] == "text"):  # The model's own blank text comes back unchanged.
+                _block(block, where)
+            for citation in block.get("citations") or () if block["type"] == "text" else ():
+                require("title" in citation or "url" not in citation, f"{where}: citation title: Field required")
             barred = ("tool_use", "thinking") if role == "user" else ("tool_result",)
             require(block["type"] not in barred, f"{where}: a {role} message cannot hold {block['type']}")
         answered = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]

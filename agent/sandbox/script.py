@@ -22,6 +22,12 @@ class ModelRequest:
     body: Json = field(repr=False)
     size: int
     at: datetime
+    sent: Json = field(default_factory=dict, repr=False)  # On the OpenAI endpoint, what `body` was translated from.
+
+    @property
+    def is_probe(self) -> bool:
+        """Whether this is `init` or `doctor` asking for a trial tool call."""
+        return "report_ready" in self.tools
 
     @property
     def model(self) -> str:
@@ -97,3 +103,8 @@ def calls(*uses: tuple[str, Json]) -> Reply:
 def steps(*replies: Reply | str) -> Script:
     """Answer each conversation's first turn with the first reply, and so on; then say "Done."."""
     return lambda request: replies[request.turn] if request.turn < len(replies) else "Done."
+
+
+def passing_probes(script: Script) -> Script:
+    """Make the trial tool call when asked for it, and otherwise follow the script."""
+    return lambda request: call("report_ready", word="morrow") if request.is_probe else script(request)

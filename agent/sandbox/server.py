@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from http.client import responses
@@ -91,7 +92,10 @@ class _Handler(BaseHTTPRequestHandler):
         lines = [f"HTTP/1.1 {response.status} {responses.get(response.status, 'Error')}"]
         lines += [f"{name}: {value}" for name, value in headers.items()]
         body = b"" if self.command == "HEAD" else response.body
-        self.wfile.write("\r\n".join([*lines, "", ""]).encode() + body)
+        self.wfile.write("\r\n".join([*lines, "", ""]).encode() + (b"" if response.drip_seconds else body))
+        for byte in body if response.drip_seconds else b"":
+            time.sleep(response.drip_seconds)
+            self.wfile.write(bytes([byte]))
 
     def _abandoned(self) -> bool:
         try:

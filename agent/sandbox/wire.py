@@ -59,9 +59,10 @@ class Response:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
+    drip_seconds: float = 0  # The pause before each byte of the body.
 
     @classmethod
-    def json(cls, body: Mapping[str, Any], status: int = 200) -> "Response":
+    def json(cls, body: Mapping[str, Any] | list[Json], status: int = 200) -> "Response":
         return cls(status, json.dumps(body).encode(), {"Content-Type": "application/json; charset=UTF-8"})
 
 

@@ -72,9 +72,14 @@ class Spend:
 
         return self._store.transact(decide)
 
-    def settle(self, hold: Hold, cost: Decimal) -> None:
+    def settle(self, hold: Hold, cost: Decimal, *, unconfirmed_on: date | None = None) -> None:
+        """An unconfirmed cost counts toward the caps like any other, and is also totalled for its day."""
+
         def decide(transaction: Transaction) -> None:
             transaction.write("SREM", _HOLDS, hold.id)
+            if unconfirmed_on and cost:
+                transaction.write("HINCRBY", f"spend:{unconfirmed_on}", "unconfirmed", _micros(cost))
+                transaction.write("PEXPIRE", f"spend:{unconfirmed_on}", milliseconds(_KEEP))
             self._add(transaction, hold, _micros(cost) - _micros(hold.amount))
 
         self._store.transact(decide)

@@ -104,7 +104,8 @@ class Checks:
             if self._now - last < _REFUSAL_MEMORY:
                 return self._red("model", reason("health.model_refuses"), trouble, Severity.MODEL, False)
         elif trouble:
-            setback = self._last_setback(SETBACKS_OF_AN_OUTAGE)
+            # One call that hangs for the whole timeout has held work up for as long as several that fail.
+            setback = self._last_setback(1 if trouble.cause.code == "models.timed_out" else SETBACKS_OF_AN_OUTAGE)
             if setback and self._now - setback < _OUTAGE_MEMORY_TICKS * self._settings.tick:
                 trouble = trouble.model_copy(update={"fix": trouble.fix or reason("health.fix_model_down")})
                 return self._red("model", reason("health.model_down"), trouble, Severity.MODEL, False)

@@ -55,7 +55,8 @@ class CloneParts(PipelineParts):
         from agent.models.availability import Availability
         from agent.models.session import Models
 
-        return Models(Availability(self.vitals, self.flags, self.redact, self.settings), self.settings)
+        availability = Availability(self.vitals, self.flags, self.notices, self.redact, self.settings, self.clock)
+        return Models(availability, self.settings)
 
     @cached_property
     def budget(self) -> Budget:

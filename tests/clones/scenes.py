@@ -10,6 +10,7 @@ from agent.sandbox import steps
 from tests.support.world import Crash
 
 OWNER, FRIEND, STRANGER = "owner@example.com", "friend@example.org", "stranger@example.net"
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 
 
 def play(world, *replies, title="Job", description="notify: no"):

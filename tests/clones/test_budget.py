@@ -128,4 +128,7 @@ def test_the_next_turn_and_the_next_run_read_the_cache(world):
 
 def test_an_unknown_model_is_never_free(new_world):
     usage, settings = Usage(input=1000, output=1000), new_world.settings
-    assert cost_of("claude-next", usage, settings) > cost_of(settings.model.deep, usage, settings) == Decimal("0.012")
+    unknown, known = (
+        cost_of(settings.resolve_model(name), usage, settings) for name in ("claude-next", settings.model.deep)
+    )
+    assert unknown > known == Decimal("0.012")

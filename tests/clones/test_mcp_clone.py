@@ -6,7 +6,7 @@ import pytest
 from agent.clones.mcp.client import McpTool
 from agent.sandbox import call, calls
 from agent.store.progress import Progress
-from tests.clones.scenes import killed, last, play
+from tests.clones.scenes import PIXEL, killed, last, play
 
 SERVER = {"command": [sys.executable, str(Path(__file__).with_name("servers") / "plain.py")]}
 GRANTED = "tools: plain\nnotify: no"
@@ -48,3 +48,19 @@ def test_a_server_that_will_not_start_costs_no_model_call_and_troubles_only_its_
     run = play(world, description="tools: crm")
     assert (run.outcome, "crm" in run.error, world.claude.requests) == ("failed", True, [])
     assert play(world, title="Other").outcome == "done"
+
+
+def test_a_server_with_no_tools_fails_the_task_by_name(world):
+    world.configure(mcp={"crm": {"command": [*SERVER["command"], "empty"]}})
+    run = play(world, description="tools: crm")
+    assert (run.outcome, "crm cannot be used: it offers no tools" in run.error) == ("failed", True)
+
+
+def test_an_image_from_a_tool_is_shown_to_the_model_as_the_type_that_it_is(world, made):
+    play(
+        world,
+        call("plain__echo", content=[{"type": "image", "mimeType": "image/jpg", "data": PIXEL}]),
+        description=GRANTED,
+    )
+    (result,) = last(world).body["messages"][-1]["content"]
+    assert result["content"][-1]["source"] == {"type": "base64", "media_type": "image/png", "data": PIXEL}

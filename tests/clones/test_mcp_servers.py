@@ -120,7 +120,7 @@ def test_every_kind_of_result_becomes_text_that_is_never_blank():
     async def act(tools):
         echo = tools["echo"].call
         assert await echo({"content": blocks}) == McpResult(
-            "[Left out: image/png data.]\ninside\n[b: file:///b]", False
+            "[Left out: an image that is damaged, or is not PNG, JPEG, GIF or WebP.]\ninside\n[b: file:///b]", False
         )
         assert await echo({"content": [], "structuredContent": {"a": "上海"}}) == McpResult('{"a": "上海"}', False)
         assert await echo({"content": [], "isError": True}) == McpResult("[The tool returned nothing.]", True)
@@ -130,6 +130,20 @@ def test_every_kind_of_result_becomes_text_that_is_never_blank():
         assert long.text.startswith("x" * LONGEST_RESULT + "\n[Cut")
 
     using(plain(), act)
+
+
+@pytest.mark.parametrize(
+    ("texts", "data", "expected"),
+    [
+        (["Done"], {"rows": [1, 2]}, 'Done\n{"rows": [1, 2]}'),
+        (['{\n "a": 1\n}'], {"a": 1}, '{\n "a": 1\n}'),
+        (["Four"], {"result": "Four"}, "Four"),
+        (["1", "2"], {"result": [1, 2]}, "1\n2"),
+    ],
+)
+def test_structured_content_is_shown_unless_the_text_repeats_it(texts, data, expected):
+    content = [{"type": "text", "text": text} for text in texts]
+    assert call(plain(), "echo", content=content, structuredContent=data).text == expected
 
 
 def test_an_answer_past_the_limit_is_lost_rather_than_held_in_memory():

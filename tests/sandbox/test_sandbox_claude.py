@@ -60,9 +60,9 @@ def test_a_script_plays_a_tool_loop(sandbox, claude):
         ({"system": [{"type": "text", "text": "x", "cache_control": {"type": "ephemeral"}}] * 5}, "cache_control"),
     ],
 )
-def test_a_mistake_gets_400_and_never_reaches_the_script(sandbox, claude, error, named):
+def test_a_mistake_gets_400_and_never_reaches_the_script(sandbox, claude, mistake, named):
     with pytest.raises(anthropic.BadRequestError, match=named):
-        claude.messages.create(**ASK | error)
+        claude.messages.create(**ASK | mistake)
     assert (sandbox.claude.requests, len(sandbox.claude.rejected)) == ([], 1)
 
 

@@ -31,7 +31,7 @@ def test_an_old_checkpoint_gives_the_request_that_the_old_release_sent(new_world
         system=conversation.system, tools=conversation.tools, messages=conversation.messages, max_tokens=16_000
     )
     with pytest.raises(Unavailable):
-        asyncio.run(connect_provider(new_world.settings).complete(conversation.model, request))
+        asyncio.run(connect_provider(new_world.settings.models[0].provider).complete(conversation.model, request))
     assert sent == [sample["request"]]
 
 

@@ -23,6 +23,7 @@ from agent.core.clock import system_clock
 from agent.core.errors import InputError, Outage
 from agent.core.files import write_text
 from agent.core.home import load_settings
+from agent.core.settings.providers import is_provider_variable
 from agent.sandbox import Sandbox
 from agent.wiring import Services
 
@@ -72,8 +73,9 @@ def has_redis() -> bool:
 
 
 def _clear_user_environment() -> None:
-    for name in [name for name in os.environ if name.upper().startswith(("ANTHROPIC_", "MORROW_", "CELERY_"))]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if is_provider_variable(name) or name.upper().startswith(("MORROW_", "CELERY_")):
+            del os.environ[name]
     direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     os.environ.update(no_proxy=direct, NO_PROXY=direct)
 

@@ -12,6 +12,7 @@ from mcp.types import (
     CallToolResult,
     ContentBlock,
     EmbeddedResource,
+    ImageContent,
     ResourceLink,
     TextContent,
     TextResourceContents,
@@ -21,7 +22,10 @@ from mcp.types import (
 
 from agent.clones.mcp.connection import Connection
 from agent.clones.mcp.schemas import offered, tool_names
+from agent.core.errors import InputError
 from agent.core.settings import McpServer
+from agent.models.images import MOST_IMAGES, image_from_base64
+from agent.models.messages import Image
 
 LONGEST_RESULT = 200_000
 
@@ -30,6 +34,7 @@ LONGEST_RESULT = 200_000
 class McpResult:
     text: str  # never blank
     is_error: bool
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class McpTool:
         except (ValueError, TypeError):  # sent on, it would take the connection down
             return McpResult("The arguments are not valid JSON text, so the tool was not called.", is_error=True)
         result = await self._connection.call(self._own_name, dict(arguments))
-        return McpResult(_text(result), result.is_error)
+        return _read(result)
 
 
 @asynccontextmanager
@@ -78,22 +83,55 @@ def _tool(name: str, connection: Connection, tool: Tool) -> McpTool:
     return McpTool(name, connection.name, description, schema, repeatable, open_world, connection, tool.name)
 
 
-def _text(result: CallToolResult) -> str:
-    text = "\n".join(map(_block_text, result.content))
-    if not text.strip() and result.structured_content is not None:
-        text = json.dumps(result.structured_content, ensure_ascii=False)
+def _read(result: CallToolResult) -> McpResult:
+    texts, images = [], list[Image]()
+    for block in result.content:
+        part = _read_block(block)
+        if isinstance(part, str):
+            texts.append(part)
+        elif len(images) < MOST_IMAGES and not result.is_error:
+            images.append(part)
+        else:
+            texts.append(f"[Left out: an image. A result shows {MOST_IMAGES} at most, and an error none.]")
+    if result.structured_content is not None and not _repeats(texts, result.structured_content):
+        texts.append(json.dumps(result.structured_content, ensure_ascii=False))
+    text = "\n".join(each for each in texts if each.strip())
     if len(text) > LONGEST_RESULT:
-        return f"{text[:LONGEST_RESULT]}\n[Cut: these are the first {LONGEST_RESULT:,} of {len(text):,} characters.]"
-    return text if text.strip() else "[The tool returned nothing.]"
+        text = f"{text[:LONGEST_RESULT]}\n[Cut: these are the first {LONGEST_RESULT:,} of {len(text):,} characters.]"
+    empty = "[The tool returned an image.]" if images else "[The tool returned nothing.]"
+    return McpResult(text or empty, result.is_error, tuple(images))
 
 
-def _block_text(block: ContentBlock) -> str:
+def _repeats(texts: list[str], data: Any) -> bool:
+    """Most servers send their data twice. Some wrap a plain value in an object with one key."""
+    forms = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
+    if any(form in (texts, "\n".join(texts)) for form in forms):
+        return True
+    try:
+        parsed = [json.loads(text) for text in texts]
+    except (ValueError, RecursionError):
+        return False
+    return any(form == parsed or form in parsed for form in forms)
+
+
+def _read_block(block: ContentBlock) -> str | Image:
     if isinstance(block, TextContent):
         return block.text
     if isinstance(block, ResourceLink):
         return f"[{block.name}: {block.uri}]"
+    if isinstance(block, ImageContent):
+        return _image(block.data)
     if not isinstance(block, EmbeddedResource):
         return f"[Left out: {block.mime_type} data.]"
     if isinstance(block.resource, TextResourceContents):
         return block.resource.text
+    if (block.resource.mime_type or "").startswith("image/"):
+        return _image(block.resource.blob)
     return f"[Left out: the binary file {block.resource.uri}.]"
+
+
+def _image(data: str) -> str | Image:
+    try:
+        return image_from_base64(data)
+    except InputError as error:
+        return f"[Left out: {error}]"

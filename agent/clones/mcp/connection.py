@@ -56,6 +56,8 @@ class Connection:
         await self._settled.wait()
         if self._client is None:
             raise InputError(f"The MCP server {self.name} cannot be used: {self._problem}.")
+        if not self._tools:
+            raise InputError(f"The MCP server {self.name} cannot be used: it offers no tools. Check its settings.")
         return self._tools
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> CallToolResult:

@@ -13,6 +13,7 @@ from agent.core.secrets import Redactor
 from agent.core.settings import McpServer
 from agent.models.messages import Json, ToolCall, ToolSpec
 from agent.store.progress import Effect
+from agent.text.catalog import verbatim
 
 _UNKNOWN = "This call may have run, but its result is unknown. It will not be repeated: check by other means."
 
@@ -40,7 +41,7 @@ async def _call(tool: McpTool, redact: Redactor, clone: Clone, arguments: Json) 
             result = await _call_once(tool, redact, clone, arguments)
     except McpLost as lost:
         return Result(str(lost) if tool.repeatable else f"{lost} {_UNKNOWN}", is_error=True, outside_text=False)
-    return Result(result.text, is_error=result.is_error)
+    return Result(result.text, result.images, is_error=result.is_error)
 
 
 async def _call_once(tool: McpTool, redact: Redactor, clone: Clone, arguments: Json) -> McpResult:
@@ -55,9 +56,9 @@ async def _call_once(tool: McpTool, redact: Redactor, clone: Clone, arguments: J
     if earlier := effects.get(keys[-1]):
         return McpResult(earlier.result, is_error=earlier.kind == "failed call")
     attempt.before_effect()
-    summary = f"called {tool.name}"
-    attempt.record(keys[-1], Effect(kind="call", summary=summary, state="begun"))
+    effect = partial(Effect, summary=f"called {tool.name}", description=verbatim(tool.name))
+    attempt.record(keys[-1], effect(kind="call", state="begun"))
     result = await tool.call(arguments)
     kind = "failed call" if result.is_error else "call"
-    attempt.record(keys[-1], Effect(kind=kind, summary=summary, result=redact(result.text)))
+    attempt.record(keys[-1], effect(kind=kind, result=redact(result.text)))
     return result

@@ -7,15 +7,24 @@ from typing import Annotated
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from agent.core.settings.alerts import Alerts, Heartbeat
 from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
-from agent.core.settings.fields import ADDRESS, Secret, Section
+from agent.core.settings.fields import ADDRESS, Section
 from agent.core.settings.mail import Mail, MailServers
 from agent.core.settings.models import Budget, Model, Price, Tier
 from agent.core.settings.owner import Owner
+from agent.core.settings.providers import (
+    ANTHROPIC,
+    PRESETS,
+    ModelChoice,
+    ProviderSection,
+    ProviderSettings,
+    check_provider_name,
+    provider_settings,
+)
 from agent.core.settings.schedule import Loop, Plan, Redis
 from agent.core.settings.sources import Memory, Phone, Search, Verify, Weather
 from agent.core.settings.web import Web
@@ -31,6 +40,7 @@ class Settings(Section):
     mailbox: MailServers | None = None
     redis: Redis = Redis()
     model: Model = Model()
+    providers: dict[Annotated[str, AfterValidator(check_provider_name)], ProviderSection] = {}
     loop: Loop = Loop()
     plan: Plan = Plan()
     clones: Clones = Clones()
@@ -47,9 +57,17 @@ class Settings(Section):
     mcp: dict[Annotated[str, AfterValidator(check_server_name)], McpServer] = {}
     commands: dict[Annotated[str, AfterValidator(str.lower)], str | list[str]] = {}
 
-    # Filled in by `load_settings`; neither can be set in morrow.toml.
+    # Filled in by `load_settings`; none can be set in morrow.toml.
     home: Path
-    api_key: Secret = ""
+    provider_keys: Annotated[dict[str, str], Field(repr=False)] = {}  # by the name of the variable
+
+    @model_validator(mode="after")
+    def _models_have_providers(self) -> "Settings":
+        for name in self.providers:
+            self._provider(name)
+        for name in (self.model.deep, self.model.light, *self.model.fallback):
+            self.resolve_model(name)
+        return self
 
     @model_validator(mode="after")
     def _default_tools_exist(self) -> "Settings":
@@ -122,6 +140,47 @@ class Settings(Section):
             folder = Path(f"/tmp/morrow-{hashlib.sha256(bytes(folder)).hexdigest()[:24]}")
         return f"unix://{quote(str(folder))}/socket"
 
+    @property
+    def api_key(self) -> str:
+        """Anthropic's."""
+        return self._provider(ANTHROPIC).api_key
+
+    @property
+    def models(self) -> list[ModelChoice]:
+        """Every model that may be called. Nothing is sent to any other."""
+        return _distinct([self.models_for("deep")[0], *self.models_for("light")])
+
+    def models_for(self, tier: Tier) -> list[ModelChoice]:
+        """The tier's own model, then the fallbacks."""
+        first = self.resolve_model(self.model.deep)
+        # An owner who chose another provider has not agreed to the default light model, which is Anthropic's.
+        if tier == "light" and ("light" in self.model.model_fields_set or first.provider.name == ANTHROPIC):
+            first = self.resolve_model(self.model.light)
+        return _distinct([first, *map(self.resolve_model, self.model.fallback)])
+
+    def resolve_model(self, name: str) -> ModelChoice:
+        prefix, colon, model_id = (part.strip() for part in name.replace("：", ":").partition(":"))
+        if not (model_id if colon else prefix):
+            raise ValueError('write a model as "provider:model-id", such as "ollama:qwen3:8b"')
+        prefix = prefix.lower()
+        provider = self._provider(prefix) if colon and (prefix in self.providers or prefix in PRESETS) else None
+        # A server at model.base_url may have ids with a colon of their own, such as "qwen:7b".
+        is_bare = (
+            self.model.base_url and prefix not in (*self.providers, ANTHROPIC) and (not provider or provider.lacks_key)
+        )
+        if not colon or is_bare:
+            return ModelChoice(name, self._provider(ANTHROPIC), name)
+        if provider is None:
+            known = ", ".join({**PRESETS, **self.providers})
+            raise ValueError(f"the model {name[:80]!r} needs a [providers.{prefix[:40]}]. These are known: {known}")
+        return ModelChoice(name, provider, model_id)
+
+    def _provider(self, name: str) -> ProviderSettings:
+        section = self.providers.get(name, ProviderSection())
+        if name == ANTHROPIC and not section.base_url:
+            section = section.model_copy(update={"base_url": self.model.base_url})
+        return provider_settings(name, section, self.provider_keys)
+
     def date_at(self, moment: datetime) -> date:
         """The owner's date at that moment."""
         return moment.astimezone(self.zone).date()
@@ -132,3 +191,10 @@ class Settings(Section):
 
     def say(self, english: str, chinese: str) -> str:
         return chinese if self.owner.language == "zh" else english
+
+
+def _distinct(models: list[ModelChoice]) -> list[ModelChoice]:
+    by_name: dict[str, ModelChoice] = {}
+    for model in models:
+        by_name.setdefault(model.full_name, model)
+    return list(by_name.values())

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Literal
 
-from agent.core.settings.fields import Dollars, Seconds, Section, WebUrl
+from agent.core.settings.fields import Dollars, Phrases, Seconds, Section, WebUrl
 
 Tier = Literal["light", "deep"]
 
@@ -20,6 +20,7 @@ class Price(Section):
 class Model(Section):
     light: str = "claude-haiku-5-5"
     deep: str = "claude-sonnet-5-6"
+    fallback: Phrases = []
     base_url: WebUrl = ""
     timeout_seconds: Seconds = 600
     prices: dict[str, Price] = {}

@@ -1,99 +1,95 @@
 """The Anthropic provider. The SDK retries nothing: the ledger decides what is tried again, and when."""
 
-import json
+from contextlib import suppress
 
 import anthropic
 from anthropic.types import Message
 
-from agent.models.anthropic.wire import read_reply, request_body
-from agent.models.messages import Json, Opaque, Request, ToolResults, ToolSpec
-from agent.models.provider import (
-    AccountProblem,
-    BadRequest,
-    Response,
-    Unavailable,
-    Usage,
-    most_tokens,
-    trusted_roots,
-    was_delivered,
-)
-from agent.text.strings import one_line
+from agent.core.settings.providers import ANTHROPIC, ProviderSettings
+from agent.models.anthropic.errors import classify
+from agent.models.anthropic.wire import read_reply, request_body, without_files
+from agent.models.http import TIMEOUT, connection_failed, header_names_in, trusted_roots
+from agent.models.messages import Json, ModelMessage, Opaque, Request, ToolSpec
+from agent.models.provider import Response, Unavailable, Usage
+from agent.models.tokens import most_tokens
 
-_SEARCH: Json = {"type": "web_search_20250305", "name": "web_search", "max_uses": 3}
-# It opens only URLs that the conversation was given or shown.
-_FETCH: Json = {"type": "web_fetch_20250910", "name": "web_fetch", "max_uses": 3, "max_content_tokens": 6000}
-_TOKENS_A_SEARCH = 6000  # an estimate: the API sets no bound
-_TOKENS_OF_FRAMING = 600
-_ABOUT_MONEY = ("credit balance", "billing", "usage limit", "spend")
+_SEARCH, _FETCH = "web_search", "web_fetch"
+_USES = 3  # of each web tool in one call
+_TOKENS_A_USE = 6000  # for a search an estimate: the API sets no bound
 
 
 class AnthropicProvider:
-    def __init__(self, name: str, api_key: str, base_url: str, timeout_seconds: float) -> None:
-        self._name = name
+    def __init__(self, settings: ProviderSettings) -> None:
+        self._settings = settings
+        inherited = [] if settings.name == ANTHROPIC else header_names_in("ANTHROPIC_CUSTOM_HEADERS")
+        headers: Json = dict.fromkeys(inherited, anthropic.omit)
+        if settings.workspace_id:
+            headers["anthropic-workspace-id"] = settings.workspace_id
         self._client = anthropic.AsyncAnthropic(
-            api_key=api_key,
-            base_url=base_url or None,
+            api_key=settings.api_key or "none",  # given none, the SDK would send the one in the environment
+            base_url=settings.base_url.rstrip("/").removesuffix("/v1") or None,
+            default_headers=headers,
             max_retries=0,
-            timeout=anthropic.Timeout(timeout_seconds, connect=15),
+            timeout=TIMEOUT,
             http_client=anthropic.DefaultAsyncHttpxClient(verify=trusted_roots()),
         )
 
     def hosted_tools(self, *, fetch: bool) -> list[ToolSpec]:
-        tools = [_SEARCH, _FETCH] if fetch else [_SEARCH]
-        return [ToolSpec(name=tool["name"], hosted=Opaque(origin=self._name, data=tool)) for tool in tools]
+        """The fetch tool opens only URLs that the conversation was given or shown."""
+        tools: dict[str, Json] = {}
+        for version in self._settings.web_tools:
+            name = version.rpartition("_")[0]
+            limit = {"max_content_tokens": _TOKENS_A_USE} if name == _FETCH else {}
+            tools[name] = {"type": version, "name": name, "max_uses": _USES, **limit}
+        offered = [name for name in tools if fetch or name != _FETCH]
+        return [ToolSpec(name=name, hosted=Opaque(origin=self._settings.name, data=tools[name])) for name in offered]
 
     def largest_input(self, model: str, request: Request) -> Usage:
-        body = request_body(self._name, model, request)
-        results = (each for message in request.messages if isinstance(message, ToolResults) for each in message.results)
-        images = [len(image.base64) for result in results for image in result.images]
-        size = len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) - sum(images)
+        body = request_body(self._settings.name, model, request)
         hosted = [tool for tool in body.get("tools", ()) if "max_uses" in tool]
-        tokens = _TOKENS_OF_FRAMING + most_tokens(size, len(images))
-        tokens += sum(tool["max_uses"] * tool.get("max_content_tokens", _TOKENS_A_SEARCH) for tool in hosted)
-        rereads = sum(tool["max_uses"] for tool in hosted)  # the model goes on after each use
-        searches = sum(tool["max_uses"] for tool in hosted if tool["name"] == _SEARCH["name"])
-        return Usage(cache_write=tokens, cache_read=rereads * tokens, searches=searches)
+        uses = sum(tool["max_uses"] for tool in hosted)
+        tokens = most_tokens(request, without_files(body)) + _tokens_of_files(request) + uses * _TOKENS_A_USE
+        searches = sum(tool["max_uses"] for tool in hosted if tool["name"] == _SEARCH)
+        return Usage(cache_write=tokens, cache_read=uses * tokens, searches=searches)  # it reads on after each use
 
     async def complete(self, model: str, request: Request) -> Response:
+        body = request_body(self._settings.name, model, request)
         try:
-            message: object = await self._client.messages.create(**request_body(self._name, model, request))
+            message: object = await self._client.messages.create(**body, extra_body=self._settings.extra_body or None)
         except anthropic.APIStatusError as error:
-            raise _classified(error) from None
+            raise classify(error, self._settings.label) from None
         except anthropic.APIConnectionError as error:
-            timed_out = isinstance(error, anthropic.APITimeoutError)
-            detail = "no answer in time (model.timeout_seconds)" if timed_out else "no usable answer"
-            raise Unavailable(detail, maybe_billed=was_delivered(error)) from None
+            raise connection_failed(error) from None
         except (anthropic.APIError, ValueError):
             message = None
-        if not isinstance(message, Message) or message.content is None or message.usage is None:
-            raise Unavailable("no usable answer")
-        blocks: list[Json] = [block.to_dict(mode="json", exclude_none=True) for block in message.content]
-        # The API writes blank text now and then, and refuses it back.
-        content = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-        return Response(read_reply(f"{self._name}:{model}", content, message.stop_reason), _usage(message))
+        if not isinstance(message, Message) or message.content is None:
+            raise Unavailable("its answer is not a model's reply")
+        content, usage = [block.to_dict(mode="json") for block in message.content], _usage(message)
+        origin, billed = f"{self._settings.name}:{model}", usage.prompt if usage else 0
+        return Response(read_reply(origin, content, message.stop_reason, billed_tokens=billed), usage)
+
+    async def retirement(self, model: str) -> str:
+        with suppress(anthropic.APIError, ValueError):  # compatible servers need not have this route
+            return str(getattr(await self._client.models.retrieve(model), "retires_at", None) or "")[:10]
+        return ""
 
     async def close(self) -> None:
         await self._client.close()
 
 
-def _usage(message: Message) -> Usage:
-    usage = message.usage
-    return Usage(
-        input=usage.input_tokens or 0,
-        output=usage.output_tokens or 0,
-        cache_read=usage.cache_read_input_tokens or 0,
-        cache_write=usage.cache_creation_input_tokens or 0,
-        searches=(usage.server_tool_use and usage.server_tool_use.web_search_requests) or 0,
+def _usage(message: Message) -> Usage | None:
+    counted = message.usage
+    usage = counted and Usage(
+        input=counted.input_tokens or 0,
+        output=counted.output_tokens or 0,
+        cache_read=counted.cache_read_input_tokens or 0,
+        cache_write=counted.cache_creation_input_tokens or 0,
+        searches=(counted.server_tool_use and counted.server_tool_use.web_search_requests) or 0,
     )
+    return usage if usage and usage != Usage() else None
 
 
-def _classified(error: anthropic.APIStatusError) -> Exception:
-    detail = error.body.get("error") if isinstance(error.body, dict) else None
-    status, said = error.status_code, one_line(str(detail.get("message", ""))) if isinstance(detail, dict) else ""
-    about_money = any(words in said.lower() for words in _ABOUT_MONEY)
-    if status in (401, 402, 403, 404) or (status in (400, 429) and about_money):
-        return AccountProblem(f"{status} {said}")
-    if status in (400, 413, 422):
-        return BadRequest(f"Claude refused the request ({status}): {said}")
-    wait = error.response.headers.get("retry-after", "")
-    return Unavailable(f"answered {status}", retry_after=min(int(wait), 86400) if wait.isdecimal() else 0)
+def _tokens_of_files(request: Request) -> int:
+    """A fetched PDF is billed by its pages, not its bytes. The call that fetched it was billed for at least as much."""
+    replies = (each.opaque.data for each in request.messages if isinstance(each, ModelMessage) and each.opaque)
+    return sum(reply.get("billed_tokens") or _TOKENS_A_USE for reply in replies if without_files(reply) != reply)

@@ -12,6 +12,8 @@ HINTS = {"echo": {"readOnlyHint": True, "openWorldHint": False}, "environment": 
 NAMES = ["echo", "environment", "family", "hang", "die", "refuse", "flood", "查 天气", "x" * 80]
 if "crowded" in QUIRKS:
     NAMES += [f"tool{number}" for number in range(300)]
+if "empty" in QUIRKS:
+    NAMES = []
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}, "annotations": HINTS.get(name, {})} for name in NAMES]
 
 

@@ -1,0 +1,1 @@
+"""The Chat Completions API, as OpenAI and many others serve it."""
