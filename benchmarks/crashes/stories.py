@@ -1,4 +1,4 @@
-"""Five pieces of work. Each is set going, and later says what the outside world should have seen, and what it saw.
+"""Six pieces of work. Each is set going, and later says what the outside world should have seen, and what it saw.
 
 The model never words anything the same way twice, so a step that is thought through again shows up as a repeat.
 """
@@ -68,6 +68,24 @@ def owners_mail(world):
     return verdict
 
 
+def chat(world):
+    def script(request):
+        if request.turn == 0:
+            return call("schedule_task", title=_fresh("Renew"), start="2027-02-01T09:00", description="")
+        return call("reply", body=_fresh("Set for day")) if request.turn == 1 else "Answered."
+
+    def verdict():
+        seen, store = _seen(world), world.services.message_store("browser")
+        seen.update(f"chat: {_plain(message.text)}" for message in store.latest(10))
+        seen["unhandled messages"] = len(store.unhandled())
+        said = {"chat: Remind me to renew": 1, "chat: Set for day": 1}
+        return said | {"event: Renew": 1, "run: mail done": 1, "log rows": 1}, seen
+
+    world.claude.script = script
+    world.services.conversation.post("Remind me to renew")
+    return verdict
+
+
 def approval(world):
     proposal = call("send_mail", to=["client@example.org"], subject="Quote", body="Forty.")
     world.claude.script = lambda request: "Asked." if request.turn else proposal
@@ -113,4 +131,4 @@ def plan(world):
     return verdict
 
 
-STORIES = {story.__name__: story for story in (task_with_children, owners_mail, approval, timer, plan)}
+STORIES = {story.__name__: story for story in (task_with_children, owners_mail, chat, approval, timer, plan)}

@@ -4,6 +4,7 @@ import smtplib
 import threading
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
@@ -12,6 +13,8 @@ import redis
 import requests
 from imapclient import IMAPClient
 
+from agent.core.errors import Outage
+from agent.store.messages import MessageStore
 from tests.support.world import Crash
 
 FAULTS = ("crash before", "crash after", "lost answer")
@@ -61,7 +64,7 @@ class Tripwire:
     def armed(self, caldav_port=None):
         wire, pipeline = self, redis.client.Pipeline
         request, send = requests.Session.request, httpx2.AsyncClient.send
-        execute = pipeline.execute
+        execute, connect = pipeline.execute, MessageStore._connect
 
         def by_http(session, method, url, **options):
             service = "CalDAV" if urlsplit(url).port == caldav_port else "Google"
@@ -97,6 +100,12 @@ class Tripwire:
 
             return owner, name, command
 
+        @contextmanager
+        def to_messages(store, *, write=False):
+            step = Step("messages.db", "write" if write else "read", write)
+            with wire.call(step, partial(Outage, "messages")), connect(store, write=write) as database:
+                yield database
+
         with ExitStack() as stack:
             for owner, name, stand_in in (
                 (requests.Session, "request", by_http),
@@ -104,6 +113,7 @@ class Tripwire:
                 (redis.Redis, "execute_command", to_redis(redis.Redis.execute_command)),
                 (pipeline, "immediate_execute_command", to_redis(pipeline.immediate_execute_command)),
                 (pipeline, "execute", transaction),
+                (MessageStore, "_connect", to_messages),
                 *(
                     to_mail_server("IMAP", IMAPClient, name, ConnectionResetError, name in _IMAP_WRITES)
                     for name in _IMAP_READS + _IMAP_WRITES

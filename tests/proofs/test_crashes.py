@@ -20,6 +20,12 @@ def test_a_crash_just_after_any_write_to_google_loses_and_repeats_nothing(redis_
     assert failures(redis_server, story, lambda step: step.service == "Google" and step.writes, "crash after") == []
 
 
+def test_a_crash_just_after_any_write_to_the_chat_loses_and_repeats_nothing(redis_server):
+    assert (
+        failures(redis_server, "chat", lambda step: step.service == "messages.db" and step.writes, "crash after") == []
+    )
+
+
 def test_without_a_stable_key_a_crash_sends_a_mail_twice(redis_server, monkeypatch):
     monkeypatch.setattr("agent.runs.sending.mail_key", lambda *parts: uuid.uuid4().hex)
     found = failures(redis_server, "owners_mail", lambda step: step.what.endswith("/drafts/send"), "crash after")
