@@ -148,11 +148,15 @@ class PipelineParts(MessageSteps):
         self.inbox(channel).receive()
 
     def _audit(self) -> None:
+        from agent.pipeline.knowledge_check import KnowledgeCheck
+
         self.calendar_audit.run()
         with log_and_continue("pruning traces"):  # they stay a little longer
             self.records.prune_traces(self.clock(), self.settings.clones.trace_days)
         with log_and_continue("clearing unsent drafts"):  # the next audit tries again
             self.outbox.tidy()
+        with log_and_continue("checking skills and notes"):  # the same
+            KnowledgeCheck(self.skills, self.vault, self.flags, self.notices, self.settings).run()
 
     def _settle_tasks(self) -> None:
         from agent.pipeline.settle import settle_tasks

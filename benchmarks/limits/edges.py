@@ -19,6 +19,7 @@ from agent.fetch import download, verify
 from agent.knowledge import folders, memory, skills, vault
 from agent.promises import finder
 from agent.text import html
+from agent.text.pdf import MAX_PDF_BYTES, MAX_PDF_DRAWING, MAX_PDF_PAGES
 from agent.web import phone_reports
 
 NOW = datetime(2027, 1, 5, tzinfo=UTC)
@@ -153,9 +154,9 @@ EDGES = {
         "pixels",
         lambda n: attached("a.png", PNG + struct.pack(">4I", *[n] * 4)),
     ),
-    "PDF bytes": (attachments.MAX_PDF_BYTES, "larger than", lambda n: attached("a.pdf", b"%PDF-".ljust(n))),
-    "PDF pages": (attachments.MAX_PDF_PAGES, "pages", pdf),
-    "PDF unpacked": (attachments.MAX_PDF_DRAWING, "unpack", partial(pdf, 1)),
+    "PDF bytes": (MAX_PDF_BYTES, "larger than", lambda n: attached("a.pdf", b"%PDF-".ljust(n))),
+    "PDF pages": (MAX_PDF_PAGES, "pages", pdf),
+    "PDF unpacked": (MAX_PDF_DRAWING, "unpack", partial(pdf, 1)),
     "sent body": (compose.MAX_BODY, "longer than", text_for(composed)),
     "recipients": (
         compose.MAX_RECIPIENTS,
