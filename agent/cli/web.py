@@ -6,7 +6,8 @@ import threading
 import typer
 
 from agent.cli import context
-from agent.web.server import address, start
+from agent.core.login_link import page_address
+from agent.web.server import start
 
 app = typer.Typer()
 
@@ -24,6 +25,6 @@ def web() -> None:
     stop = start(services)
     settings = services.settings.web
     off = "" if settings.token else " (the page is off until web.token is set)"
-    typer.echo(f"Serving {address(settings)}{off}")
+    typer.echo(f"Serving {page_address(settings)}{off}")
     finished.wait()
     stop()

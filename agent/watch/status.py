@@ -26,6 +26,7 @@ _WATCHER_WITHIN = timedelta(minutes=1)
 class Status:
     """With Redis down, plans, counts and spend are empty."""
 
+    snapshot: Snapshot
     health: Health
     warnings: list[str]
     plans: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -64,21 +65,24 @@ class StatusReader:
         self._watched = watched
         self._file = WatchStateFile.in_home(settings.home)
 
+    def snapshot(self) -> Snapshot:
+        return take_snapshot(self._settings, self._store, self._watched.steps, self._file.read())
+
     def health(self) -> Health:
-        return health(take_snapshot(self._settings, self._store, self._watched.steps, self._file.read()), self._watched)
+        return health(self.snapshot(), self._watched)
 
     def read(self) -> Status:
-        state = self._file.read()
-        snapshot = take_snapshot(self._settings, self._store, self._watched.steps, state)
-        verdict, warnings = health(snapshot, self._watched), self._route_warnings(state)
+        snapshot = self.snapshot()
+        verdict, warnings = health(snapshot, self._watched), self._route_warnings(self._file.read())
         if verdict.has_redis:
             plans = {
                 name: {"date": str(day.date), "state": plan_state(snapshot, day)}
                 for name, day in zip(("today", "tomorrow"), snapshot.days, strict=True)
             }
             with suppress(Outage):  # the next reading names Redis
-                return Status(verdict, warnings + self._watch_warnings(), plans, _counts(snapshot), self._spend())
-        return Status(verdict, warnings)
+                warnings += self._watch_warnings()
+                return Status(snapshot, verdict, warnings, plans, _counts(snapshot), self._spend())
+        return Status(snapshot, verdict, warnings)
 
     def markdown(self) -> str:
         status, settings = self.read(), self._settings

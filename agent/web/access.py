@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from flask import Flask, request, session
 from flask.sessions import SecureCookieSessionInterface
@@ -37,12 +37,14 @@ def log_in() -> None:
     session["csrf"] = secrets.token_urlsafe(24)
 
 
-def is_logged_in() -> bool:
-    return "csrf" in session
+def is_logged_in(revoked: Container[str]) -> bool:
+    """A login is known by its CSRF token."""
+    return "csrf" in session and session["csrf"] not in revoked
 
 
 def has_csrf_token() -> bool:
-    return matches(request.form.get("csrf", "").encode(), session.get("csrf", ""))
+    given = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
+    return matches(given.encode(), session.get("csrf", ""))
 
 
 class Cookies(SecureCookieSessionInterface):

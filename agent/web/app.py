@@ -3,7 +3,6 @@
 import hashlib
 import math
 import threading
-from datetime import timedelta
 
 from flask import Flask, Response, abort, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
@@ -11,21 +10,25 @@ from werkzeug.exceptions import HTTPException
 
 from agent.core.errors import InputError, Outage
 from agent.core.log import describe, log
+from agent.core.settings import Settings
+from agent.text.catalog import Reason, reason, verbatim
 from agent.web.access import Cookies, Throttle
 from agent.web.calendar_cache import CalendarCache
 from agent.web.filters import install_filters
-from agent.web.routes import actions, dav, login, messages, pages, public
+from agent.web.revoked import LOGIN_LASTS
+from agent.web.routes import actions, chat, dav, login, messages, pages, public, tasks
+from agent.web.routes.context import pause_state, this_page
+from agent.web.views.attention import Failures
 from agent.wiring import Services
 
 LARGEST_BODY = 64 * 2**10
-LOGIN_LASTS = timedelta(days=30)
 MOST_AT_ONCE = 20  # requests other than /health
 THREADS = MOST_AT_ONCE + 4  # so /health always finds one
-_OWNERS = (login.blueprint, pages.blueprint, actions.blueprint, messages.blueprint)  # these need the token or a login
+_OWNERS = [each.blueprint for each in (login, pages, actions, tasks, chat, messages)]  # these need the token or a login
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
-        "frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; "
+        "manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
@@ -40,6 +43,7 @@ def create_app(services: Services, throttle: Throttle | None = None) -> Flask:
         services=services,
         throttle=throttle or Throttle(),
         calendar_cache=CalendarCache(lambda: services.calendar, settings, services.clock),
+        failures=Failures(services.ledger, services.flags),
     )
     app.session_interface = Cookies()
     app.config.update(
@@ -51,8 +55,9 @@ def create_app(services: Services, throttle: Throttle | None = None) -> Flask:
         PERMANENT_SESSION_LIFETIME=LOGIN_LASTS,
     )
     install_filters(app.jinja_env, settings, services.clock)
-    _limit_requests(app)
-    _explain_errors(app)
+    app.jinja_env.globals.update(this_page=this_page, pause_state=pause_state)
+    _limit_requests(app, settings)
+    _explain_errors(app, settings)
 
     for blueprint in (public.blueprint, dav.blueprint, *_OWNERS):
         app.register_blueprint(blueprint)
@@ -71,19 +76,19 @@ def create_app(services: Services, throttle: Throttle | None = None) -> Flask:
     return app
 
 
-def _limit_requests(app: Flask) -> None:
+def _limit_requests(app: Flask, settings: Settings) -> None:
     slots = threading.BoundedSemaphore(MOST_AT_ONCE)
 
     @app.before_request
     def take_a_slot() -> None:
         largest = dav.LARGEST_BODY if request.blueprint == "dav" else LARGEST_BODY
         if (request.content_length or 0) > largest:
-            abort(413, f"The body is larger than the limit of {largest:,} bytes.")
+            abort(413, settings.translate("page.too_large", limit=largest))
         if request.endpoint not in ("public.health", "static"):
             g.has_slot = slots.acquire(blocking=False)
             if not g.has_slot:
                 g.delay = 1
-                abort(503, "Too many requests are in progress. Try again in a moment.")
+                abort(503, settings.translate("page.too_busy"))
 
     @app.teardown_request
     def free_the_slot(error: BaseException | None) -> None:
@@ -91,18 +96,28 @@ def _limit_requests(app: Flask) -> None:
             slots.release()
 
 
-def _explain_errors(app: Flask) -> None:
+def _explain_errors(app: Flask, settings: Settings) -> None:
     @app.errorhandler(Exception)
     def explain(error: Exception) -> ResponseReturnValue:
-        headers: list[tuple[str, str]] = []
-        if isinstance(error, HTTPException):
-            status, text = error.code or 500, error.description or error.name
-            headers = [header for header in error.get_headers() if header[0] == "Allow"]
-        elif isinstance(error, InputError | Outage):
-            status, text = 400 if isinstance(error, InputError) else 503, str(error)
-        else:  # Flask's own log would quote the exception, which may quote a mail
-            log.warning("a request failed", endpoint=request.endpoint, error=describe(error))
-            status, text = 500, "Morrow could not answer this. Its log says where it went wrong."
+        status, cause = _status_and_cause(error)
+        text = settings.translate(cause)
+        headers = (
+            [each for each in error.get_headers() if each[0] == "Allow"] if isinstance(error, HTTPException) else []
+        )
         if request.path in ("/health", "/phone") or request.path.startswith("/api/"):
             return jsonify(error=text), status, headers
         return render_template("problem.html", text=text), status, headers
+
+
+def _status_and_cause(error: Exception) -> tuple[int, Reason]:
+    if error is request.routing_exception:
+        return getattr(error, "code", 404), reason("page.no_such_page")
+    if isinstance(error, HTTPException):
+        return error.code or 500, verbatim(error.description or error.name)
+    if isinstance(error, InputError):
+        return 400, error.reason
+    if isinstance(error, Outage):
+        return 503, reason("page.outage", service=error.service, cause=str(error))
+    # Flask's own log would quote the exception, which may quote a mail.
+    log.warning("a request failed", endpoint=request.endpoint, error=describe(error))
+    return 500, reason("page.crashed")

@@ -1,11 +1,12 @@
-"""Today's and tomorrow's events. One thread asks the calendar, and no page waits for it long."""
+"""The calendar as the pages see it. It is asked in the background and seldom, and no page waits for it long."""
 
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
+from agent.agenda.markers import KIND
 from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock, day_span
 from agent.core.log import describe, log
@@ -13,13 +14,29 @@ from agent.core.settings import Settings
 
 PATIENCE_SECONDS = 4.0
 _LISTINGS_A_TICK = 4
+_MOST_QUERIES = 12
+
+Query = Callable[[Calendar], Iterable[Event]]
 
 
 @dataclass(frozen=True)
 class Listing:
+    """When the calendar fails or is slow, the last events that it gave, and `current` is false."""
+
     events: tuple[Event, ...] = ()
     at: datetime | None = None
     current: bool = False
+
+
+@dataclass
+class _Slot:
+    listing: Listing = field(default_factory=Listing)
+    asked: datetime | None = None
+    thread: threading.Thread | None = None
+    deadline: float = 0
+
+    def is_waiting(self) -> bool:
+        return self.thread is not None and self.thread.is_alive()
 
 
 class CalendarCache:
@@ -28,34 +45,49 @@ class CalendarCache:
         self._settings = settings
         self._clock = clock
         self._lock = threading.Lock()
-        self._listing = Listing()
-        self._thread: threading.Thread | None = None
-        self._asked: tuple[date, datetime] | None = None
-        self._deadline = 0.0
+        self._slots: dict[Hashable, _Slot] = {}  # the most recently used last
 
-    def read(self) -> Listing:
-        """When the calendar fails or is slow, the last listing that it gave."""
+    def days(self, first: date, count: int = 1) -> Listing:
+        zone = self._settings.zone
+        start, end = day_span(first, zone)[0], day_span(first + timedelta(days=count - 1), zone)[1]
+        return self._read((first, count), lambda calendar: calendar.events(start, end))
+
+    def timers(self) -> Listing:
+        return self._read(
+            "timers", lambda calendar: calendar.events(self._clock(), having=(KIND, "timer"), instances=False)
+        )
+
+    def by_id(self, event_ids: Iterable[str]) -> Listing:
+        wanted = frozenset(filter(None, event_ids))
+        if not wanted:
+            return Listing(current=True)
+        return self._read(wanted, lambda calendar: filter(None, map(calendar.get, wanted)))
+
+    def expire(self) -> None:
+        """After a change, so that the next page shows it."""
+        with self._lock:
+            self._slots = {key: _Slot(slot.listing) for key, slot in self._slots.items()}
+
+    def _read(self, key: Hashable, query: Query) -> Listing:
         now = self._clock()
         with self._lock:
-            if self._thread is None or not (self._thread.is_alive() or self._is_recent(now)):
-                self._asked = self._settings.date_at(now), now
-                self._deadline = time.monotonic() + PATIENCE_SECONDS
-                self._thread = threading.Thread(target=self._ask, args=self._asked, daemon=True, name="listing")
-                self._thread.start()
-            thread, deadline = self._thread, self._deadline
-        thread.join(max(0, deadline - time.monotonic()))
-        return replace(self._listing, current=False) if thread.is_alive() else self._listing
+            slot = self._slots[key] = self._slots.pop(key, _Slot())
+            if len(self._slots) > _MOST_QUERIES:
+                del self._slots[next(iter(self._slots))]
+            is_recent = slot.asked and abs(now - slot.asked) < self._settings.tick / _LISTINGS_A_TICK
+            if not (is_recent or slot.is_waiting()):
+                if any(each.is_waiting() and each.deadline < time.monotonic() for each in self._slots.values()):
+                    return replace(slot.listing, current=False)  # it hangs, so asking more would only pile up threads
+                slot.asked, slot.deadline = now, time.monotonic() + PATIENCE_SECONDS
+                slot.thread = threading.Thread(target=self._ask, args=(slot, query), daemon=True, name="listing")
+                slot.thread.start()
+        if slot.thread:
+            slot.thread.join(max(0, slot.deadline - time.monotonic()))
+        return replace(slot.listing, current=False) if slot.is_waiting() else slot.listing
 
-    def _is_recent(self, now: datetime) -> bool:
-        if self._asked is None or self._asked[0] != self._settings.date_at(now):
-            return False
-        return now - self._asked[1] < self._settings.tick / _LISTINGS_A_TICK
-
-    def _ask(self, today: date, now: datetime) -> None:
-        zone = self._settings.zone
+    def _ask(self, slot: _Slot, query: Query) -> None:
         try:
-            events = self._calendar().events(day_span(today, zone)[0], day_span(today + timedelta(days=1), zone)[1])
-            self._listing = Listing(tuple(replace(event, description="") for event in events), now, current=True)
-        except Exception as error:
+            slot.listing = Listing(tuple(query(self._calendar())), slot.asked, current=True)
+        except Exception as error:  # the page says that its events are old
             log.warning("the page could not list the calendar", error=describe(error))
-            self._listing = replace(self._listing, current=False)
+            slot.listing = replace(slot.listing, current=False)

@@ -1,19 +1,28 @@
-"""The page's words for states, times and money, in the owner's language and zone."""
+"""What the templates may call: words, times and money, in the owner's language and zone."""
 
+import re
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 
 from agent.core.clock import Clock
 from agent.core.settings import Settings
+from agent.web.markdown import to_html
+from agent.web.views.entries import title_of
 
 
 def install_filters(environment: Environment, settings: Settings, now: Clock) -> None:
     translate = settings.translate
 
-    def word(name: str) -> str:
-        return translate(f"page.word_{name.replace('-', '_')}")
+    def word(name: str, group: str = "") -> str:
+        """A state, a trigger or a kind of effect. One that a later version stored is shown as it is."""
+        try:
+            return translate(f"page.word_{re.sub('[- ]', '_', f'{group} {name}'.strip().lower())}")
+        except KeyError:
+            return name
 
     def clock(moment: datetime) -> str:
         return f"{moment.astimezone(settings.zone):%H:%M}"
@@ -22,17 +31,18 @@ def install_filters(environment: Environment, settings: Settings, now: Clock) ->
         return translate("page.short_date", day=day)
 
     def long_date(day: date) -> str:
-        return translate("page.long_date", day=day, weekday=translate(f"page.weekday_{day.weekday()}"))
+        words = translate("page.long_date", day=day, weekday=translate(f"page.weekday_{day.weekday()}"))
+        is_this_year = day.year == settings.date_at(now()).year
+        return words if is_this_year else translate("page.with_year", date=words, year=day.year)
 
     def moment(when: datetime) -> str:
-        return f"{short_date(when.astimezone(settings.zone).date())} {clock(when)}"
-
-    def dollars(amount: Decimal) -> str:
-        return f"${amount:.4f}" if 0 < amount < Decimal("0.005") else f"${amount:,.2f}"
+        return f"{short_date(settings.date_at(when))} {clock(when)}"
 
     environment.undefined = StrictUndefined
     environment.trim_blocks = environment.lstrip_blocks = True
-    environment.filters.update({each.__name__: each for each in (word, clock, short_date, long_date, moment, dollars)})
+    for each in (word, clock, short_date, long_date, moment, dollars, with_code):
+        environment.filters[each.__name__] = each
+    environment.filters.update(markdown=to_html, date=settings.date_at, run_title=partial(title_of, settings=settings))
     environment.globals.update(
         t=translate,
         now=now,
@@ -41,3 +51,13 @@ def install_filters(environment: Environment, settings: Settings, now: Clock) ->
         flower_url=settings.web.flower_url,
         zone=settings.owner.timezone,
     )
+
+
+def dollars(amount: Decimal) -> str:
+    return f"${amount:.4f}" if 0 < amount < Decimal("0.005") else f"${amount:,.2f}"
+
+
+def with_code(text: str) -> Markup:
+    """Plain text in which `backticks` mark a command."""
+    parts = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in parts)

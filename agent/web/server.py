@@ -10,7 +10,6 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from agent.core.errors import InputError
-from agent.core.settings import Web
 from agent.web.app import THREADS, create_app
 from agent.wiring import Services
 
@@ -28,11 +27,6 @@ class CannotListen(InputError):
     def __init__(self, message: str, stop: Callable[[], None]) -> None:
         super().__init__(message)
         self.stop = stop
-
-
-def address(web: Web) -> str:
-    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(web.host, web.host)
-    return f"http://[{host}]:{web.port}" if ":" in host else f"http://{host}:{web.port}"
 
 
 def start(services: Services) -> Callable[[], None]:

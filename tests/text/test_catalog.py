@@ -34,7 +34,7 @@ def test_both_languages_have_the_same_codes_with_the_same_values():
 
 
 def test_every_code_that_the_source_names_exists(source):
-    named = re.findall(r"""\b(?:translate|reason|t)\(\s*["']([a-z_]+\.[\w-]+)["']""", source)
+    named = re.findall(r"""\b(?:translate|reason|t)\(\s*["']([a-z_]+\.[\w-]+)(?<!_)["']""", source)  # not a prefix
     assert named
     assert set(named) - entries("en").keys() == set()
 

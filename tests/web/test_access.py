@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from agent.core.login_link import login_link
 from agent.web.access import FREE_FAILURES, LONGEST_DELAY_SECONDS
 from agent.web.app import LARGEST_BODY, create_app
 
@@ -10,9 +11,18 @@ PHONE = {"Authorization": "Bearer phone-token"}
 
 def test_no_token_or_a_wrong_one_is_401_everywhere_but_health(world, visitor):
     for headers in ({}, {"Authorization": "Bearer nope"}, {"Authorization": "Bearer é"}, PHONE):
-        for path in ("/", "/runs", "/runs/plan:2027-01-06", "/days/2027-01-05"):
+        for path in ("/", "/runs", "/runs/plan:2027-01-06", "/days/2027-01-05", "/chat", "/upcoming", "/tasks/new"):
             assert visitor.get(path, headers=headers).status_code == 401
-        for path in ("/plan", "/pause", "/resume", "/held/ABCDEF/approved"):
+        for path in (
+            "/plan",
+            "/pause",
+            "/resume",
+            "/held/ABCDEF/approved",
+            "/chat",
+            "/tasks/new",
+            "/tasks/delete/x",
+            "/retry/x",
+        ):
             assert visitor.post(path, headers=headers).status_code == 401
     for auth in (None, ("me", "web-token"), ("phone-token", "")):
         assert visitor.post("/phone", json={}, auth=auth).status_code == 401
@@ -91,3 +101,39 @@ def test_with_redis_down_the_answer_is_503(world, method, path):
     answer = create_app(world.services).test_client().open(path, method=method, json={}, headers=headers)
     assert answer.status_code == 503
     assert "Redis" in answer.text
+
+
+def test_logging_out_ends_that_login_for_a_copied_cookie_too_and_no_other(world, visitor):
+    other = create_app(world.services).test_client()
+    other.post("/login", data={"token": "web-token"})
+    copy = {"Cookie": visitor.post("/login", data={"token": "web-token"}).headers["Set-Cookie"].partition(";")[0]}
+    restarted = create_app(world.services).test_client(use_cookies=False)
+    csrf = re.search('name="csrf" value="(.+?)"', restarted.get("/runs", headers=copy).text)[1]
+    visitor.post("/logout", data={"csrf": csrf})
+    world.wipe()
+    assert restarted.get("/runs", headers=copy).status_code == 401
+    assert restarted.post("/pause", data={"csrf": csrf}, headers=copy).status_code == 401
+    assert other.get("/runs").status_code == 200
+
+
+def test_a_link_logs_in_once_within_the_hour_and_only_if_this_token_signed_it(world):
+    def follow(link):
+        return create_app(world.services).test_client().get(link, follow_redirects=True)
+
+    link, unused = login_link(world.settings, world.now), login_link(world.settings, world.now)
+    assert "web-token" not in link
+    assert (follow(link).request.path, follow(link).status_code) == ("/chat", 401)
+    assert "has been used" in follow(link).text
+    for broken in (unused[:-1], unused.replace("once=1", "once=2"), unused.partition("=")[0] + "=é"):
+        assert follow(broken).status_code == 401
+    world.skip(minutes=61)
+    assert follow(unused).status_code == 401
+    fresh = login_link(world.settings, world.now)
+    world.configure(web={"token": "new-token"})
+    assert follow(fresh).status_code == 401
+
+
+def test_a_button_leads_back_only_to_our_own_pages(open_page):
+    for back in ("//example.net", "/\\example.net", "https://example.net", "/\t/example.net", ""):
+        assert open_page().post("/pause", data={"back": back}).location == "/?did=pause"
+    assert open_page().post("/pause", data={"back": "/runs?q=a"}).location == "/runs?q=a&did=pause"

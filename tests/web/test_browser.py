@@ -1,86 +1,190 @@
-import os
-import shutil
-from contextlib import ExitStack, contextmanager
+"""The page in a real Chromium, at the size of a desk and of a phone."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 
+from agent.core.login_link import login_link, page_address
 from agent.sandbox import call, steps
-from agent.web.server import address, start
+from agent.web.server import start
+from tests.support.browser import CHROMIUM, SIZES, chromium
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 BODY = "Dear Ada,\n\n  **Thursday** works. <script>alert(1)</script>\n" + "long" * 80
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+expect.set_options(timeout=30_000)
 
 
-@contextmanager
-def chromium():
-    """Playwright holds this thread's event loop, so no clone can run while it is open."""
-    with sync_playwright() as playwright:
-        options = ["--disable-background-networking", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
-        browser = playwright.chromium.launch(
-            executable_path=CHROMIUM, args=options, chromium_sandbox=os.geteuid() != 0, timeout=90_000
-        )
-        yield browser
-        browser.close()
+class Owner:
+    def __init__(self, world, browser, worker, size):
+        self.world, self.worker, self.width = world, worker, SIZES[size]["width"]
+        self.url, self.t = page_address(world.settings.web), world.settings.translate
+        self.scheme = "dark" if size == "phone" else "light"
+        self.page = browser.new_page(viewport=SIZES[size], color_scheme=self.scheme)
+        self.fetched, self.complaints = [], []
+        self.page.on("request", lambda each: self.fetched.append(each.url))
+        self.page.on("console", lambda each: self.complaints.append(each.text) if each.type == "error" else None)
+        self.page.on("pageerror", lambda error: self.complaints.append(str(error)))
+
+    def open(self, path):
+        self.page.goto(login_link(self.world.settings, self.world.now))
+        self.page.goto(self.url + path)
+
+    def meanwhile(self, work):
+        self.worker.submit(work).result()
+
+    def button(self, code):
+        return self.page.get_by_role("button", name=self.t(code), exact=True)
+
+    def double_click(self, button):
+        """Two clicks on one spot, far enough apart for the page to have changed between them."""
+        button.first.click(trial=True)
+        box = button.first.bounding_box()
+        for _ in range(2):
+            self.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            self.page.wait_for_timeout(450)
+
+    def refresh(self):
+        """What the page does by itself every few seconds."""
+        self.page.dispatch_event("#live", "refresh")
+
+    def fits(self):
+        return self.page.evaluate("document.documentElement.scrollWidth") <= self.width
 
 
-@pytest.fixture
-def cleanup(world):
-    with ExitStack() as stack:
-        yield stack
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as shared:
+        yield shared
 
 
-@pytest.mark.parametrize(
-    ("language", "width", "scheme", "words"),
-    [
-        ("en", 1280, "light", ("Log in", "Approve", "Pause", "Paused", "Resume", "Log out")),
-        ("zh", 360, "dark", ("登录", "批准", "暂停", "已暂停", "恢复", "退出")),
-    ],
-)
-def test_the_owner_logs_in_approves_pauses_and_reads_a_trace(world, cleanup, language, width, scheme, words):
-    log_in, approve, pause, paused, resume, log_out = words
-    world.configure(owner={"language": language})
-    world.claude.script = steps(call("send_mail", to=["ada@example.net", "bo@example.net"], subject="Hi", body=BODY))
-    world.task("Write to Ada")
+@pytest.fixture(params=[("desktop", "en"), ("phone", "zh")], ids="-".join)
+def owner(request, browser, world):
+    size, language = request.param
+    stop = start(world.configure(owner={"language": language}).services)
+    with ThreadPoolExecutor(1) as worker:
+        owner = Owner(world, browser, worker, size)
+        yield owner
+    owner.page.context.close()
+    stop()
+    assert all(each.startswith(owner.url) for each in owner.fetched)
+    assert [
+        text for text in owner.complaints if "401" not in text and "ERR_" not in text and "Failed to fetch" not in text
+    ] == []
+
+
+def hold_two_mails(world):
+    mails = (call("send_mail", to=["ada@example.net", "bo@example.net"], subject=each, body=BODY) for each in "AB")
+    world.claude.script = steps(*mails)
+    world.task("Write to Ada", "notify: no")
     world.tick()
-    cleanup.callback(start(world.services))
-    url, fetched, complaints = address(world.settings.web), [], []
-    browser = cleanup.enter_context(chromium())
-    page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
-    page.on("request", lambda each: fetched.append(each.url))
-    page.on("console", lambda message: complaints.append(message.text) if message.type == "error" else None)
 
-    def press(name):
-        with page.expect_navigation():
-            page.get_by_role("button", name=name, exact=True).click()
 
-    def fits():
-        return page.evaluate("document.documentElement.scrollWidth") <= width
+def sent_to_ada(world):
+    return [mail.text.strip().splitlines() for mail in world.gmail.sent if mail.subject in ("A", "B")]
 
-    page.goto(url)
+
+def test_the_owner_logs_in_double_clicks_approve_and_pause_and_reads_a_trace(owner):
+    world, page = owner.world, owner.page
+    owner.meanwhile(lambda: hold_two_mails(world))
+    page.goto(owner.url)
     page.fill("#token", "web-token")
-    press(log_in)
+    owner.button("page.log_in").click()
     assert page.text_content(".exact") == BODY
     assert page.inner_text("#held dd") == "ada@example.net, bo@example.net"
     red = int(page.evaluate("getComputedStyle(document.documentElement).backgroundColor")[4:].split(",")[0])
-    assert (red < 128) == (scheme == "dark")
-    assert fits()
+    assert (red < 128) == (owner.scheme == "dark")
+    assert owner.fits()
 
-    press(approve)
-    world.drain()
-    assert [mail.text.strip().splitlines() for mail in world.gmail.sent if mail.subject == "Hi"] == [BODY.splitlines()]
-    press(pause)
-    assert (page.inner_text("h1").strip(), world.services.pause.is_on()) == (paused, True)
-    press(resume)
-    assert not world.services.pause.is_on()
+    owner.double_click(owner.button("page.approve"))
+    expect(page.locator(".verdict")).to_have_text(owner.t("page.verdict_approved"))
+    owner.meanwhile(world.drain)
+    assert (sent_to_ada(world), len(world.services.approvals.held())) == ([BODY.splitlines()], 1)
+    owner.refresh()
+    expect(page.locator(".verdict")).to_have_text(owner.t("page.verdict_sent"))
+
+    owner.double_click(owner.button("page.pause"))
+    expect(page.locator("h1")).to_have_text(owner.t("page.paused"))
+    assert world.services.pause.is_on()
+    owner.double_click(owner.button("page.resume"))
+    expect(page.locator("#pause")).to_have_count(0)
+    assert (world.services.pause.is_on(), len(world.services.approvals.held())) == (False, 1)
 
     page.get_by_role("link", name="Write to Ada").click()
     page.click(".tree summary")
     assert "send_mail" in page.inner_text(".trace")
-    assert fits()
-    press(log_out)
-    assert page.goto(url).status == 401
-    assert all(each.startswith(url) for each in fetched)
-    assert [text for text in complaints if "401" not in text] == []
+    assert owner.fits()
+    owner.button("page.log_out").click()
+    page.wait_for_url("**/login")
+    assert page.goto(owner.url).status == 401
+
+
+def test_an_answer_arrives_with_no_reload_after_the_tool_was_shown_and_typing_is_kept(owner):
+    world, page, release = owner.world, owner.page, threading.Event()
+    world.claude.script = steps(call("list_events", start="2027-01-05", end="2027-01-06"), "You are **free**.")
+    owner.open("/chat")
+    page.evaluate("window.notReloaded = true")
+    page.fill("textarea", "Am I busy? 忙吗？")
+    owner.button("page.send").dblclick()
+    expect(page.locator(".owner .bubble")).to_have_text("Am I busy? 忙吗？")
+    expect(page.locator("#activity")).to_have_text(owner.t("page.activity_queued"))
+    expect(page.locator("textarea")).to_have_value("")
+    page.fill("textarea", "And tomorr")
+    world.sandbox.before("calendar", lambda: release.wait(60), times=None)
+    working = owner.worker.submit(world.drain)
+    try:
+        expect(page.locator("#activity code")).to_have_text("list_events")
+    finally:
+        release.set()
+    working.result()
+    expect(page.locator(".morrow .bubble strong")).to_have_text("free")
+    expect(page.locator("#activity")).to_have_count(0)
+    assert page.locator(".owner .bubble").count() == 1
+    assert (page.input_value("textarea"), page.evaluate("window.notReloaded")) == ("And tomorr", True)
+    assert owner.fits()
+
+
+def test_the_page_updates_while_mail_is_held_keeps_what_is_open_and_says_when_it_cannot(owner):
+    world, page = owner.world, owner.page
+    owner.meanwhile(lambda: hold_two_mails(world))
+    owner.open("/")
+    page.click("#checks summary")
+    world.claude.script = lambda request: call("give_up", reason="No luck")
+    world.task("Hard")
+    owner.meanwhile(world.tick)
+    expect(page.locator("#failed .cause")).to_contain_text("No luck")  # by itself
+    assert page.get_attribute("#checks", "open") is not None
+
+    page.context.set_offline(True)
+    owner.refresh()
+    expect(page.locator("#offline")).to_be_visible()
+    owner.button("page.retry").click()
+    expect(page.locator("#toast")).to_have_text(owner.t("page.unreachable"))
+    page.context.set_offline(False)
+    owner.refresh()
+    expect(page.locator("#offline")).to_be_hidden()
+
+    page.context.clear_cookies()
+    owner.refresh()
+    expect(page.locator("#offline")).to_have_text(owner.t("page.logged_out"))
+    assert page.locator(".approval").count() == 2
+
+
+def test_a_task_is_added_once_moved_and_deleted(owner):
+    world, page = owner.world, owner.page
+    owner.open("/tasks/new")
+    page.fill("[name=title]", "Water the plants")
+    assert owner.fits()
+    owner.double_click(owner.button("page.add_task"))
+    page.get_by_role("link", name="Water the plants").click()
+    page.fill("[name=time]", "18:30")
+    owner.button("page.save").click()
+    expect(page.locator(".row time")).to_have_text("18:30")
+    assert owner.fits()
+    page.get_by_role("link", name="Water the plants").click()
+    page.click("#delete summary")
+    owner.button("page.delete").click()
+    expect(page.locator("#toast")).to_have_text(owner.t("page.did_delete"))
+    assert world.services.calendar.events() == []

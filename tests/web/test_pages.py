@@ -1,23 +1,12 @@
 from datetime import timedelta
 
-from bs4 import BeautifulSoup
-
 from agent.core.grant import OWNER
 from agent.core.run import Run
 from agent.sandbox import call, steps
-from agent.web.views.timeline import ROWS_AT_A_GLANCE
+from agent.web.views.days import ROWS_AT_A_GLANCE
+from tests.support.pages import rows, soup
 
 MARKUP = '<img src=x onerror="alert(1)"> {{ 7 * 7 }}'
-
-
-def soup(client, path="/"):
-    answer = client.get(path)
-    assert answer.status_code == 200
-    return BeautifulSoup(answer.text, "lxml")
-
-
-def rows(page):
-    return [(row.select_one(".what > *").text, row["class"][1]) for row in page.select(".row")]
 
 
 def test_the_timeline_joins_the_calendar_and_the_ledger(world, open_page):
@@ -53,10 +42,17 @@ def test_users_text_stays_text_on_every_page(world, open_page):
     world.task(MARKUP)
     world.tick()
     client = open_page()
-    for path in ("/", "/runs", "/days/2027-01-05", f"/runs/{world.runs()[0].id}"):
+    for path in (
+        "/",
+        "/runs",
+        "/upcoming",
+        "/days/2027-01-05",
+        f"/tasks/event/{world.runs()[0].event_id}",
+        f"/runs/{world.runs()[0].id}",
+    ):
         page = soup(client, path)
         assert MARKUP in page.text
-        assert not page.select("main img, script, [href^=javascript]")
+        assert not page.select("main img, main script, [href^=javascript]")
     assert MARKUP in soup(client).select_one("#timers").text
 
 
@@ -150,7 +146,7 @@ def test_a_crowded_day_shows_a_window_and_leads_to_the_rest(world, open_page):
     assert len(rows(page)) == ROWS_AT_A_GLANCE
     assert "250 done" in page.text
     assert rows(page)[-1][0] == "task:249"
-    assert rows(soup(client, page.select_one("a.more")["href"]))[-1][0] == f"task:{249 - ROWS_AT_A_GLANCE}"
+    assert len(rows(soup(client, page.select_one("a.more")["href"]))) == 250
 
 
 def test_a_budget_of_nothing_can_be_drawn(world, open_page):

@@ -5,22 +5,23 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
+from agent.core.login_link import page_address
 from agent.web.access import FREE_FAILURES, MOST_DELAYED, Throttle
 from agent.web.app import MOST_AT_ONCE, THREADS
-from agent.web.server import CannotListen, address, start
+from agent.web.server import CannotListen, start
 from tests.support.waiting import wait_for
 
 
 def test_health_is_answered_while_every_page_is_stuck_and_stopping_frees_the_port(world):
     stuck, release = [], threading.Event()
 
-    def hang(limit):
+    def hang(limit, skip):
         stuck.append(limit)
         release.wait(60)
         return []
 
     world.services.ledger.ended = hang
-    stop, url = start(world.services), address(world.settings.web)
+    stop, url = start(world.services), page_address(world.settings.web)
     owner = {"Authorization": "Bearer web-token"}
     with ThreadPoolExecutor(THREADS) as pool:
         try:

@@ -1,11 +1,13 @@
-"""The buttons."""
+"""The buttons. Each is safe to press twice."""
 
 from typing import Literal
 
-from flask import Blueprint, redirect, url_for
+from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
-from agent.web.routes.context import services
+from agent.core.clock import parse_moment
+from agent.web.routes.context import failures, go_back, services
+from agent.web.routes.pages import MOST_HELD_SHOWN, find_run
 
 blueprint = Blueprint("actions", __name__)
 
@@ -13,28 +15,46 @@ blueprint = Blueprint("actions", __name__)
 @blueprint.post("/plan")
 def plan() -> ResponseReturnValue:
     services.plans.request()
-    return _done("plan")
+    return go_back(did="plan_paused" if services.pause.is_on() else "plan")
 
 
 @blueprint.post("/pause")
 def pause() -> ResponseReturnValue:
     services.pause.start()
-    return _done("pause")
+    return go_back(did="pause")
 
 
 @blueprint.post("/resume")
 def resume() -> ResponseReturnValue:
     services.pause.end()
     services.enqueue("tick", "")
-    return _done("resume")
+    return go_back(did="resume")
 
 
 @blueprint.post("/held/<code>/<any(approved, rejected):verdict>")
 def decide(code: str, verdict: Literal["approved", "rejected"]) -> ResponseReturnValue:
-    services.approvals.decide(code, verdict, by=f"page:{verdict}")  # the same `by` again is no error
+    approval = services.approvals.decide(code, verdict, by=f"page:{verdict}")  # the same `by` again is no error
     services.enqueue("post", "")
-    return _done(verdict)
+    decided = [*request.form.get("decided", "").split(), approval.key]
+    return go_back(decided=" ".join(decided[-MOST_HELD_SHOWN:]))
 
 
-def _done(what: str) -> ResponseReturnValue:
-    return redirect(url_for("pages.today", did=what), 303)
+@blueprint.post("/retry/<path:run_id>")
+def retry(run_id: str) -> ResponseReturnValue:
+    run = find_run(run_id)
+    if not run.successor:  # a second press must not retry the retry
+        services.retrier.retry(run)
+    return go_back(did="retry")
+
+
+@blueprint.post("/dismiss/<path:run_id>")
+def dismiss(run_id: str) -> ResponseReturnValue:
+    failures.dismiss(find_run(run_id).id)
+    return go_back(did="dismiss")
+
+
+@blueprint.post("/dismiss")
+def dismiss_all() -> ResponseReturnValue:
+    """Only as far as the page showed: a failure that came since is still news."""
+    failures.dismiss_until(parse_moment(request.args.get("until", ""), services.settings.zone))
+    return go_back(did="dismiss")

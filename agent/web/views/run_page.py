@@ -1,74 +1,97 @@
 """One run's page: its answer, its effects, and its clones with their traces."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from agent.core.channel import OutgoingMessage
 from agent.core.log import log_and_continue
 from agent.core.run import Run
 from agent.knowledge.records import Records
-from agent.runs.traces import Trace, Traces
-from agent.store.leases import Leases
-from agent.store.ledger import Ledger
-from agent.store.progress import Progress
-from agent.web.views.timeline import Entry, entry_of
+from agent.messaging.approvals import Approvals
+from agent.runs.traces import Step, Trace
+from agent.store.progress import Effect, Progress
+from agent.store.table import Table
+from agent.text.catalog import Reason, verbatim
+from agent.web.markdown import to_html
+from agent.web.views.held import Fate, fate_of_approval, fate_of_message
 
 LONGEST_ANSWER = 50_000  # characters; the vault has the rest
 LONGEST_TRACES = 400_000  # shared between a run's clones
-MOST_EFFECTS = 100
 
 
 @dataclass(frozen=True)
-class CloneNode:
-    trace: Trace
+class Answer:
     html: Markup
     is_cut: bool
 
 
 @dataclass(frozen=True)
-class RunPage:
-    run: Run
-    entry: Entry
-    others: list[Entry]  # its reopenings and retries
-    effects: list[str]
-    answer: Markup
+class EffectLine:
+    kind: str
+    description: Reason
+    clone: str
+    fate: Fate | None = None
+    cause: Reason | None = None
+
+
+@dataclass(frozen=True)
+class CloneNode:
+    trace: Trace
+    steps: list[Step]
     is_cut: bool
-    clones: dict[str, list[CloneNode]]  # by parent; the roots are under ""
 
 
-def run_page(run: Run, ledger: Ledger, leases: Leases, progress: Progress, records: Records, traces: Traces) -> RunPage:
-    running = any(lease.holder == run.id for lease in leases.live().values())
-    answer, found = run.result, []
-    with log_and_continue("reading a trace", run=run.id):
-        found = traces.read(run)
-    if run.answer_note and answer.endswith("…"):  # the ledger keeps only the beginning of a long one
+def answer_of(run: Run, records: Records) -> Answer | None:
+    whole, is_cut = run.result, False
+    if run.answer_note and whole.endswith("…"):  # the ledger keeps only the beginning of a long one
+        is_cut = True
         with log_and_continue("reading an answer", run=run.id):
-            note = (records.root / run.answer_note).read_text(encoding="utf-8-sig", errors="replace")
-            answer = note.partition("\n\n")[2]
-    clones: dict[str, list[CloneNode]] = {}
-    paths = {trace.path for trace in found}
-    for trace in found:
+            whole, is_cut = records.read_answer(run.answer_note), False
+    shown = whole[:LONGEST_ANSWER]
+    html = Markup("<pre>{}</pre>").format(shown) if run.lane == "command" else to_html(shown)
+    return Answer(html, is_cut or shown != whole) if shown else None
+
+
+def effects_of(
+    run: Run, progress: Progress, approvals: Approvals, outgoing: Table[OutgoingMessage], now: datetime
+) -> list[EffectLine]:
+    """Only this run's, though its retries share the keys. A message or a held action is shown as it stands now."""
+
+    def line(key: str, effect: Effect) -> EffectLine:
+        if approval := approvals.for_action(key):
+            kind = "mail" if isinstance(approval.action, OutgoingMessage) else effect.kind
+            return EffectLine(
+                kind, verbatim(approval.summary), effect.clone, *fate_of_approval(approval, outgoing, now)
+            )
+        if message := outgoing.get(key):
+            target = f"“{message.subject}” → {', '.join(message.to)}" if effect.kind == "mail" else message.subject
+            return EffectLine(effect.kind, verbatim(target), effect.clone, *fate_of_message(message))
+        summary = f"{effect.result} {effect.summary}" if effect.kind == "planned" else effect.summary
+        description = effect.description or verbatim(summary)
+        return EffectLine(effect.kind, description, effect.clone, "in_doubt" if effect.state == "begun" else None)
+
+    lines = (line(key, effect) for key, effect in progress.effects(run.keys).items() if effect.run in (run.id, ""))
+    return sorted(lines, key=lambda each: (each.clone, each.kind, each.description.words("en")))
+
+
+def clone_tree(traces: Sequence[Trace]) -> dict[str, list[CloneNode]]:
+    """By parent. The roots, and children whose parent has no trace yet, are under ""."""
+    paths = {trace.path for trace in traces}
+    tree: dict[str, list[CloneNode]] = {}
+    for trace in traces:
         parent = trace.path.rpartition(".")[0]
-        clones.setdefault(parent if parent in paths else "", []).append(_node(trace, LONGEST_TRACES // len(found)))
-    shown = answer[:LONGEST_ANSWER]
-    return RunPage(
-        run=run,
-        entry=entry_of(run, running),
-        others=[entry_of(other) for other in ledger.line(run.root) if other.id != run.id],
-        effects=[effect.summary for effect in progress.effects(run.keys).values()][:MOST_EFFECTS],
-        answer=Markup("<pre>{}</pre>").format(shown) if shown and run.lane == "command" else _rendered(shown),
-        is_cut=shown != answer,
-        clones=clones,
-    )
+        tree.setdefault(parent if parent in paths else "", []).append(_node(trace, LONGEST_TRACES // len(traces)))
+    return tree
 
 
-def _node(trace: Trace, limit: int) -> CloneNode:
-    steps = trace.markdown
-    return CloneNode(trace, _rendered(steps[:limit]), len(steps) > limit)
-
-
-def _rendered(markdown: str) -> Markup:
-    """HTML in it stays text, and no image is fetched."""
-    renderer = MarkdownIt("js-default", {"html": False, "breaks": True, "maxNesting": 20})
-    return Markup(renderer.disable(["image", "reference"]).render(markdown))
+def _node(trace: Trace, room: int) -> CloneNode:
+    steps = []
+    for step in trace.steps:
+        steps.append(replace(step, text=step.text[:room]))
+        room -= len(step.text)
+        if room < 0:
+            break
+    return CloneNode(trace, steps, is_cut=room < 0)
