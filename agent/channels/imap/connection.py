@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -65,6 +66,8 @@ class ImapConnection:
             server.host, server.port, ssl=server.security == "tls", ssl_context=context, timeout=server.timeout
         )
         client.normalise_times = False
+        # The library writes a search in pieces, and each would wait some 40 ms for the last one's acknowledgement.
+        client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if server.security == "starttls":
             if not client.has_capability("STARTTLS"):
                 raise server.lacks_starttls()
