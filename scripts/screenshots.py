@@ -37,9 +37,7 @@ PLANNED = {
     "15:00": ("Outline weeks five to eight of the training plan", "Long runs grow from 10 to 14 km."),
     "19:00": ("Review the week's spending", "On track."),
 }
-LETTER = (
-    "Hello,\n\nWe would like to accept your quote of $8,700. Could you confirm the first day of work?\n\nThank you."
-)
+LETTER = "Hello,\n\nWe accept your quote of $8,700. Could you confirm the first day of work?"
 
 
 def play_the_model(request):

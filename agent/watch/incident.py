@@ -3,11 +3,13 @@
 from datetime import datetime, timedelta
 
 from agent.core.settings import Settings
+from agent.text.strings import one_line
 from agent.watch.checks import DEAD_TICKS, local_time
 from agent.watch.health import Health
 from agent.watch.state import AlertMessage, Incident, WatchState
 
 REMIND_AFTER = timedelta(hours=12)
+_LONGEST_CAUSE = 400
 _SHORTEST_DOUBT = timedelta(seconds=5)
 
 
@@ -51,5 +53,8 @@ def _trouble(state: WatchState, health: Health, now: datetime, settings: Setting
     state.incident = Incident(began=began, told=now, severity=severity, summary=" ".join(details))
     state.worse_since = None
     as_of = settings.translate("health.as_of", time=local_time(now, settings))
-    body = "\n\n".join(dict.fromkeys([*details, *(check.fix for check in faults), as_of]))
+    causes = [
+        settings.translate("health.cause", cause=one_line(each.cause, _LONGEST_CAUSE)) for each in faults if each.cause
+    ]
+    body = "\n\n".join(dict.fromkeys([*details, *causes, *(check.fix for check in faults), as_of]))
     return AlertMessage(key=f"trouble:{now.isoformat()}", title=title, body=body, created=now)

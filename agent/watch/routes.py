@@ -36,12 +36,14 @@ def notify(url: str, message: AlertMessage) -> bool:
     return bool(open_route(url).notify(message.body, message.title, notify_type=kind, body_format="text"))
 
 
-def ping(url: str) -> None:
-    import requests
+def ping(url: str) -> bool:
+    import requests  # slow to import, and most homes have no heartbeat
 
     try:
         with requests.get(url, timeout=_PING_SECONDS, stream=True) as answer:
             if not answer.ok:
                 log.warning("the heartbeat was refused", status=answer.status_code)
+            return answer.ok
     except requests.RequestException as error:
         log.warning("the heartbeat was not delivered", error=type(error).__name__)
+        return False

@@ -25,21 +25,26 @@ class AlertSender:
     def queue(self, state: WatchState, message: AlertMessage, without: str = "") -> None:
         log.warning("alert", key=message.key)
         message.owed = {name: Delivery(not_before=message.created) for name in self._routes if name != without}
-        state.messages = [*state.messages, message][-MOST_MESSAGES:]
+        state.messages.append(message)
 
     def deliver(self, now: datetime) -> None:
         with self._file.edit() as state:
-            state.messages = [
-                message
-                for message in state.messages
-                if message.owed.keys() & self._routes.keys() and now - message.created < GIVE_UP_AFTER
-            ]
+            owed = [message for message in state.messages if message.owed.keys() & self._routes.keys()]
+            state.messages = [message for message in owed if now - message.created < GIVE_UP_AFTER][-MOST_MESSAGES:]
+            if state.messages != owed:
+                log.warning("alerts were dropped undelivered", count=len(owed) - len(state.messages))
+                state.gave_up = now
         for name in self._routes:
             if any(name in message.owed for message in state.messages):
                 self._start(name, partial(self._send_all, name, now))
 
-    def ping(self, url: str) -> None:
-        self._start("heartbeat", partial(ping, url))
+    def ping(self, url: str, now: datetime) -> None:
+        def send() -> None:
+            taken = ping(url)
+            with self._file.edit() as state:  # a check that has never had a ping may never miss one
+                state.heartbeat_failing_since = None if taken else state.heartbeat_failing_since or now
+
+        self._start("heartbeat", send)
 
     def wait(self, seconds: float) -> None:
         """Give each delivery that is under way this long to end."""

@@ -44,6 +44,8 @@ class WatchState(BaseModel):
     worse_since: AwareDatetime | None = None  # trouble that the owner has not been told of
     incident: Incident | None = None
     messages: list[AlertMessage] = []
+    gave_up: AwareDatetime | None = None  # when an alert was last dropped undelivered
+    heartbeat_failing_since: AwareDatetime | None = None
     relayed: list[str] = []  # keys of the latest one-off alerts
 
 

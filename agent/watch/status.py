@@ -12,6 +12,7 @@ from agent.store.leases import Leases
 from agent.store.spend import Spend
 from agent.store.vitals import Vitals
 from agent.text.strings import escape_markdown
+from agent.watch.checks import DEAD_TICKS
 from agent.watch.health import Health, health
 from agent.watch.lines import Watched
 from agent.watch.snapshot import Snapshot, take_snapshot
@@ -19,6 +20,7 @@ from agent.watch.stalled import plan_state
 from agent.watch.state import WatchState, WatchStateFile
 
 _WATCHDOG_WITHIN = timedelta(hours=1)
+_LOST_ALERT_MEMORY = timedelta(days=7)
 _WATCHER_WITHIN = timedelta(minutes=1)
 
 
@@ -101,11 +103,16 @@ class StatusReader:
         }
 
     def _route_warnings(self, state: WatchState) -> list[str]:
-        if not self._settings.alerts.urls:
-            return [self._settings.translate("health.warn_no_route")]
-        if any(delivery.tries > 1 for message in state.messages for delivery in message.owed.values()):
-            return [self._settings.translate("health.warn_undelivered")]
-        return []
+        settings, now, codes = self._settings, self._store.clock(), []
+        retried = any(delivery.tries > 1 for message in state.messages for delivery in message.owed.values())
+        if not settings.alerts.urls:
+            codes.append("health.warn_no_route")
+        elif retried or (state.gave_up and now - state.gave_up < _LOST_ALERT_MEMORY):
+            codes.append("health.warn_undelivered")
+        failing = state.heartbeat_failing_since
+        if settings.heartbeat.url and failing and now - failing > DEAD_TICKS * settings.tick:
+            codes.append("health.warn_heartbeat")
+        return [settings.translate(code) for code in codes]
 
     def _watch_warnings(self) -> list[str]:
         def seen(name: str, within: timedelta) -> bool:

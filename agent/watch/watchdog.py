@@ -79,7 +79,7 @@ class Watchdog:
             self._tell("Morrow has recovered", "The watchdog sees it healthy again. There is nothing to do.", now)
         self.sender.deliver(now)
         if self._heartbeat:  # says that the watchdog lives, whatever it sees
-            self.sender.ping(self._heartbeat)
+            self.sender.ping(self._heartbeat, now)
 
     def _tell(self, title: str, body: str, now: datetime) -> None:
         message = AlertMessage(key=now.isoformat(), title=title, body=body, created=now, good_news=self._told)

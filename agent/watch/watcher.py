@@ -45,7 +45,7 @@ class Watcher:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            with log_and_continue("watching"):
+            with log_and_continue("watching"):  # if this lasts, the heartbeat stops and status warns
                 self.check()
             stop.wait(min(self._settings.loop.tick_seconds / 2, _LONGEST_SLEEP_SECONDS))
         self.sender.wait(1)
@@ -59,6 +59,7 @@ class Watcher:
         with self._file.edit() as state:
             _remember(state, snapshot, verdict)
             if alert := next_alert(state, verdict, now, self._settings):
+                alert.body = self._redact(alert.body)
                 self.sender.queue(state, alert)
             if verdict.healthy or _is_channel_down(snapshot, verdict):
                 _drop_stale_alerts(state)
@@ -70,7 +71,7 @@ class Watcher:
         url = self._settings.heartbeat.url
         if url and verdict.healthy and not (self._pinged and self._pinged <= now < self._pinged + self._settings.tick):
             self._pinged = now
-            self.sender.ping(url)
+            self.sender.ping(url, now)
         return verdict
 
     def _note_start(self, now: datetime) -> None:

@@ -276,3 +276,44 @@ def test_news_that_never_gets_into_a_digest_turns_health_red(watched, monkeypatc
     watched.world.skip(minutes=120)
     watched.tick(9)
     assert (watched.faults, watched.titles) == (["outbox"], [TROUBLE])
+
+
+def test_an_alert_about_a_read_only_vault_names_the_cause_and_the_next_step(watched, monkeypatch):
+    def read_only(path, text):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    monkeypatch.setattr("agent.knowledge.records.write_text", read_only)
+    watched.world.task("Think", "notify: no")
+    watched.tick(9)
+    (alert,) = watched.alerts
+    assert "Read-only file system" in alert["message"]
+    assert watched.look().faults[0].fix in alert["message"]
+
+
+def test_an_outage_of_the_calendar_is_named_in_the_alert_and_in_status_and_not_in_public(watched):
+    watched.world.sandbox.fail("calendar", 503, retry_after=30)
+    watched.tick(6)
+    status = watched.world.services.status
+    for text in (watched.alerts[0]["message"], status.markdown()):
+        assert "503" in text
+        assert "morrow status" not in text
+    assert "503" not in str(status.health().public())
+
+
+def test_status_still_warns_after_an_alert_was_given_up(watched):
+    watched.configure(heartbeat={"url": ""})
+    watched.world.sandbox.fail("hook", 500)
+    watched.world.services.notices.alert("a", "Morrow gave up on a run", "Why.")
+    watched.tick()
+    watched.world.skip(days=3)
+    watched.tick()
+    assert "An alert has not been delivered" in watched.world.services.status.markdown()
+
+
+def test_status_warns_while_the_heartbeat_is_refused(watched):
+    fault = watched.world.sandbox.fail("hook", 404)
+    watched.tick(5)
+    assert "Check heartbeat.url" in watched.world.services.status.markdown()
+    fault.clear()
+    watched.tick()
+    assert watched.world.services.status.read().warnings == []

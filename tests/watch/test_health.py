@@ -5,7 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from agent.core.errors import SignedOut
 from agent.sandbox import call
+from agent.store.vitals import Trouble
+from agent.text.catalog import verbatim
+from agent.watch.lines import Check
+from agent.wiring import Services
 
 TASKS = [{"start": f"2{hour}:30", "minutes": 5, "title": f"Task {hour}", "description": ""} for hour in range(1, 4)]
 
@@ -199,3 +204,18 @@ def test_a_frozen_redis_is_red_and_raises_nothing(watched):
         assert watched.faults == ["redis"]
     finally:
         watched.world.redis.process.send_signal(signal.SIGCONT)
+
+
+def test_an_added_check_is_a_line_of_health_and_one_that_crashes_is_red(watched, monkeypatch):
+    checks = {"tides": lambda now: Check("tides", True, "In."), "moon": lambda now: 1 / 0, "off": lambda now: None}
+    monkeypatch.setattr(Services, "extra_checks", lambda self: checks)
+    watched.configure()
+    assert [(check.name, check.ok) for check in watched.look().checks[-2:]] == [("tides", True), ("moon", False)]
+
+
+def test_a_refused_password_is_a_line_with_its_vendors_next_step(watched):
+    refusal = SignedOut("The server", "401", account="caldav", fix=verbatim("Set caldav.password."))
+    watched.world.services.vitals.failed("calendar", Trouble.of(refusal))
+    assert [(check.name, check.fix) for check in watched.look().faults] == [("caldav", "Set caldav.password.")]
+    watched.tick()
+    assert watched.faults == []

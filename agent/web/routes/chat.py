@@ -5,6 +5,7 @@ import secrets
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from agent.core.errors import Outage
 from agent.web.routes.context import services
 from agent.web.routes.pages import cards_for
 
@@ -16,9 +17,12 @@ blueprint = Blueprint("chat", __name__)
 @blueprint.get("/chat")
 def conversation() -> ResponseReturnValue:
     limit = MOST_MESSAGES if "earlier" in request.args else MESSAGES_SHOWN
-    activity = services.activity.read()  # first, so that an answer cannot slip between the two
-    messages = services.conversation.latest(limit=limit)
-    cards = cards_for([message.approval for message in messages if message.approval])
+    try:
+        activity = services.activity.read()  # first, so that an answer cannot slip between the two
+        messages = services.conversation.latest(limit=limit)
+        cards = cards_for([message.approval for message in messages if message.approval])
+    except Outage:  # the messages themselves are in the home
+        activity, messages, cards = None, services.conversation.latest(limit=limit), []
     return render_template(
         "chat.html",
         messages=messages,

@@ -78,7 +78,8 @@ def advice_on_failure(run: Run, now: datetime) -> Advice:
         return Advice(run, cause, reason("page.next_correct" if run.event_id else "page.next_resend"))
     if why_not := obstacle(run, now):
         return Advice(run, cause, reason("page.next_no_retry", cause=why_not))
-    return Advice(run, cause, reason("page.next_retry" if run.acted else "page.next_retry_fresh"), can_retry=True)
+    may_have_acted = run.acted or run.id != run.root
+    return Advice(run, cause, reason("page.next_retry" if may_have_acted else "page.next_retry_fresh"), can_retry=True)
 
 
 def stuck_runs(snapshot: Snapshot) -> list[Advice]:
