@@ -7,6 +7,9 @@ COPY requirements/image.txt /src/
 RUN python3 -m venv /opt/morrow \
     && /opt/morrow/bin/pip install --quiet --require-hashes --no-deps -r /src/image.txt \
     && find /opt/morrow -path '*/discovery_cache/documents/*.json' ! -name 'calendar.*' ! -name 'gmail.*' -delete
+COPY requirements/code.txt /src/requirements/
+COPY scripts/code-libraries.sh /src/scripts/
+RUN sh /src/scripts/code-libraries.sh /opt/morrow/bin/python && test -e /opt/morrow/code-libraries/share/matplotlibrc
 COPY . /src
 RUN /opt/morrow/bin/pip install --quiet --no-deps /src && /opt/morrow/bin/pip check
 

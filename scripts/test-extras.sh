@@ -50,6 +50,9 @@ files_server() {
 
 model() { .venv/bin/python -m agent.knowledge.embedder; }
 
+code_libraries() { sh scripts/code-libraries.sh .venv/bin/python; }
+
+provide "the libraries for run_code" code_libraries
 provide "Chromium" browser
 provide "Dovecot" imap_server
 provide "the MCP time server" time_server

@@ -20,6 +20,7 @@ from agent.runs.interrupts import Ended
 from agent.runs.messages import RunMessages
 from agent.text.catalog import reason
 from agent.text.strings import shorten
+from agent.workspace.folders import Workspace, Workspaces
 
 _LONGEST_MESSAGE = 30_000
 _LONGEST_OUTSIDE_TEXT = 8000
@@ -34,6 +35,7 @@ class Assignments:
         messages: RunMessages,
         answers: Answers,
         outsider_tools: OutsiderTools,
+        workspaces: Workspaces,
         redact: Redactor,
     ) -> None:
         self._render = prompts.render
@@ -42,6 +44,7 @@ class Assignments:
         self._messages = messages
         self._answers = answers
         self._outsider_tools = outsider_tools
+        self._workspaces = workspaces
         self._redact = redact
 
     def for_task(self, attempt: Attempt, task: Task) -> Assignment:
@@ -88,7 +91,7 @@ class Assignments:
                 message=message,
                 context=context,
                 text=text,
-                attachments="\n".join(f"{number}. {each.name}" for number, each in enumerate(message.attachments, 1)),
+                attachments=_save_attachments(self._workspaces.of(attempt.run), message),
                 memories=self._memories(role, f"{message.thread.subject}\n{message.text}"),
                 done=done,
             )
@@ -113,6 +116,17 @@ class Assignments:
 
     def _memories(self, role: Role, query: str) -> Sequence[str]:
         return trusted_memories(self._memory, query) if "memory" in role.toolsets else []
+
+
+def _save_attachments(workspace: Workspace, message: IncomingMessage) -> str:
+    """A line for each: its path, or why it was not saved."""
+    lines = []
+    for number, attachment in enumerate(message.attachments, 1):
+        try:
+            lines.append(f"{number}. {workspace.add_attachment(attachment.name, attachment.content)}")
+        except InputError as error:
+            lines.append(f"{number}. Not saved, so tell the owner: {error}")
+    return "\n".join(lines)
 
 
 def _toolsets(attempt: Attempt) -> frozenset[str]:

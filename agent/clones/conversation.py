@@ -31,6 +31,7 @@ class Conversation(BaseModel):
     failures: dict[str, int] = {}  # how often each identical call has failed
     children: dict[str, list[str]] = {}  # the paths that each spawn call was given
     versions: dict[str, str] = {}  # of the notes that it has read whole
+    written_by_run: set[str] = set()  # the calls whose results show no URL; see `Result`
     previewed: dict[str, tuple[int, str]] = {}  # a preview's slots, with minutes and title
     sent_back: int | None = None  # the turn in which a message was refused for an unkept promise
     turns: int = 0

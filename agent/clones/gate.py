@@ -66,7 +66,9 @@ class Gate:
         text = self._redact(result.text.strip() or ("" if result.images else "(nothing)"))
         if made_up := _made_up(clone):  # or a child's summary or an error would show the run its own invention
             text = hide_urls(text, made_up)
-        text = first_page(clone.attempt, text.encode(errors="replace").decode())
+        if result.written_by_run:
+            clone.conversation.written_by_run.add(call.id)
+        text = first_page(clone.attempt, text.encode(errors="replace").decode(), written_by_run=result.written_by_run)
         return ToolResult(call_id=call.id, text=text, images=result.images, is_error=result.is_error)
 
 
@@ -98,13 +100,13 @@ async def _run(clone: Clone, tool: Tool, arguments: Json) -> Result:
 
 
 def _shown(clone: Clone) -> list[object]:
-    """All of the conversation that the model did not write."""
+    """All of the conversation that neither the model nor its code wrote."""
     shown: list[object] = [part.content for part in clone.conversation.model_parts() if isinstance(part, HostedResult)]
     for message in clone.conversation.messages:
         if isinstance(message, UserMessage):
             shown.append(message.text)
         elif isinstance(message, ToolResults):
-            shown += [result.text for result in message.results]
+            shown += [each.text for each in message.results if each.call_id not in clone.conversation.written_by_run]
     return shown
 
 

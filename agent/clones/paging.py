@@ -5,14 +5,15 @@ from agent.core.run import stable_key
 from agent.runs.attempt import Attempt
 
 PAGE = 12_000  # characters
+WRITTEN_BY_RUN = "own-"  # begins the name of such a result, so that its later pages are treated alike
 _SLACK = 500  # a second page is not worth a turn for less
 _LONGEST_RESULT = 100 * PAGE
 
 
-def first_page(attempt: Attempt, text: str) -> str:
+def first_page(attempt: Attempt, text: str, *, written_by_run: bool) -> str:
     if len(text) <= PAGE + _SLACK:
         return text
-    name = stable_key(text)[:8]
+    name = (WRITTEN_BY_RUN if written_by_run else "") + stable_key(text)[:8]
     dropped = f"\n[The whole result has {len(text):,} characters; the rest was not kept.]"
     kept = text if len(text) <= _LONGEST_RESULT else text[: _LONGEST_RESULT - len(dropped)] + dropped
     attempt.save_checkpoint(f"result:{name}", kept)

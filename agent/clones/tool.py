@@ -33,6 +33,7 @@ class Result:
     images: tuple[Image, ...] = ()
     is_error: bool = False
     outside_text: bool | None = None  # whether it holds any this time; None leaves that to the tool's declaration
+    written_by_run: bool = False  # code printed it, or a run wrote the file, so its URLs do not count as shown
     summary_of: str | None = None  # set when a model wrote `text`, which may then hold URLs that this does not
 
 
@@ -46,10 +47,17 @@ class Tool:
     speaks: bool = False  # its arguments are words for people: it runs last in a turn, and may mention any URL
     opens: Callable[[Json], Iterable[str]] | None = None  # the URLs that it will request, from its arguments
     sensitive: bool = False  # it reads the owner's own inbox or runs code, so its run gets no provider's fetch tool
+    details: Callable[[], str] | None = None  # more description, which may change while a worker runs
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    def described_now(self) -> "Tool":
+        if self.details is None:
+            return self
+        description = f"{self.spec.description} {self.details()}"
+        return replace(self, spec=self.spec.model_copy(update={"description": description}))
 
     def __get__(self, toolset: object, owner: type) -> "Tool":
         """Read from a toolset, it is bound like any method."""

@@ -15,7 +15,7 @@ from agent.models.session import ModelSession
 
 class Toolbox:
     def __init__(self, toolsets: Mapping[str, Sequence[Tool]], settings: Settings, redact: Redactor) -> None:
-        self._toolsets = toolsets
+        self._toolsets = {name: tools for name, tools in toolsets.items() if name not in settings.mcp}
         self._settings = settings
         self._redact = redact
 
@@ -32,7 +32,7 @@ class Toolbox:
                 from agent.clones.mcp.tools import mcp_tools  # the SDK takes a second to import
 
                 tools += await stack.enter_async_context(mcp_tools(servers, self._redact))
-            yield {tool.name: tool for tool in tools}
+            yield {tool.name: tool.described_now() for tool in tools}
 
     def hosted_tools(self, role: Role, run: Run, models: ModelSession) -> list[ToolSpec]:
         """A provider's own fetch tool does not pass the gate, so it depends on all that the run was granted."""

@@ -21,11 +21,15 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def write_text(path: Path, text: str, mode: int = 0o600) -> None:
+    write_bytes(path, text.encode(errors="replace"), mode)
+
+
+def write_bytes(path: Path, content: bytes, mode: int = 0o600) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".tmp")
     try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace", newline="") as file:
-            file.write(text)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
             file.flush()
             os.fchmod(descriptor, mode)
             os.fsync(descriptor)

@@ -47,8 +47,11 @@ class Skills:
     def problems(self) -> list[Reason]:
         return self._scan()[1]
 
+    def folder_of(self, name: str) -> Path | None:
+        return self._folders()[0].get(name.strip().casefold())
+
     def read(self, name: str, file: str = MAIN_FILE) -> str:
-        folder = self._folders()[0].get(name.strip().casefold())
+        folder = self.folder_of(name)
         if folder is None:
             names = ", ".join(skill.name for skill in self.offered())
             raise InputError(f"There is no skill {name[:64]!r}; the skills are {names}")
@@ -56,7 +59,8 @@ class Skills:
             return _read(folder, file)
         body = _load(folder)[1]
         others = list(islice((path for path in walk(folder) if not _is_main(path)), LISTED_FILES))
-        return "\n".join((body, "", "Other files of this skill:", *(f"- {p}" for p in others))) if others else body
+        heading = f"Other files of this skill, which code can read and run in {folder}:"
+        return "\n".join((body, "", heading, *(f"- {path}" for path in others))) if others else body
 
     def _folders(self) -> tuple[dict[str, Path], list[Reason]]:
         own: dict[str, Path] = {}

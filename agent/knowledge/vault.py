@@ -1,5 +1,7 @@
 """The owner's notes: a folder of Markdown that Morrow and Obsidian both work in."""
 
+import hashlib
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -74,7 +76,29 @@ class Vault:
         if not os.path.isfile(self.root / path):
             raise InputError(f"There is no note {path}")
         text = read_plain(self.root / path, NOTE_LIMIT)
-        return Note(path, text, digest(text), self._is_record(path) or is_exposed(text))
+        return Note(path, text, digest(text), self.is_exposed(path, text))
+
+    def is_exposed(self, path: str, text: str = "") -> bool:
+        if self.is_record(path) or is_exposed(text):
+            return True
+        return not path.lower().endswith(".md") and any(map(os.path.exists, self.outside_text_marks(path)))
+
+    def outside_text_marks(self, path: str, content: bytes | None = None) -> list[Path]:
+        """Only Markdown can carry a mark inside it. One mark names the path and one the content, so that the file stays
+        marked when it is edited or when it is moved."""
+        with (self.root / path).open("rb") if content is None else io.BytesIO(content) as file:
+            names = digest(path.casefold()), hashlib.file_digest(file, "sha256").hexdigest()
+        return [self.root / PRIVATE / "outside" / name for name in names]
+
+    def list_folder(self, folder: str) -> tuple[list[str], bool]:
+        """What the folder holds, subfolders with a slash, and whether an exposed run may have chosen a name."""
+        prefix = f"{resolve_inside(self.root, folder)}/" if folder.strip(" ./") else ""
+        if not (self.root / prefix).is_dir():
+            raise InputError(f"There is no folder {prefix} in the vault. List the top one with an empty folder.")
+        examples: dict[str, str] = {}  # a folder is judged by its first file
+        for path in walk(self.root / prefix, skip="" if prefix else RECORDS.rstrip("/")):
+            examples.setdefault(prefix + "".join(path.partition("/")[:2]), prefix + path)
+        return sorted(examples), any(map(self._may_be_exposed, examples.values()))
 
     def write(self, path: str, text: str, *, version: str | None, exposed: bool) -> Note:
         """Create a note, or replace the version of it that was read."""
@@ -182,16 +206,16 @@ class Vault:
         return matching(path, paths, anywhere=anywhere)
 
     def _may_be_exposed(self, path: str) -> bool:
-        with suppress(InputError):
-            return is_exposed(read_plain(self.root / path, NOTE_LIMIT))
+        with suppress(InputError, OSError):
+            return self.is_exposed(path, read_plain(self.root / path, NOTE_LIMIT) if is_text(path) else "")
         return True
 
-    def _is_record(self, path: str) -> bool:
+    def is_record(self, path: str) -> bool:
         return path.casefold().startswith(RECORDS) or real(self.root / path).is_relative_to(real(self.root / RECORDS))
 
     def _check_writable(self, path: str, text: str, exposed: bool) -> str:
         path = self.resolve(path)
-        if self._is_record(path):
+        if self.is_record(path):
             raise InputError(f"{RECORDS} holds Morrow's own records, which cannot be edited; write under {NOTES}")
         if not is_text(path):
             raise InputError(f"{path} is not a note; end its name with one of {', '.join(TEXT_SUFFIXES)}")

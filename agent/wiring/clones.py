@@ -26,6 +26,7 @@ class CloneParts(PipelineParts):
         """Each built-in toolset, by the name that `tools:` grants."""
         from agent.clones.tool import tools_of
         from agent.clones.toolsets.calendar import ListingTools, TaskTools
+        from agent.clones.toolsets.code import CodeTools
         from agent.clones.toolsets.mail import MailTools, ReplyTools
         from agent.clones.toolsets.memory import MemoryTools
         from agent.clones.toolsets.phone import PhoneTools
@@ -33,21 +34,26 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.spawn import SpawnTools
         from agent.clones.toolsets.vault import VaultTools
         from agent.clones.toolsets.web import PageTools
+        from agent.clones.toolsets.workspace import FileReader, WorkspaceTools
+        from agent.knowledge.vault_files import VaultFiles
         from agent.store.phone import Phone
 
         tasks = TaskTools(self.calendar, self.writer, self.timers, self.flags, self.notices, self.redact, self.clock)
-        vault = VaultTools(self.vault, self.condenser, self.sender, self.redact)
+        reader = FileReader(self.workspaces, self.vault, self.condenser)
+        workspace = tools_of(reader, WorkspaceTools(self.workspaces, VaultFiles(self.vault), self.redact))
         mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
         return {
             "calendar": tools_of(ListingTools(self.calendar, self.other_calendars), tasks),
             "clones": tools_of(SpawnTools(self.flags)),
-            "files": [vault.read_file],
+            "code": [*workspace, *CodeTools(self.code_runner, self.workspaces, self.skills).offered()],
+            "files": tools_of(reader),
             "mail": tools_of(ReplyTools(self._answers), *mail),
             "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
-            "vault": tools_of(vault),
+            "vault": tools_of(reader, VaultTools(self.vault, self.sender, self.redact)),
             "web": tools_of(PageTools(self.settings.verify.private_hosts), *self._search_tools()),
+            "workspace": workspace,
         }
 
     @cached_property
@@ -87,7 +93,14 @@ class CloneParts(PipelineParts):
 
         outsider = OutsiderTools(self.sender, self.notices)
         assignments = Assignments(
-            self._prompts, self.skills, self.memory, self.run_messages, self._answers, outsider, self.redact
+            self._prompts,
+            self.skills,
+            self.memory,
+            self.run_messages,
+            self._answers,
+            outsider,
+            self.workspaces,
+            self.redact,
         )
         toolbox = Toolbox(self.toolsets, self.settings, self.redact)
         loop = CloneLoop(toolbox, Gate(self.redact), self.traces, assignments.for_child)

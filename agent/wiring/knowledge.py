@@ -1,4 +1,4 @@
-"""The vault, the memory and the skills."""
+"""The vault, the memory, the skills and the workspaces."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from agent.knowledge.records import Records
     from agent.knowledge.skills import Skills
     from agent.knowledge.vault import Vault
+    from agent.workspace.code import CodeRunner
+    from agent.workspace.folders import Workspaces
 
 
 class KnowledgeParts(StoreParts):
@@ -38,3 +40,16 @@ class KnowledgeParts(StoreParts):
         from agent.knowledge.skills import Skills
 
         return Skills(self.settings.home / "skills")
+
+    @cached_property
+    def workspaces(self) -> Workspaces:
+        from agent.workspace.folders import Workspaces
+
+        limits = self.code_runner.limits
+        return Workspaces(self.settings.home / "workspaces", limits.disk, limits.files)
+
+    @cached_property
+    def code_runner(self) -> CodeRunner:
+        from agent.workspace.code import CodeRunner
+
+        return CodeRunner(self.settings.home, self.settings.workspace)

@@ -17,7 +17,7 @@ from agent.core.errors import InputError
 
 FORMAT = 1
 MANIFEST, LEDGER = "manifest.json", "ledger.json"
-FOLDERS = ("vault", "skills")
+FOLDERS = ("vault", "skills", "workspaces")
 SECRET_FILES = (".env", "google-token.json")
 FILES = ("state.json", "memory.db", *SECRET_FILES, "morrow.toml")
 MOST_FILES = 500_000

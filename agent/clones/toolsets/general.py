@@ -1,8 +1,8 @@
 """Tools that belong to no toolset."""
 
 from agent.clones.clone import Clone
-from agent.clones.paging import later_page
-from agent.clones.tool import tool
+from agent.clones.paging import WRITTEN_BY_RUN, later_page
+from agent.clones.tool import Result, tool
 from agent.text.catalog import Reason, verbatim
 
 
@@ -14,6 +14,6 @@ def give_up(clone: Clone, reason: str) -> str:
 
 
 @tool(reads="own", read_only=True)  # the first page has exposed the run, if any could
-def read_more(clone: Clone, result: str, page: int) -> str:
+def read_more(clone: Clone, result: str, page: int) -> Result:
     """Another page of a cut result."""
-    return later_page(clone.attempt, result, page)
+    return Result(later_page(clone.attempt, result, page), written_by_run=result.startswith(WRITTEN_BY_RUN))

@@ -28,6 +28,7 @@ from agent.core.settings.providers import (
 from agent.core.settings.schedule import Loop, Plan, Redis
 from agent.core.settings.sources import Memory, Phone, Search, Verify, Weather
 from agent.core.settings.web import Web
+from agent.core.settings.workspace import WorkspaceLimits
 from agent.text.catalog import Reason, translate
 
 __all__ = ["ADDRESS", "Loop", "McpServer", "Price", "Settings", "Tier", "Web"]
@@ -44,6 +45,7 @@ class Settings(Section):
     loop: Loop = Loop()
     plan: Plan = Plan()
     clones: Clones = Clones()
+    workspace: WorkspaceLimits = WorkspaceLimits()
     budget: Budget = Budget()
     mail: Mail = Mail()
     memory: Memory = Memory()

@@ -14,7 +14,9 @@ from agent.core.settings.fields import (
     WebUrl,
 )
 
-TOOLSETS = ("calendar", "clones", "files", "mail", "memory", "phone", "skills", "vault", "web")
+_RESERVED_NAMES = ("calendar", "clones", "files", "mail", "memory", "phone", "skills", "vault", "web")
+# An MCP server could have one of the newer names before the toolset did. It keeps the name, and hides the toolset.
+TOOLSETS = tuple(sorted((*_RESERVED_NAMES, "code", "workspace")))
 
 
 class Clones(Section):
@@ -41,6 +43,6 @@ class McpServer(Section):
 
 
 def check_server_name(name: str) -> str:
-    if name.lower() in TOOLSETS or not re.fullmatch(r"[A-Za-z0-9_-]{1,24}", name):
+    if name.lower() in _RESERVED_NAMES or not re.fullmatch(r"[A-Za-z0-9_-]{1,24}", name):
         raise ValueError("a server's name is up to 24 letters, digits, - or _, and not that of a built-in toolset")
     return name.lower()

@@ -1,0 +1,97 @@
+"""Run a model's Python or shell in a workspace: confined, or not at all."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from agent.core.settings.workspace import WorkspaceLimits
+from agent.text.catalog import Reason, reason
+from agent.workspace.folders import FileInfo, Workspace, remove_all
+from agent.workspace.jobs import Job, JobResult, Limits, always_readable, run_job
+from agent.workspace.self_check import confinement_problem
+from agent.workspace.usage import walk
+
+Language = Literal["python", "shell"]
+
+# scripts/code-libraries.sh fills this folder. Morrow imports nothing from it, so it can arrive while Morrow runs.
+LIBRARIES = Path(sys.prefix, "code-libraries")
+_LIBRARY_NAMES = {
+    "pandas": "pandas",
+    "matplotlib": "matplotlib",
+    "openpyxl": "openpyxl",
+    "docx": "python-docx",
+    "pptx": "python-pptx",
+    "reportlab": "reportlab",
+}
+_CHINESE_FONT = "share/fonts/wqy-microhei.ttc"
+
+
+@dataclass(frozen=True)
+class CodeResult:
+    job: JobResult
+    changed: list[FileInfo]
+    deleted: list[str]
+
+
+class CodeRunner:
+    def __init__(self, home: Path, settings: WorkspaceLimits, libraries: Path = LIBRARIES) -> None:
+        self._home = home
+        self._libraries = libraries
+        self.limits = Limits(
+            seconds=settings.code_seconds,
+            memory=settings.code_memory_megabytes * 2**20,
+            disk=settings.megabytes * 2**20,
+        )
+
+    def problem(self) -> Reason | None:
+        """Why no code can be run here, and how to mend it."""
+        for folder in (*always_readable(), str(self._libraries)):
+            if self._home.resolve().is_relative_to(Path(folder).resolve()):
+                return reason("workspace.home_is_readable", folder=folder)
+        return confinement_problem()
+
+    def libraries(self) -> list[str]:
+        return [name for module, name in _LIBRARY_NAMES.items() if (self._libraries / module).is_dir()]
+
+    def has_chinese_font(self) -> bool:
+        return (self._libraries / _CHINESE_FONT).exists()
+
+    def run(
+        self, workspace: Workspace, code: str, language: Language, readable: Sequence[Path], cancel: threading.Event
+    ) -> CodeResult:
+        scratch = workspace.root / "scratch"
+        with workspace.lock():
+            remove_all(filter(Path.exists, [scratch]))  # a killed worker leaves one
+            scratch.mkdir()
+            script = scratch / ("job.py" if language == "python" else "job.sh")
+            script.write_text(code, encoding="utf-8", errors="replace")
+            command = [sys.executable if language == "python" else "/bin/sh", str(script)]
+            before, entries = workspace.files(), {path for path, _, _ in walk(workspace.folder)}
+            job = Job(
+                command,
+                workspace.folder,
+                scratch,
+                [self._libraries, *readable],
+                self._environment(workspace),
+                self.limits,
+            )
+            result = run_job(job, cancel)
+            # Left in place, what a job added past the limit would stop every later job.
+            overflow = [path for path, _, _ in walk(workspace.folder)] if result.exceeded in ("disk", "files") else []
+            remove_all([scratch, *(path for path in overflow if path not in entries)])
+            after = workspace.files()
+        left, unchanged = {file.path for file in after}, set(before)
+        changed = [file for file in after if file not in unchanged]
+        return CodeResult(result, changed, [file.path for file in before if file.path not in left])
+
+    def _environment(self, workspace: Workspace) -> dict[str, str]:
+        return {
+            "PYTHONPATH": f"{self._libraries}:{workspace.folder}",
+            "XDG_DATA_HOME": str(self._libraries / "share"),  # where matplotlib looks for fonts
+            "MATPLOTLIBRC": str(self._libraries / "share"),
+            "MPLBACKEND": "agg",
+            **({"CHINESE_FONT": str(self._libraries / _CHINESE_FONT)} if self.has_chinese_font() else {}),
+        }
