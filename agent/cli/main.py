@@ -33,6 +33,8 @@ COMMANDS = {
     "spend": ("spend", "Show what the model has cost."),
     "backup": ("backup", "Write the home and the ledger to one archive."),
     "restore": ("backup", "Restore a backup."),
+    "take-over": ("recover", "Make this install the one that works."),
+    "accept-loss": ("recover", "Go on without a lost memory or vault."),
     "alert": ("alert", "Try the alert routes."),
     "watchdog": ("watchdog", "Watch Morrow from another host."),
     "web": ("web", "Run the web app and the watcher alone."),

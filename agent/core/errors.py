@@ -32,6 +32,14 @@ class SignedOut(Outage):
         self.account = account or service.lower()  # the name of its line in health
 
 
+class Halted(Outage):
+    """Morrow must not go on: its clock is wrong, or another install holds the account."""
+
+    def __init__(self, cause: Reason, fix: Reason) -> None:
+        super().__init__("Halted", f"{cause.words('en')} {fix.words('en')}", fix=fix)
+        self.reason = cause
+
+
 class Rejected(Exception):
     """The service understood the request and will never accept it."""
 

@@ -1,7 +1,6 @@
 """A run: one piece of owed work with a stable id."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -228,9 +227,6 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     def _with(self, **changes: object) -> "Run":
         return self.model_copy(update=changes)
 
-    def but(self, **changes: object) -> "Run":  # shim
-        return self._with(**changes)
-
 
 Transition = Callable[[Run], Run]
 
@@ -252,14 +248,3 @@ def task_id(event_id: str, start: datetime) -> str:
 def stable_key(*parts: object) -> str:
     """32 hex digits, which every calendar accepts as an event's id."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:32]
-
-
-def has_room(lane: Lane, busy: Counter[str], slots: int) -> bool:  # shim
-    """Tasks leave one slot for the owner's mail, and the two together leave one for the planner."""
-    if lane not in CLONE_LANES:
-        return not busy[lane]
-    if lane == "task" and busy["task"] >= slots - 2:
-        return False
-    if lane != "plan" and busy["task"] + busy["mail"] >= slots - 1:
-        return False
-    return sum(busy[each] for each in CLONE_LANES) < slots

@@ -9,14 +9,21 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
+from agent.text.catalog import reason
 
-FORMAT = 1
+FORMAT = 2
 
 
 class State(BaseModel):
     format: int = FORMAT
     installed: AwareDatetime | None = None
+    clock_unchecked: bool = False  # `installed` comes from a clock that no server has confirmed
     has_ledger: bool = False
+    ledger_position: int = 0  # Redis must be at least this far on
+    install_names: list[str] = []  # the latest that this install has recorded on the server
+    needs_new_name: bool = False
+    take_over: bool = False  # the owner wants this install to hold the account, whichever does now
+    store_ids: dict[str, str] = {}  # of the memory and the vault
     address: str = ""  # Morrow's own Google account
     paused: bool = False
     paused_until: AwareDatetime | None = None
@@ -37,7 +44,7 @@ class StateFile:
         except ValidationError:
             raise InputError(
                 f"{self.path} is damaged and has been left as it is. Restore it from a backup, or move it away: "
-                "Morrow then starts from the present, unpaused, and repeats nothing."
+                "Morrow then rebuilds it from the ledger, and repeats nothing."
             ) from None
         if state.format > FORMAT:
             raise InputError(f"{self.path} was written by a newer Morrow (format {state.format}). Upgrade Morrow.")
@@ -48,26 +55,31 @@ class StateFile:
         """Assign to the state's fields inside the block. It is locked meanwhile, and saved at the end."""
         from filelock import FileLock  # slow to import, and most commands only read
 
-        with FileLock(self.path.with_name(".state.lock")):
-            state = self.read()
-            yield state
-            write_text(self.path, state.model_dump_json(indent=2))
-
-    def change(self, **changes: object) -> State:  # shim
-        with self.edit() as state:
-            for name, value in changes.items():
-                setattr(state, name, value)
-        return state
+        try:
+            with FileLock(self.path.with_name(".state.lock")):
+                state = self.read()
+                yield state
+                state.format = FORMAT
+                write_text(self.path, state.model_dump_json(indent=2))
+        except OSError as error:
+            cause = error.strerror or type(error).__name__
+            raise InputError(reason("recovery.state_unwritable", path=str(self.path), cause=cause)) from None
 
     def remember_address(self, address: str) -> str:
         with self.edit() as state:
             state.address = address
         return address
 
+    def request_take_over(self) -> None:
+        with self.edit() as state:
+            state.take_over = True
+
     def installed(self, now: datetime) -> datetime:
         """When Morrow first started here, which is now if it never has."""
         known = self.read().installed
         if known is None:
             with self.edit() as state:
-                known = state.installed = state.installed or now
+                if state.installed is None:
+                    state.installed, state.clock_unchecked = now, True
+                known = state.installed
         return known

@@ -53,6 +53,7 @@ class GoogleSession:
     def __init__(self, settings: Settings) -> None:
         self._root_url = settings.google.root_url
         self._transport = Transport(settings.google.timeout_seconds)
+        self.last_date = ""  # the Date header of the latest good answer
         self.tokens = Tokens(settings.token_file, settings.google.token_url, self._transport)
 
     def resource(self, path: str) -> Any:
@@ -87,6 +88,7 @@ class GoogleSession:
             answer = self._send(request)
         if not 200 <= answer.status < 300:
             raise failure(_service(request), answer.status, answer.content, answer.retry_after)
+        self.last_date = answer.date
         may_be_empty = shape is Nothing or answer.status == 204
         try:
             return shape.model_validate({} if may_be_empty and not answer.content else json.loads(answer.content))

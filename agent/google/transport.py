@@ -22,6 +22,7 @@ class Answer:
     status: int
     content: bytes
     retry_after: float
+    date: str  # the server's time, as its header gives it
 
 
 class Transport:
@@ -57,7 +58,7 @@ class Transport:
         except (OSError, urllib3.exceptions.HTTPError) as error:
             raise TransientError(service, f"the connection failed ({type(error).__name__})") from None
         wait = seconds_to_wait(response.headers.get("Retry-After", ""), system_clock())
-        return Answer(response.status_code, bytes(content), wait)
+        return Answer(response.status_code, bytes(content), wait, response.headers.get("Date", ""))
 
     def _client(self) -> requests.Session:
         if getattr(self._local, "pid", None) != os.getpid():

@@ -11,6 +11,7 @@ from agent.core.settings import Settings
 from agent.messaging.channels import Channels
 from agent.messaging.threads import Threads, Turn
 from agent.store.connection import Store, Transaction
+from agent.store.install import LedgerPosition
 from agent.store.leases import Leases
 from agent.store.notices import Notices
 from agent.store.table import Table
@@ -34,13 +35,20 @@ def _refusal_is_final() -> Iterator[None]:
 
 class Outbox:
     def __init__(
-        self, store: Store, outgoing: Table[OutgoingMessage], threads: Threads, channels: Channels, settings: Settings
+        self,
+        store: Store,
+        outgoing: Table[OutgoingMessage],
+        threads: Threads,
+        channels: Channels,
+        settings: Settings,
+        position: LedgerPosition,
     ) -> None:
         self._store = store
         self._outgoing = outgoing
         self._threads = threads
         self._channels = channels
         self._settings = settings
+        self._position = position
         self._leases = Leases(store, settings.lease)
         self._notices = Notices(store)
 
@@ -103,9 +111,11 @@ class Outbox:
         current = self._outgoing.update(message.key, lambda each: each.begin_send(self._store.clock()))
         if current is None:
             return None
+        self._position.advance()  # a Redis that loses the record of this send is then noticed
         with _refusal_is_final():
             sent = channel.send(current.draft_id)
-        return self._conclude(current, sent or channel.fate(current))
+        self._conclude(current, sent or channel.fate(current))
+        return self._position.advance()
 
     def _prepare(self, channel: Channel, message: OutgoingMessage) -> None:
         with _refusal_is_final():

@@ -1,8 +1,7 @@
 """The calendar sense: open a run for every event that has come due, and end those that are too late."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from agent.agenda.listing import is_outside
 from agent.agenda.markers import edition_of, provenance_of
@@ -14,7 +13,6 @@ from agent.core.errors import InputError, Outage
 from agent.core.grant import LEAST
 from agent.core.log import describe, log
 from agent.core.run import Run
-from agent.pipeline.look_back import LONGEST_LOOK_BACK as LONGEST_LOOK_BACK  # shim
 from agent.pipeline.look_back import LookBack
 from agent.pipeline.task_review import TaskReview
 from agent.store.ledger import Ledger
@@ -33,6 +31,7 @@ class CalendarSense:
         review: TaskReview,
         late: timedelta,
         clock: Clock,
+        check_listing: Callable[[datetime], None],
     ) -> None:
         self._calendar = calendar
         self._ledger = ledger
@@ -41,10 +40,12 @@ class CalendarSense:
         self._review = review
         self._late = late
         self._clock = clock
+        self._check_listing = check_listing
 
     def sense(self) -> None:
         now = self._clock()
         events = self._calendar.events(self._look_back.start(now) - _MARGIN, now + _MARGIN)
+        self._check_listing(now)
         complete = self.open_due(events, now)
         if complete:
             self._look_back.advance(now)
@@ -106,15 +107,3 @@ def _may_reopen(last: Run, event: Event, seen: datetime) -> bool:
     if last.ended is None or last.ended > seen:
         return False
     return last.outcome == "cancelled" or (last.outcome == "refused" and last.edition != edition_of(event))
-
-
-def sense_calendar(services: Any) -> None:  # shim
-    services.calendar_sense.sense()
-
-
-def earliest(services: Any) -> Any:  # shim
-    return services.calendar_sense.earliest()
-
-
-def open_due(services: Any, events: Sequence[Event], seen: datetime) -> Any:  # shim
-    return services.calendar_sense.open_due(events, seen)

@@ -26,8 +26,11 @@ def is_unchanged(calendar: Calendar, event_id: str, edition: str) -> bool:
     return event is not None and not event.deleted and edition_of(event) == edition
 
 
-def deliver_queued(outbox: Outbox, channel: str, is_unchanged: IsUnchanged) -> None:
+def deliver_queued(
+    outbox: Outbox, channel: str, is_unchanged: IsUnchanged, check_before_acting: Callable[[], None]
+) -> None:
     def deliver(message: OutgoingMessage) -> None:
+        check_before_acting()
         outbox.deliver(message.key, lambda each: is_unchanged(each.event_id, each.edition))
 
     process_each(outbox.queued(channel), deliver, "delivering a message", reraise=Exception)

@@ -22,12 +22,14 @@ class Step:
     run: Callable[[], object]
     is_due: Callable[[], bool] = lambda: True  # asked at every tick
     opens_runs: bool = True  # the runs are woken as soon as it ends
+    lists_calendar: bool = False  # the listing then tells the server's time and which install holds the account
 
 
 class StepRunner:
     def __init__(
         self,
         steps: Mapping[str, Step],
+        check_continuity: Callable[[bool], None],
         waker: Waker,
         leases: Leases,
         flags: Flags,
@@ -36,6 +38,7 @@ class StepRunner:
         enqueue: Enqueue,
     ) -> None:
         self._steps = steps
+        self._check_continuity = check_continuity
         self._waker = waker
         self._leases = leases
         self._flags = flags
@@ -60,6 +63,7 @@ class StepRunner:
 
     def _try(self, name: str) -> bool:
         try:
+            self._check_continuity(self._steps[name].lists_calendar)
             self._steps[name].run()
         except Exception as error:
             trouble = Trouble.of(error)

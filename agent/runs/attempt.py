@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
@@ -19,9 +19,6 @@ from agent.store.ledger import Ledger
 from agent.store.progress import Effect, Progress
 from agent.text.catalog import Reason, verbatim
 
-if TYPE_CHECKING:
-    from agent.wiring import Services
-
 T = TypeVar("T")
 # Clones share an attempt and run at the same time, each as an asyncio task with its own value of this.
 acting_clone = ContextVar("acting_clone", default="")
@@ -29,8 +26,6 @@ _LEASES_TO_WAIT_FOR_REDIS = 10
 
 
 class Attempt:
-    services: "Services"  # shim
-
     def __init__(
         self,
         run: Run,
@@ -58,12 +53,9 @@ class Attempt:
         backoff = wait_exponential(multiplier=0.05, max=1)
         return Retrying(retry=retry_if_exception_type(Outage), stop=limit, wait=backoff, reraise=True)(write)
 
-    def save(self, transition: Transition = lambda run: run, **changes: object) -> None:  # shim: **changes
-        def change(run: Run) -> Run:
-            return transition(run).but(**changes)
-
-        if change(self.run) != self.run:
-            self.run = self.with_retries(lambda: self._ledger.save(self.lease, change))
+    def save(self, transition: Transition) -> None:
+        if transition(self.run) != self.run:
+            self.run = self.with_retries(lambda: self._ledger.save(self.lease, transition))
 
     def release(self, transition: Transition) -> None:
         """Save the last change and give the lease back."""
@@ -101,6 +93,7 @@ class Attempt:
         exposed, clone = effect.exposed or self.run.grant.exposed, effect.clone or acting_clone.get()
         noted = effect.model_copy(update={"exposed": exposed, "run": self.run.id, "clone": clone})
         self.with_retries(lambda: self._progress.save_effect(self.lease, self.run.keys, key, noted))
+        self.with_retries(self._guard.note_effect)
 
     def once(self, key: str, kind: str, summary: str | Reason, do: Callable[[], str]) -> str:
         """Cause an effect whose key makes it safe to repeat after a crash."""
@@ -127,8 +120,6 @@ class Attempt:
 class Attempts:
     """Begins attempts."""
 
-    services: "Services"  # shim
-
     def __init__(
         self, ledger: Ledger, leases: Leases, progress: Progress, guard: EffectGuard, settings: Settings, clock: Clock
     ) -> None:
@@ -148,9 +139,7 @@ class Attempts:
             verdict = admission(run, Capacity(self._clock(), clones.slots * clones.workers, leases))
             return run.lane in lanes and verdict in ("ready", "too late")
 
-        taken = self._ledger.take_if(run_id, may_start)
+        taken = self._ledger.take_if(run_id, may_start) if self._guard.may_begin() else None
         if taken is None:
             return None
-        attempt = Attempt(*taken, self._ledger, self._leases, self._progress, self._guard, self._settings)
-        attempt.services = self.services  # shim
-        return attempt
+        return Attempt(*taken, self._ledger, self._leases, self._progress, self._guard, self._settings)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Outage, Rejected
@@ -151,7 +150,3 @@ class Executor:
         self._runner.clean_up(transition(attempt.run))
         cost = self._spend.of_run(attempt.run.id)
         attempt.release(lambda run: transition(run).record_usage(elapsed_ms, cost).redacted(self._redact))
-
-
-def execute_run(services: Any, run_id: str, work: Work, lanes: Collection[Lane] = CLONE_LANES) -> None:  # shim
-    services.executor.execute(run_id, work, lanes)

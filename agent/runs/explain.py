@@ -16,6 +16,7 @@ from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.policy.admission import Capacity, admission
 from agent.runs.retry import obstacle
+from agent.store.install import InstallRecords
 from agent.store.leases import Leases
 from agent.store.ledger import Ledger
 from agent.store.progress import Progress
@@ -65,14 +66,25 @@ def is_alive(vitals: Vitals, name: str, tick: timedelta, now: datetime) -> bool:
 class Standings:
     """Puts the verdict on an owed run into words."""
 
-    def __init__(self, leases: Leases, vitals: Vitals, state: StateFile, settings: Settings, clock: Clock) -> None:
+    def __init__(
+        self,
+        leases: Leases,
+        vitals: Vitals,
+        state: StateFile,
+        records: InstallRecords,
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
         self._leases = leases
+        self._records = records
         self._vitals = vitals
         self._state = state
         self._settings = settings
         self._clock = clock
 
     def of(self, run: Run) -> Standing:
+        if (check := self._records.last_check()) and check.cause:
+            return Standing("held", f"It is waiting. {check.cause.words('en')}")
         now, state, leases = self._clock(), self._state.read(), self._leases.live()
         hold, clones, zone = self._vitals.holding_off("model"), self._settings.clones, self._settings.zone
         capacity = Capacity(now, clones.slots * clones.workers, leases, state.is_paused(now), hold is not None)

@@ -1,10 +1,8 @@
 """The exceptions that stop an attempt early. Tools let them pass."""
 
 from datetime import datetime
-from typing import Any
 
 from agent.core.run import Outcome, Run
-from agent.store.format_1 import reason_for
 from agent.text.catalog import Reason, verbatim
 
 
@@ -26,10 +24,6 @@ class Ended(Interrupt):
             return run.finish(self.reason.words("en"), now, quiet=self.quiet)
         return run.end(self.outcome, self.reason, now, quiet=self.quiet)
 
-    def changes(self, now: datetime) -> dict[str, Any]:  # shim
-        said = {"result": self.reason.words("en")} if self.outcome == "done" else {"error_reason": self.reason}
-        return {"outcome": self.outcome, **said, "quiet": self.quiet, "ended": now, "wait_reason": None}
-
 
 class AlreadySettled(Ended):
     """A stamp or a handled mark shows that the run ended and was settled, in a ledger that is gone."""
@@ -37,14 +31,11 @@ class AlreadySettled(Ended):
     def apply(self, run: Run, now: datetime) -> Run:
         return super().apply(run, now).settle()
 
-    def changes(self, now: datetime) -> dict[str, Any]:  # shim
-        return super().changes(now) | {"settled": True}
-
 
 class Waiting(Interrupt):
     """The run stays owed, and this attempt does not count."""
 
-    def __init__(self, reason: Reason | str, until: datetime | None = None) -> None:
+    def __init__(self, reason: Reason, until: datetime | None = None) -> None:
         super().__init__("waiting")
-        self.reason = reason_for(reason) if isinstance(reason, str) else reason  # shim: str
+        self.reason = reason
         self.until = until

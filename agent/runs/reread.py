@@ -61,7 +61,7 @@ def follow_task(run: Run, task: Task, now: datetime) -> Run:
     )
 
 
-def too_late(run: Run, settings: object = None) -> Ended:  # shim: settings
+def too_late(run: Run) -> Ended:
     cause = run.wait_reason
     return Ended("missed", reason("runs.too_late_because", cause=cause) if cause else reason("runs.too_late"))
 
@@ -73,7 +73,3 @@ def lost_track() -> Ended:
 def ended_earlier(outcome: Outcome, settings: Settings) -> AlreadySettled:
     why = reason("runs.ended_earlier")
     return AlreadySettled(outcome, settings.translate(why) if outcome == "done" else why, quiet=True)
-
-
-def finished_earlier(settings: Settings) -> str:  # shim
-    return settings.translate("runs.ended_earlier")

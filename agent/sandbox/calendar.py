@@ -49,6 +49,7 @@ def place(event: Event) -> Place:
 class Calendar:
     def __init__(self, id: str, summary: str, zone: str, role: str, clock: Clock) -> None:
         self.id, self.summary, self.zone, self.role = id, summary, read_zone(zone), role
+        self.description = ""
         self.acl: dict[str, Json] = {}
         self.stored: dict[str, Event] = {}
         self._clock = clock

@@ -29,6 +29,7 @@ class CalendarApi:
             Route("calendar.events.delete", "DELETE", f"{one}/events/([^/]+)", self._delete),
             Route("calendar.calendars.insert", "POST", "/calendar/v3/calendars", self._create),
             Route("calendar.calendars.get", "GET", one, lambda _, id: _about(self._calendar(id))),
+            Route("calendar.calendars.patch", "PATCH", one, self._describe),
             Route("calendar.acl.list", "GET", f"{one}/acl", self._rules),
             Route("calendar.acl.insert", "POST", f"{one}/acl", self._share),
             Route("calendar.calendarList.list", "GET", listed, self._entries),
@@ -47,8 +48,8 @@ class CalendarApi:
     def _list(self, request: Request, calendar_id: str) -> Json:
         calendar, query = self._calendar(calendar_id), _query(request)
         size = min(request.page_size(DEFAULT_PAGE, MAX_PAGE), self._calendars.page_size or MAX_PAGE)
-        page: Json = {"kind": "calendar#events", "summary": calendar.summary, "timeZone": calendar.zone.key}
-        page |= {"accessRole": calendar.role, "items": []}
+        page = {key: value for key, value in _about(calendar).items() if key != "id"}
+        page |= {"kind": "calendar#events", "accessRole": calendar.role, "items": []}
         token = request.param("pageToken", f"{EARLIEST.isoformat()}|")
         if self._calendars.empty_pages and not token.startswith("!"):
             return page | {"nextPageToken": f"!{token}"}
@@ -92,6 +93,11 @@ class CalendarApi:
         id = f"{secrets.token_hex(16)}@group.calendar.google.com"
         return _about(self._calendars.create(id, body["summary"], body.get("timeZone", "UTC")))
 
+    def _describe(self, request: Request, calendar_id: str) -> Json:
+        calendar = self._calendar(calendar_id, "owner")
+        calendar.description = request.json().get("description", calendar.description)
+        return _about(calendar)
+
     def _rules(self, request: Request, calendar_id: str) -> Json:
         return {"kind": "calendar#acl", "items": list(self._calendar(calendar_id, "writer").acl.values())}
 
@@ -116,7 +122,8 @@ class CalendarApi:
 
 
 def _about(calendar: Calendar) -> Json:
-    return {"kind": "calendar#calendar", "id": calendar.id, "summary": calendar.summary, "timeZone": calendar.zone.key}
+    about = {"kind": "calendar#calendar", "id": calendar.id, "summary": calendar.summary, "timeZone": calendar.zone.key}
+    return about | {"description": calendar.description} if calendar.description else about
 
 
 def _writable(request: Request) -> Json:

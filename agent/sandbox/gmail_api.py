@@ -32,6 +32,7 @@ class GmailApi:
             self._route("threads.get", "GET", "threads/([^/]+)", 40, self._thread),
             self._route("labels.list", "GET", "labels", 1, self._labels),
             self._route("labels.create", "POST", "labels", 5, self._create_label),
+            self._route("labels.patch", "PATCH", "labels/([^/]+)", 5, self._rename_label),
             self._route("drafts.create", "POST", "drafts", 10, self._create_draft),
             self._route("drafts.list", "GET", "drafts", 5, self._drafts),
             self._route("drafts.send", "POST", "drafts/send", 100, self._send_draft),
@@ -113,12 +114,22 @@ class GmailApi:
         return {"labels": [_label(id, name) for id, name in self._gmail.label_names.items()]}
 
     def _create_label(self, request: Request) -> Json:
-        name = request.json().get("name", "").strip()
+        name = self._free_name(request)
+        return _label(self._gmail.label_id(name), name)
+
+    def _rename_label(self, request: Request, id: str) -> Json:
+        if id not in self._gmail.label_names or id in SYSTEM_LABELS:
+            raise Refusal(404, "Requested entity was not found.")
+        self._gmail.label_names[id] = self._free_name(request)
+        return _label(id, self._gmail.label_names[id])
+
+    def _free_name(self, request: Request) -> str:
+        name: str = request.json().get("name", "").strip()
         if not name or name.upper() in SYSTEM_LABELS:
             raise Refusal(400, "Invalid label name", "invalidArgument")
         if name.lower() in map(str.lower, self._gmail.label_names.values()):
             raise Refusal(409, "Label name exists or conflicts", "aborted")
-        return _label(self._gmail.label_id(name), name)
+        return name
 
     def _send(self, request: Request) -> Json:
         return _brief(self._gmail.send(*_message(request.json())))

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from http.client import responses
 from pathlib import Path
 from typing import Self
@@ -182,7 +183,9 @@ class Sandbox(Web):
         except Exception as error:
             traceback.print_exc()  # Most often a mistake in a script, which its author needs to see.
             response = worded(route.name, Refusal(500, f"The sandbox raised {type(error).__name__}"))
-        call.status = response.status if response else None
+        if response:
+            call.status = response.status
+            response.headers.setdefault("Date", format_datetime(self.clock().astimezone(UTC), usegmt=True))
         return response
 
     def _troubled(self, route: Route, request: Request, groups: list[str]) -> Response | None:

@@ -22,13 +22,13 @@ def upgrade_run(raw: str) -> Run | None:
         fields = dict(json.loads(raw))
         for old, new in (("error", "error_reason"), ("waiting", "wait_reason")):
             if sentence := fields.pop(old, ""):
-                fields[new] = reason_for(str(sentence))
+                fields[new] = _reason_for(str(sentence))
         return Run.model_validate(fields)
     except (TypeError, ValueError):
         return None
 
 
-def reason_for(sentence: str) -> Reason:
+def _reason_for(sentence: str) -> Reason:
     if sentence.startswith("watching: "):
         return reason(WATCHING, evidence=sentence.removeprefix("watching: "))
     return _SENTENCES.get(sentence) or verbatim(sentence)

@@ -32,10 +32,6 @@ def _decoded(raw: str | None) -> Run | None:
         return upgrade_run(raw or "")
 
 
-def _same(run: Run) -> Run:  # shim
-    return run
-
-
 class Ledger:
     def __init__(self, store: Store, leases: Leases) -> None:
         self._store = store
@@ -47,6 +43,10 @@ class Ledger:
         if stored and stored.isdecimal() and int(stored) > FORMAT:
             raise InputError(f"The ledger in Redis was written by a newer Morrow (format {stored}). Upgrade Morrow.")
         return stored is not None
+
+    def is_current(self) -> bool:
+        """It exists, and is marked with this release's format."""
+        return self._store.get("format") == str(FORMAT)
 
     def create(self) -> None:
         """Also marks an older ledger as this format, so that an older release refuses it. Runs upgrade when read."""
@@ -114,6 +114,11 @@ class Ledger:
         run_ids = self._store.call("ZREVRANGEBYSCORE", _ENDED, newest, oldest, "LIMIT", skip, limit)
         return [run for run in self.many(run_ids) if run]
 
+    def first_opened(self) -> datetime | None:
+        """The earliest time at which the kept runs show Morrow at work."""
+        runs = [*self.owed(), *self.ended(limit=-1)]
+        return min((run.due if run.message_id else run.opened for run in runs), default=None)
+
     def open(self, run: Run) -> bool:
         """Record a run, owed or already ended, unless its id is known."""
         return self._store.transact(lambda transaction: self._add(transaction, run))
@@ -147,9 +152,7 @@ class Ledger:
 
         return self._store.transact(decide)
 
-    def save(
-        self, lease: Lease, transition: Transition = _same, *, release: bool = False, **changes: object
-    ) -> Run:  # shim: **changes
+    def save(self, lease: Lease, transition: Transition, *, release: bool = False) -> Run:
         """Change the leased run. Raises LeaseLost when it is no longer the caller's."""
 
         def decide(transaction: Transaction) -> Run:
@@ -157,7 +160,7 @@ class Ledger:
             run = self._read(transaction, lease.holder)
             if run is None or run.outcome:
                 raise LeaseLost
-            run = transition(run).but(**changes)
+            run = transition(run)
             self._write(transaction, run)
             if release:
                 self._leases.give_back(transaction, lease)
@@ -165,24 +168,33 @@ class Ledger:
 
         return self._store.transact(decide)
 
-    def change_unleased(self, run: Run, transition: Transition = _same, **changes: object) -> bool:  # shim: **changes
+    def change_unleased(self, run: Run, transition: Transition) -> bool:
         """Change an owed run that nobody is working on, unless it has moved on since it was read."""
 
         def decide(transaction: Transaction) -> bool:
             lease = self._leases.live(transaction).get(run.subject)
             if self._read(transaction, run.id) != run or run.outcome or (lease and lease.holder == run.id):
                 return False
-            self._write(transaction, transition(run).but(**changes))
+            self._write(transaction, transition(run))
             return True
 
         return self._store.transact(decide)
 
-    def note(self, run_id: str, transition: Transition = _same, **changes: object) -> None:  # shim: **changes
+    def note(self, run_id: str, transition: Transition) -> None:
         """Record how settling an ended run went."""
 
         def decide(transaction: Transaction) -> None:
             if (run := self._read(transaction, run_id)) and run.outcome:
-                self._write(transaction, transition(run).but(**changes))
+                self._write(transaction, transition(run))
+
+        self._store.transact(decide)
+
+    def forget(self, run_id: str) -> None:
+        """Remove an owed run, so that it can be opened anew."""
+
+        def decide(transaction: Transaction) -> None:
+            transaction.write("ZREM", _OWED, run_id)
+            transaction.write("DEL", f"run:{run_id}")
 
         self._store.transact(decide)
 

@@ -1,6 +1,5 @@
 """All of Morrow's keys at one instant, as plain JSON that any release of Redis can take back."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -87,15 +86,6 @@ class WholeStore(Store):
             for key, entry in snapshot.keys.items():
                 _write(pipe, PREFIX + key, entry)
             pipe.execute()
-
-    def forget(self, keys: Iterable[str]) -> None:
-        with _as_outage():
-            for key in keys:
-                self._redis.delete(PREFIX + key)
-
-    def forget_owed_run(self, run_id: str) -> None:
-        self.call("ZREM", "runs:owed", run_id)
-        self.forget([f"run:{run_id}"])
 
     def has_other_clients(self) -> bool:
         """Whether anyone else is connected to this database. True when Redis will not say."""

@@ -18,7 +18,6 @@ class Record(Protocol):
     @property
     def is_open(self) -> bool: ...
     def model_dump_json(self) -> str: ...
-    def model_copy(self, *, update: dict[str, object]) -> Self: ...
     @classmethod
     def model_validate_json(cls, json_data: str, /) -> Self: ...
 
@@ -87,11 +86,6 @@ class Table(Generic[R]):
             return changed
 
         return self._store.transact(decide)
-
-    def change(  # shim
-        self, key: str, when: Callable[[R], bool] = lambda record: record.is_open, **changes: object
-    ) -> R | None:
-        return self.update(key, lambda record: record.model_copy(update=changes), when)
 
     def _decoded(self, raw: str | None) -> R | None:
         try:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel, ValidationError
 
-from agent.core.errors import InputError, Outage, Rejected, SignedOut
+from agent.core.errors import Halted, InputError, Outage, Rejected, SignedOut
 from agent.core.log import describe
 from agent.store.connection import Store
 from agent.store.flags import Flag, Flags
@@ -23,15 +23,13 @@ class Trouble(BaseModel, frozen=True):
     def of(cls, error: Exception) -> "Trouble":
         if isinstance(error, InputError):
             return cls(cause=error.reason)
+        if isinstance(error, Halted):
+            return cls(cause=error.reason, fix=error.fix)
         return cls(
             cause=verbatim(str(error) if isinstance(error, Rejected) else describe(error)),
             fix=error.fix if isinstance(error, Outage) else None,
             refused_by=error.account if isinstance(error, SignedOut) else "",
         )
-
-    @property
-    def value(self) -> str:  # shim
-        return self.cause.words("en")
 
 
 class Vitals:

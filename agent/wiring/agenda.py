@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agent.agenda.timers import Timers
     from agent.agenda.warnings import EventWarnings
     from agent.agenda.writer import EventWriter
+    from agent.calendars.caldav.collection import CalDavCollection
     from agent.calendars.ical.calendar import IcalCalendar
     from agent.calendars.ical.collection import Collection
     from agent.calendars.ical.properties import SignedProperties
@@ -27,12 +28,17 @@ class AgendaParts(MessagingParts):
 
             return GoogleCalendar(self.google, self.settings)
         if caldav := self.settings.caldav:
-            from agent.calendars.caldav.collection import CalDavCollection
-
-            return self._ical_calendar(CalDavCollection(caldav), caldav.url)
+            return self._ical_calendar(self.caldav_collection, caldav.url)
         from agent.calendars.builtin.collection import FolderCollection
 
         return self._ical_calendar(FolderCollection(self.settings.home), "built-in")
+
+    @cached_property
+    def caldav_collection(self) -> CalDavCollection:
+        from agent.calendars.caldav.collection import CalDavCollection
+
+        assert self.settings.caldav
+        return CalDavCollection(self.settings.caldav)
 
     def _ical_calendar(self, collection: Collection, address: str) -> IcalCalendar:
         from agent.calendars.ical.calendar import IcalCalendar

@@ -24,7 +24,9 @@ class CalendarSteps(WatchParts):
         look_back = LookBack(self.flags, self.state, late, self.clock)
         repeats = RepeatCheck(self.calendar, self.ledger, self.flags, self.notices, self.settings)
         review = TaskReview(self.ledger, self.calendar, self.task_reader, self.pause, self.settings, self.clock)
-        return CalendarSense(self.calendar, self.ledger, look_back, repeats, review, late, self.clock)
+        return CalendarSense(
+            self.calendar, self.ledger, look_back, repeats, review, late, self.clock, self.continuity.check_listing
+        )
 
     @cached_property
     def timer_audit(self) -> TimerAudit:

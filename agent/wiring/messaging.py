@@ -75,4 +75,4 @@ class MessagingParts(MailboxParts):
 
     @cached_property
     def outbox(self) -> Outbox:
-        return Outbox(self.store, self.outgoing, self.threads, self.channels, self.settings)
+        return Outbox(self.store, self.outgoing, self.threads, self.channels, self.settings, self.position)

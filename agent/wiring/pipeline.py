@@ -93,16 +93,21 @@ class PipelineParts(MessageSteps):
         from agent.pipeline.steps import StepRunner
 
         return StepRunner(
-            self.steps, self.waker, self.leases, self.flags, self.vitals, self.settings.tick, self.enqueue
+            self.steps,
+            self.continuity.check,
+            self.waker,
+            self.leases,
+            self.flags,
+            self.vitals,
+            self.settings.tick,
+            self.enqueue,
         )
 
     @cached_property
     def ticker(self) -> Ticker:
-        from agent.pipeline.ledger_check import check_ledger
         from agent.pipeline.tick import Ticker
 
-        check = partial(check_ledger, self.ledger, self.state, self.notices, self.settings, self.clock)
-        return Ticker(check, self.steps, self.waker, self.vitals, self.enqueue)
+        return Ticker(self._check_stores, self.steps, self.waker, self.vitals, self.enqueue)
 
     @cached_property
     def steps(self) -> dict[str, Step]:
@@ -111,7 +116,7 @@ class PipelineParts(MessageSteps):
         from agent.pipeline.steps import Step
 
         return {
-            "calendar": Step(self._sense_calendar),
+            "calendar": Step(self._sense_calendar, lists_calendar=True),
             **{receiving_step(name): Step(partial(self._receive, name)) for name in self.channels.names},
             "chain": Step(lambda: self.chain_sense.sense()),
             "phone": Step(lambda: self.phone_sense.sense(), is_due=lambda: bool(self.settings.phone.token)),
@@ -125,7 +130,7 @@ class PipelineParts(MessageSteps):
         """When a pipeline worker comes up."""
         from agent.pipeline.reconcile import AUDITED
 
-        self.state.installed(self.clock())
+        self.continuity.start()
         self.flags.clear(AUDITED)
         self.enqueue("tick", "")
 
@@ -139,6 +144,12 @@ class PipelineParts(MessageSteps):
             return run_command(attempt, self.sender, self.limits)
 
         self.executor.execute(run_id, work, ("command", "control"))
+
+    def _check_stores(self) -> None:
+        from agent.knowledge.losses import lost_stores
+
+        self.continuity.check_stores()
+        lost_stores(self.settings.home)  # marks a new memory or vault; health is what reports a lost one
 
     def _sense_calendar(self) -> None:
         self.calendar_sense.sense()
@@ -172,7 +183,11 @@ class PipelineParts(MessageSteps):
         def run() -> None:
             settle = partial(settle_messages, self.ledger, self.reporter, self.run_log, self.channels, channel)
             shared = (self.approval_follow_up.run, self.digest.queue_if_due) if channel == MAIL else ()
-            run_all(settle, *shared, partial(deliver_queued, self.outbox, channel, self._is_unchanged))
+            run_all(
+                settle,
+                *shared,
+                partial(deliver_queued, self.outbox, channel, self._is_unchanged, self.continuity.check_before_acting),
+            )
 
         def is_due() -> bool:
             shared = channel == MAIL and (self.approval_follow_up.has_work() or self.digest.has_work())

@@ -10,6 +10,7 @@ from agent.core.state import StateFile
 from agent.core.wakeups import Enqueue, leave_to_the_tick
 from agent.store.connection import Store
 from agent.store.flags import Flags
+from agent.store.install import InstallRecords, LedgerPosition
 from agent.store.leases import Leases
 from agent.store.ledger import Ledger
 from agent.store.notices import Notices
@@ -30,6 +31,8 @@ class StoreParts:
         self.flags = Flags(self.store)
         self.leases = Leases(self.store, settings.lease)
         self.ledger = Ledger(self.store, self.leases)
+        self.position = LedgerPosition(self.store, self.state)
+        self.install_records = InstallRecords(self.store)
         self.progress = Progress(self.store, self.leases)
         self.spend = Spend(self.store, self.leases)
         self.notices = Notices(self.store)

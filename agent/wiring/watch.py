@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from agent.core.wakeups import receiving_step
 from agent.store.connection import Store
+from agent.store.install import InstallRecords
 from agent.text.catalog import Reason, reason, verbatim
+from agent.watch.continuity import halt_check, loss_check
 from agent.watch.lines import CLONES, ExtraCheck, Severity, Step, Watched
 from agent.wiring.runs import RunParts
 
@@ -41,7 +43,14 @@ class WatchParts(RunParts):
 
     def extra_checks(self) -> dict[str, ExtraCheck]:
         """Each runs every few seconds, so it must be quick and ask no remote service."""
-        return {}
+        from agent.knowledge.losses import lost_stores
+
+        lost = partial(lost_stores, self.settings.home)
+        return {
+            "install": lambda now: halt_check(InstallRecords(self._impatient_store), self.settings),
+            "memory": lambda now: loss_check("memory", lost, self.settings),
+            "vault": lambda now: loss_check("vault", lost, self.settings),
+        }
 
     @cached_property
     def status(self) -> StatusReader:

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from agent.core.run import MAX_ATTEMPTS
+from agent.core.run import CLONE_LANES, MAX_ATTEMPTS
 from agent.runs.attempt import Attempt
 from agent.sandbox import call, steps
 from agent.wiring import Services
@@ -27,7 +27,8 @@ def crash_in(world, monkeypatch, method):
 
 
 def take(world, title):
-    return world.services.ledger.take_if(world.run(title).id, lambda run, leases: True)
+    attempt = world.services.attempts.begin(world.run(title).id, CLONE_LANES)
+    return attempt and (attempt.run, attempt.lease)
 
 
 def test_an_event_deleted_while_the_model_thinks_causes_no_effect(world):

@@ -9,6 +9,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from agent.calendars.builtin.server import CalDavServer
 from tests.support.radicale import CalDavClient
 
+ANY_CLOCK = {"clock_tolerance": "3650d"}  # Radicale keeps real time, and a World does not
 KINDS = ("google", "caldav", "builtin")
 
 
@@ -67,7 +68,7 @@ def on_calendar(world, kind, radicale=None):
         yield world.phone
     elif kind == "caldav":
         world.phone = radicale.new_calendar()
-        world.configure(google={"calendar_id": None}, caldav=world.phone.settings)
+        world.configure(google={"calendar_id": None}, caldav=world.phone.settings, loop=ANY_CLOCK)
         yield world.phone
     else:
         world.configure(google={"calendar_id": None})

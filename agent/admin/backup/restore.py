@@ -14,7 +14,6 @@ from pydantic import ValidationError
 from agent.admin.backup.archive import FILES, FOLDERS, LARGEST_TOTAL, LEDGER, SECRET_FILES, Manifest, unpack
 from agent.admin.backup.create import REDIS_SECONDS
 from agent.admin.backup.inline_secrets import carry_over_secrets
-from agent.admin.backup.unfinished import TRANSIENT_KEYS, drop_unfinished_runs, drop_unsent
 from agent.admin.settings_files import make_home, put_at, read_document, read_if_exists, value_at, with_variables
 from agent.core.clock import Clock, system_clock
 from agent.core.errors import InputError
@@ -28,13 +27,27 @@ from agent.runtime.locks import STILL_RUNNING, take_over_home
 from agent.runtime.private_redis import PrivateRedis, RedisStartError
 from agent.store import ledger
 from agent.store.leases import Leases
+from agent.store.notices import Alert, Notice, Notices
 from agent.store.snapshot import Snapshot, WholeStore
 from agent.store.vitals import Vitals
+from agent.text.catalog import Reason
+from agent.text.strings import one_line
 from agent.wiring import Services
 
 _NO_SECRETS = (
     "Run `morrow init` for the missing secrets. Unless you copy the old .env, give it your alert and heartbeat URLs "
     "again, and give your phone its new token."
+)
+# Keys that were true only at the time. Without their bookmarks, the senses look as far back as after a wipe.
+_TRANSIENT_KEYS = (
+    "leases",
+    "spend:holds",
+    "install:",
+    "flag:success:",
+    "flag:trouble:",
+    "flag:hold:",
+    "flag:audited",
+    "flag:inbox:",
 )
 _REDIS_VARIABLE = "MORROW_REDIS__URL"
 _SQLITE_COMPANIONS = ("memory.db-journal", "memory.db-wal", "memory.db-shm")
@@ -66,8 +79,8 @@ def restore_backup(home: Path, file: str, confirm: Callable[[str], None], clock:
                 confirm(question)
                 _refuse_if_running(store, settings)
         with _swap_in(home, stage, aside, store):
-            store.load(snapshot.without(*TRANSIENT_KEYS))
-            dropped = _prepare_to_resume(Services(settings, clock=clock), store)
+            store.load(snapshot.without(*_TRANSIENT_KEYS))
+            dropped = _prepare_to_resume(Services(settings, clock=clock))
         make_home(home)
     return [
         f"Restored the backup of {manifest.created.astimezone(settings.zone):%Y-%m-%d %H:%M} into {home}.",
@@ -75,18 +88,31 @@ def restore_backup(home: Path, file: str, confirm: Callable[[str], None], clock:
         *dropped,
         *(f"The backup left out the secret in {place}. Write it into morrow.toml again." for place in missing),
         *([] if settings.token_file.exists() and settings.api_key else [_NO_SECRETS]),
-        "Morrow is paused. Make sure that no other copy is running, start it, and run `morrow resume`.",
+        "Morrow is paused. Start it, which takes the account over from any other copy, and run `morrow resume`.",
     ]
 
 
-def _prepare_to_resume(services: Services, store: WholeStore) -> list[str]:
+def _prepare_to_resume(services: Services) -> list[str]:
     """Returns a line for each thing that was dropped."""
     services.ledger.create()
-    if services.state.read().installed:
-        with services.state.edit() as state:
-            state.has_ledger = True
-    runs = drop_unfinished_runs(services.ledger, services.progress, store, services.today())
-    return runs + drop_unsent(services.approvals, services.outgoing, services.notices)
+    with services.state.edit() as state:
+        state.has_ledger = state.take_over = True
+        state.store_ids = {}  # an archive need not hold the vault's mark
+        services.position.catch_up(state)
+    dropped: list[Reason] = []
+    services.recovery.run(dropped.extend)
+    return [line.words("en") for line in dropped] + _drop_untold(services.notices)
+
+
+def _drop_untold(notices: Notices) -> list[str]:
+    lines = []
+    for notice in notices.lines.open():
+        notices.lines.update(notice.key, Notice.close)
+        lines.append(f"Dropped from the next digest: {one_line(notice.text)}")
+    for alert in notices.alerts.open():
+        notices.alerts.update(alert.key, Alert.close)
+        lines.append(f"Dropped, an unsent alert: {one_line(alert.title)}")
+    return lines
 
 
 def _unpack_and_check(file: str, stage: Path) -> tuple[Manifest, Snapshot]:

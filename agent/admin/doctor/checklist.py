@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agent.admin.doctor import home_checks, mail_checks, service_checks
+from agent.admin.doctor import home_checks, install_checks, mail_checks, service_checks
 from agent.admin.doctor.findings import Checks
 from agent.wiring import Services
 
@@ -36,6 +36,9 @@ def _account_checks(services: Services, timeout: float) -> Checks:
     }
     services = Services(settings.model_copy(update=impatient), services.enqueue, services.clock)
     checks: Checks = {}
+    server = services.shared_server if services.has_shared_server else None
+    checks["clock"] = partial(install_checks.clock, server, settings.loop.clock_tolerance, services.clock)
+    checks["install"] = partial(install_checks.install, server, services.state, services.install_records)
     if settings.has_google:
         from agent.admin.google.checks import google_checks
 

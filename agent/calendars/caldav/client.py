@@ -65,6 +65,7 @@ class DavClient:
         self._login = requests.auth.HTTPBasicAuth(username.encode(), password.encode())  # as UTF-8, not Latin-1
         self._timeout = timeout
         self._local = threading.local()
+        self.last_date = ""  # the Date header of the latest good answer
 
     def properties(self, url: str, *names: str, depth: int = 0) -> list[Resource]:
         wanted = "".join(f"<{name}/>" for name in names)
@@ -111,6 +112,7 @@ class DavClient:
         except (OSError, urllib3.exceptions.HTTPError) as error:
             raise self._connection_failure(error, host) from None
         _check_status(response, url)
+        self.last_date = response.headers.get("Date", "")
         return bytes(content)
 
     def _connection_failure(self, error: Exception, host: str) -> Outage:

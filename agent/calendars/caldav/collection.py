@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote, urlsplit
 from agent.calendars.caldav.client import SERVICE, DavClient, NotFound, Resource, xml
 from agent.calendars.ical.collection import Item
 from agent.core.errors import Outage, Rejected
+from agent.core.install import ServerView, calendar_view, describe_install
 from agent.core.settings.calendars import CalDav
 
 
@@ -15,12 +16,31 @@ class CalDavCollection:
     def __init__(self, settings: CalDav) -> None:
         self._url = settings.url
         self._client = DavClient(settings.username, settings.password, settings.timeout_seconds)
+        self._view = ServerView("")
+        self._description = ""
 
     def version(self) -> str:
-        found = self._client.properties(self._url, "d:resourcetype", "d:sync-token", "s:getctag")
+        wanted = "d:resourcetype", "d:sync-token", "s:getctag", "c:calendar-description"
+        found = self._client.properties(self._url, *wanted)
         if not (found and found[0].is_calendar):
             raise Rejected(f"{SERVICE}: caldav.url is not the address of one calendar; `morrow init` finds it")
+        self._description = found[0].text("c:calendar-description")
+        self._view = calendar_view(self._description, self._client.last_date)
         return found[0].text("d:sync-token") + found[0].text("s:getctag")
+
+    def view(self) -> ServerView:
+        self.version()
+        return self._view
+
+    def last_view(self) -> ServerView:
+        return self._view
+
+    def record_install(self, name: str) -> None:
+        text = escape(describe_install(self._description, name))
+        change = f"<d:set><d:prop><c:calendar-description>{text}</c:calendar-description></d:prop></d:set>"
+        self._client.send("PROPPATCH", self._url, xml("d:propertyupdate", change))
+        if not self.view().install:  # a refusal comes inside a 207, and some servers drop the text in silence
+            raise Rejected(f"{SERVICE}: the server does not keep the calendar's description")
 
     def etags(self, known_version: str) -> tuple[str, dict[str, str] | None]:
         version = self.version()  # first, so that a change during the listing is noticed next time

@@ -9,6 +9,7 @@ from typing import Any
 from agent.calendars.google.events import SERVICE, EventPage, EventReader, checked_id, utc_text
 from agent.core.calendar import Author, Event, Span
 from agent.core.errors import Rejected
+from agent.core.install import ServerView, calendar_view, describe_install
 from agent.core.run import Outcome
 from agent.core.settings import Settings
 from agent.core.state import StateFile
@@ -37,6 +38,10 @@ class CalendarInfo:
 class _Listed(Identified):
     summary: str = ""
     primary: bool = False
+
+
+class _Described(Identified):
+    description: str = ""
 
 
 class _ListPage(Page):
@@ -135,6 +140,22 @@ class GoogleCalendar(EventReader):
         with suppress(Gone):
             request = self._events.delete(calendarId=self._id, eventId=checked_id(event_id), sendUpdates="none")
             self._session.call(request, Nothing, repeatable=True)
+
+    def view(self) -> ServerView:
+        return calendar_view(self._description(), self._session.last_date)
+
+    def last_view(self) -> ServerView | None:
+        return self._last_view
+
+    def record_install(self, name: str) -> None:
+        """Only the calendar's owner may do this."""
+        body = {"description": describe_install(self._description(), name)}
+        request = self._session.resource("calendar.calendars").patch(calendarId=self._id, body=body)
+        self._session.call(request, Nothing, repeatable=True)
+
+    def _description(self) -> str:
+        request = self._session.resource("calendar.calendars").get(calendarId=self._id)
+        return self._session.call(request, _Described, repeatable=True).description
 
     def own_calendars(self, title: str) -> list[str]:
         """The ids of the account's own secondary calendars with this title."""

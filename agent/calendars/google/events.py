@@ -11,6 +11,7 @@ from pydantic import ConfigDict, model_validator
 from agent.core.calendar import Author, Event
 from agent.core.clock import at
 from agent.core.errors import Outage, Rejected
+from agent.core.install import ServerView, calendar_view
 from agent.core.log import log
 from agent.core.settings import Settings
 from agent.google.failures import Gone
@@ -27,6 +28,7 @@ class _EventJson(Identified):
 class EventPage(Page):
     kind: str = ""
     summary: str = ""
+    description: str = ""
     access_role: str = ""
     items: tuple[Any, ...] = ()
 
@@ -42,6 +44,7 @@ class EventReader(ABC):
         self._session = session
         self._id = calendar_id
         self._zone = settings.zone
+        self._last_view: ServerView | None = None
         self._owners = settings.owner.emails
 
     @abstractmethod
@@ -66,7 +69,7 @@ class EventReader(ABC):
             **query,
         )
         found: dict[str, Event] = {}  # an event that moves while the pages are read can come twice
-        for item in (item for page in pages for item in page.items):
+        for item in (item for page in pages for item in self._noted(page).items):
             if event := self._read(item):
                 found[event.id] = event
             else:
@@ -74,6 +77,10 @@ class EventReader(ABC):
             if len(found) > MOST_EVENTS:
                 raise Rejected(f"{SERVICE}: more than {MOST_EVENTS:,} events; ask for a shorter span")
         return list(found.values())
+
+    def _noted(self, page: EventPage) -> EventPage:
+        self._last_view = calendar_view(page.description, self._session.last_date)
+        return page
 
     @property
     def _events(self) -> Any:

@@ -124,7 +124,7 @@ class TaskTools:
                 raise InputError("That task is not yours to change.")
             if moment is None:
                 self._writer.cancel(event.id)
-                self._timers.table.change(event.id, state="cancelled")
+                self._timers.table.update(event.id, lambda timer: timer.become("cancelled"))
                 return "Cancelled."
             # Moving a finished task runs it again, and two tasks could do that to each other for ever.
             if moment <= now or (event.start <= now and run.trigger not in ("mail", "ask")):
@@ -132,7 +132,7 @@ class TaskTools:
                     "Only a task that is still ahead can be moved, and only to a time that is still ahead."
                 )
             self._writer.move(event, (moment, moment + max(event.end - event.start, LENGTH / 5)))
-            self._timers.table.change(event.id, start=moment.replace(microsecond=0))
+            self._timers.table.update(event.id, lambda timer: timer.move(moment, timer.title))
             return "Moved."
 
         summary = reason("effects.moved", id=id, start=str(start)) if moment else reason("effects.cancelled", id=id)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from agent.core.clock import parse_time_of_day
 from agent.core.errors import InputError
-from agent.core.settings.fields import Lateness, Seconds, Section, parsed_with, url_with_scheme
+from agent.core.settings.fields import Duration, Lateness, Seconds, Section, parsed_with, url_with_scheme
 
 
 def _parse_window(text: str) -> tuple[time, time]:
@@ -30,6 +30,7 @@ class Loop(Section):
     lease_seconds: Seconds = 45
     retry_seconds: Seconds = 60
     late: Lateness = timedelta(minutes=30)
+    clock_tolerance: Duration = timedelta(minutes=3)
 
 
 class Plan(Section):
