@@ -1,4 +1,4 @@
-"""The calendar and the mailbox that a story is told on: Google's sandbox, or Radicale, Dovecot and an SMTP server."""
+"""The calendar and the mailbox that a story is told on: Google's sandbox, open servers, or the built-in calendar."""
 
 import tempfile
 from collections import Counter
@@ -9,6 +9,8 @@ from types import SimpleNamespace
 from tests.support.calendars import on_calendar
 from tests.support.mail_servers import Dovecot, MailAccount
 from tests.support.radicale import RadicaleServer
+
+BUILT_IN = SimpleNamespace(radicale=None)  # with the sandbox's Gmail
 
 
 @contextmanager
@@ -21,6 +23,10 @@ def start_open_servers():
 def attach(world, wire, open_servers):
     if open_servers is None:
         yield OnGoogle(world)
+        return
+    if open_servers is BUILT_IN:
+        with on_calendar(world, "builtin"):
+            yield OnBuiltIn(world)
         return
     with MailAccount(open_servers.dovecot, lambda: world.now) as mail:
         world.configure(mailbox=mail.settings)
@@ -42,12 +48,24 @@ class OnGoogle:
         return self.mail.labels(message) - {"INBOX"}
 
 
-class OnOpenServers:
-    def __init__(self, world, mail, wire):
-        self.mail, self._world, self._wire = mail, world, wire
+class ByPhone:
+    """The owner's side of a calendar, through a CalDAV client."""
 
     def task(self, title, description=""):
         self._world.phone.add(title, self._world.now + self._world.settings.tick, description)
+
+    def events(self):
+        return [(str(event["summary"]), str(event.get("location", ""))) for event in self._world.phone.events()]
+
+
+class OnBuiltIn(ByPhone, OnGoogle):
+    def __init__(self, world):
+        self.mail, self._world = world.gmail, world
+
+
+class OnOpenServers(ByPhone):
+    def __init__(self, world, mail, wire):
+        self.mail, self._world, self._wire = mail, world, wire
 
     def subjects_sent(self):
         """SMTP cannot say whether a mail went. One in doubt counts as sent if the owner was told so."""
@@ -81,9 +99,6 @@ class OnOpenServers:
             self._world.now = now
         filed = Counter(mail.header("Message-ID") for mail in self.mail.mails("Sent"))
         return ["not in Sent exactly once" for mail in sent if filed[mail.header("Message-ID")] != 1]
-
-    def events(self):
-        return [(str(event["summary"]), str(event.get("location", ""))) for event in self._world.phone.events()]
 
     def labels(self, message):
         return self.mail.flags(message) ^ {"\\Seen"}

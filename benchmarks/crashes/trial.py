@@ -29,7 +29,7 @@ def _tell(redis_server, story, wire, open_servers):
         world.boot()
         verdict = STORIES[story](world)
         try:
-            with wire.armed(open_servers and open_servers.radicale.port):
+            with wire.armed(open_servers and open_servers.radicale and open_servers.radicale.port):
                 world.tick()
         except Crash:
             world.restart()

@@ -13,6 +13,7 @@ import redis
 import requests
 from imapclient import IMAPClient
 
+from agent.calendars.builtin.collection import FolderCollection
 from agent.core.errors import Outage
 from agent.store.messages import MessageStore
 from tests.support.world import Crash
@@ -91,7 +92,7 @@ class Tripwire:
             with wire.call(Step("Redis", what, writes=True), redis.ConnectionError):
                 return execute(pipe, *arguments, **options)
 
-        def to_mail_server(service, owner, name, lost, writes):
+        def to_method(service, owner, name, lost, writes):
             original = getattr(owner, name)
 
             def command(*arguments, **options):
@@ -115,12 +116,16 @@ class Tripwire:
                 (pipeline, "execute", transaction),
                 (MessageStore, "_connect", to_messages),
                 *(
-                    to_mail_server("IMAP", IMAPClient, name, ConnectionResetError, name in _IMAP_WRITES)
+                    to_method("IMAP", IMAPClient, name, ConnectionResetError, name in _IMAP_WRITES)
                     for name in _IMAP_READS + _IMAP_WRITES
                 ),
                 *(
-                    to_mail_server("SMTP", smtplib.SMTP, name, smtplib.SMTPServerDisconnected, True)
+                    to_method("SMTP", smtplib.SMTP, name, smtplib.SMTPServerDisconnected, True)
                     for name in ("mail", "rcpt", "data")
+                ),
+                *(
+                    to_method("Folder", FolderCollection, name, partial(Outage, "Folder"), name in ("put", "delete"))
+                    for name in ("version", "etags", "fetch", "put", "delete")
                 ),
             ):
                 stack.enter_context(patch.object(owner, name, stand_in))

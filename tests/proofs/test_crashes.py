@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 
+from benchmarks.crashes.servers import BUILT_IN
 from benchmarks.crashes.stories import STORIES
 from benchmarks.crashes.trial import record, trial
 from tests.support.world import World
@@ -24,6 +25,13 @@ def test_a_crash_just_after_any_write_to_the_chat_loses_and_repeats_nothing(redi
     assert (
         failures(redis_server, "chat", lambda step: step.service == "messages.db" and step.writes, "crash after") == []
     )
+
+
+@pytest.mark.parametrize("fault", ["crash before", "crash after"])
+def test_a_crash_at_any_write_to_the_built_in_calendar_loses_and_repeats_nothing(redis_server, fault):
+    steps = [index for index, step in enumerate(record(redis_server, "timer", BUILT_IN)) if step.what == "Folder put"]
+    assert steps
+    assert [trial(redis_server, "timer", index, fault, BUILT_IN) for index in steps] == [{}] * len(steps)
 
 
 def test_without_a_stable_key_a_crash_sends_a_mail_twice(redis_server, monkeypatch):
