@@ -26,8 +26,8 @@ class Gone(Rejected):
     """Google knows no such event, message, draft or calendar."""
 
 
-def failure(service: str, status: int, content: bytes, retry_after: float) -> Exception:
-    retry_after = retry_after or _wait_in_message(content, system_clock())
+def failure(service: str, status: int, content: bytes, retry_after: float, date: str) -> Exception:
+    retry_after = retry_after or _wait_in_message(content, date)
     reason = _reason(content)
     detail = f"HTTP {status} {reason or ''}".strip()
     if status == 401:
@@ -56,10 +56,11 @@ def seconds_to_wait(retry_after: str, now: datetime) -> float:
     return min(max(seconds, 0), LONGEST_RETRY_AFTER)
 
 
-def _wait_in_message(content: bytes, now: datetime) -> float:
-    """Gmail can name the time in its message, with no header."""
+def _wait_in_message(content: bytes, date: str) -> float:
+    """Gmail can name the time in its message, with no header. It is by Google's clock, as the Date header is."""
     with suppress(ValueError, TypeError):
         if found := _RETRY_AT.search(content[:4096]):
+            now = parsedate_to_datetime(date) if date else system_clock()
             return min(max((datetime.fromisoformat(found[1].decode()) - now).total_seconds(), 0), LONGEST_RETRY_AFTER)
     return 0
 

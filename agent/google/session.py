@@ -87,7 +87,7 @@ class GoogleSession:
             self.tokens.refresh()
             answer = self._send(request)
         if not 200 <= answer.status < 300:
-            raise failure(_service(request), answer.status, answer.content, answer.retry_after)
+            raise failure(_service(request), answer.status, answer.content, answer.retry_after, answer.date)
         self.last_date = answer.date
         may_be_empty = shape is Nothing or answer.status == 204
         try:

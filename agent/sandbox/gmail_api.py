@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from itertools import islice
 
 from agent.sandbox.gmail import SYSTEM_LABELS, Gmail
@@ -54,7 +55,8 @@ class GmailApi:
         minute = int(self._gmail.clock().timestamp() // 60)
         spent = units + (self._spent if minute == self._minute else 0)
         if self._gmail.units_per_minute is not None and spent > self._gmail.units_per_minute:
-            raise Refusal(429, "Quota exceeded for units per minute per user.")
+            retry_at = datetime.fromtimestamp((minute + 1) * 60, UTC)
+            raise Refusal(429, f"User-rate limit exceeded.  Retry after {retry_at:%Y-%m-%dT%H:%M:%S}.000Z")
         self._minute, self._spent = minute, spent
         self._gmail.units += units
 

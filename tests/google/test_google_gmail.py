@@ -5,7 +5,10 @@ import pytest
 from agent.channels.gmail.labels import ACTING, HANDLED
 from agent.channels.gmail.mailbox import Gmail
 from agent.core.errors import Outage, Rejected
+from agent.core.home import load_settings
 from agent.core.mailbox import KEY_HEADER
+from agent.google.session import GoogleSession
+from agent.sandbox import Sandbox
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -154,3 +157,11 @@ def test_tidying_leaves_a_persons_draft(sandbox, session):
     sandbox.gmail.save_draft(b"Subject: Mine\r\n\r\n", None)
     gmail.tidy(keep=())
     assert [draft.subject for draft in sandbox.gmail.drafts] == ["Mine"]
+
+
+def test_a_spent_quota_is_waited_out_by_googles_clock(tmp_path):
+    with Sandbox(clock=lambda: datetime(2031, 1, 5, 2, 0, 20, tzinfo=UTC)) as sandbox:
+        sandbox.gmail.units_per_minute = 0
+        with pytest.raises(Outage) as outage:
+            Gmail(GoogleSession(load_settings(sandbox.write_home(tmp_path)))).unread(1)
+    assert outage.value.retry_after == 40

@@ -31,7 +31,7 @@ def _account_checks(services: Services, timeout: float) -> Checks:
     settings = services.settings
     impatient: dict[str, object] = {
         name: section.model_copy(update={"timeout_seconds": timeout})
-        for name in ("google", "caldav")
+        for name in ("google", "caldav", "mailbox")
         if name in settings.model_fields_set and (section := getattr(settings, name))
     }
     services = Services(settings.model_copy(update=impatient), services.enqueue, services.clock)
@@ -47,7 +47,12 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         from agent.admin.doctor.search_check import search
 
         checks["search"] = partial(search, settings.search, timeout)
-    if services.has_mailbox:
+    if settings.mailbox:
+        from agent.admin.mail.checks import mailbox_checks
+        from agent.channels.mail.domains import Dns
+
+        checks |= mailbox_checks(settings.mailbox, settings.owner.emails, Dns(settings.mail.nameservers))
+    elif services.has_mailbox:
         checks["inbox"] = partial(mail_checks.inbox, services.mailbox, settings.owner.emails)
         checks["sender check"] = partial(
             mail_checks.sender, services.mailbox, services.mail_filter, settings.owner.emails
