@@ -13,7 +13,7 @@ from agent.core.grant import Grant
 from agent.text.catalog import Reason
 
 Outcome = Literal["done", "failed", "missed", "skipped", "cancelled", "refused"]
-Trigger = Literal["calendar", "planned", "timer", "follow-up", "ask", "mail", "plan", "backfill", "preview"]
+Trigger = Literal["calendar", "planned", "timer", "follow-up", "ask", "mail", "chat", "plan", "backfill", "preview"]
 # Which slots a run competes for. The first three are clones; the rest run on the pipeline queue.
 Lane = Literal["task", "mail", "plan", "command", "control"]
 CLONE_LANES: tuple[Lane, ...] = ("task", "mail", "plan")

@@ -185,7 +185,7 @@ def _new_run(
         root=run_id,
         keys=run_id,
         title=title,
-        trigger="mail",
+        trigger="mail" if channel == MAIL else "chat",
         lane=lane,
         grant=grant,
         due=due,

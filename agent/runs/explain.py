@@ -32,6 +32,7 @@ _ORIGINS: dict[Trigger, str] = {
     "follow-up": "It follows up a next step that another task named",
     "ask": "It was asked for with `morrow ask`",
     "mail": "It is a mail",
+    "chat": "It is a chat message",
     "plan": "It is a day's plan",
     "backfill": "The chain check found the day short of tasks",
     "preview": "It is a dry run of a day's plan",

@@ -14,6 +14,7 @@ from agent.messaging.limits import SendLimits
 from agent.messaging.outbox import Outbox
 from agent.policy.approval import needs_approval
 from agent.runs.attempt import Attempt
+from agent.text.catalog import reason
 from agent.text.strings import one_line
 
 LONGEST_BODY = 100_000
@@ -26,6 +27,12 @@ REPLY: SendKind = "reply"
 TO_OWNER: SendKind = "mail to the owner"
 TO_OTHERS: SendKind = "mail"
 HELD: SendKind = "held mail"
+_SUMMARIES = {
+    REPLY: "messaging.sent_reply",
+    TO_OWNER: "messaging.sent_to_owner",
+    TO_OTHERS: "messaging.sent_to_others",
+    HELD: "messaging.held",
+}
 
 
 def mail_key(run: Run, to: tuple[str, ...], subject: str, body: str) -> str:
@@ -99,7 +106,7 @@ class Sender:
             exposed=run.grant.exposed,
         )
         kind = self._kind(message, run)
-        summary = f"{kind}, to {', '.join(message.to)}: {message.subject}"
+        summary = reason(_SUMMARIES[kind], to=", ".join(message.to), subject=message.subject)
         return attempt.once(
             key, kind, summary, lambda: self._hold(message, run) if kind == HELD else self._deliver(message)
         )

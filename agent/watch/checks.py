@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
+from agent.core.channel import ALL_CHANNELS
 from agent.core.run import CLONE_LANES
 from agent.core.settings import Settings
+from agent.core.wakeups import delivery_step, settling_step
 from agent.store.vitals import Trouble
 from agent.text.catalog import Reason, reason, verbatim
 from agent.watch.lines import CLONES, TICK, Check, Severity, Step
@@ -138,12 +140,13 @@ class Checks:
         doctor = reason("health.fix_doctor")
         if self._is_stalled("settle", limit):
             run = self._seen.unsettled[0]
-            why = troubles.get("post" if run.message_id else "settle", doctor)
+            why = troubles.get(settling_step(run), doctor)
             yield self._red("settle", reason("health.unsettled", run=run.id), why)
         else:
             yield self._green("settle", reason("health.settle_ok"))
         if self._is_stalled("outbox", limit):
-            yield self._red("outbox", reason("health.outbox_stuck"), troubles.get("post", doctor))
+            why = next((troubles[step] for step in map(delivery_step, ALL_CHANNELS) if step in troubles), doctor)
+            yield self._red("outbox", reason("health.outbox_stuck"), why)
         else:
             yield self._green("outbox", reason("health.outbox_ok"))
         if self._is_stalled("audit", limit):

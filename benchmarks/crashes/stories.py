@@ -79,7 +79,7 @@ def chat(world):
         seen.update(f"chat: {_plain(message.text)}" for message in store.latest(10))
         seen["unhandled messages"] = len(store.unhandled())
         said = {"chat: Remind me to renew": 1, "chat: Set for day": 1}
-        return said | {"event: Renew": 1, "run: mail done": 1, "log rows": 1}, seen
+        return said | {"event: Renew": 1, "run: chat done": 1, "log rows": 1}, seen
 
     world.claude.script = script
     world.services.conversation.post("Remind me to renew")

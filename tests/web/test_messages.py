@@ -44,6 +44,7 @@ def test_a_message_is_answered_with_no_tick_and_by_no_other_channel(world, chat)
     assert (asked["author"], asked["text"], asked["id"]) == ("owner", "二加二？", "first")
     assert (answer["author"], answer["text"], answer["reply_to"]) == ("morrow", "**四。**", "first")
     assert (world.gmail.sent, chat.get("/activity")) == ([], [])
+    assert [(run.id, run.trigger) for run in world.runs()] == [("browser:first", "chat")]
 
 
 @pytest.mark.parametrize("id", ["a", 7, "a:2 / 消息"])

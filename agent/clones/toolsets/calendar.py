@@ -127,7 +127,7 @@ class TaskTools:
                 self._timers.table.update(event.id, lambda timer: timer.become("cancelled"))
                 return "Cancelled."
             # Moving a finished task runs it again, and two tasks could do that to each other for ever.
-            if moment <= now or (event.start <= now and run.trigger not in ("mail", "ask")):
+            if moment <= now or (event.start <= now and run.trigger not in ("mail", "chat", "ask")):
                 raise InputError(
                     "Only a task that is still ahead can be moved, and only to a time that is still ahead."
                 )
