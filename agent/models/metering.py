@@ -3,13 +3,14 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Protocol
 
 from agent.core.errors import Outage
 from agent.core.settings import Settings
 from agent.core.settings.providers import ModelChoice
+from agent.models import ollama
 from agent.models.context import check_read_whole, fit
 from agent.models.messages import ModelMessage, Request
 from agent.models.prices import cost_of, worst_case
@@ -68,6 +69,9 @@ async def metered_call(
 async def complete_in_time(provider: Provider, model: ModelChoice, request: Request, seconds: float) -> Response:
     try:
         async with asyncio.timeout(seconds):
-            return await provider.complete(model.id, request)
+            response = await provider.complete(model.id, request)
     except TimeoutError:
         raise TimedOut from None
+    if model.provider.preset == "ollama":
+        return replace(response, context_tokens=await ollama.context_tokens(model))
+    return response

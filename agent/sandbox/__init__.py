@@ -1,4 +1,4 @@
-"""Google, Claude and the weather on loopback, as strict as the real ones, for the demo and the tests."""
+"""Google, Claude, an OpenAI-compatible endpoint and the weather on loopback, strict, for the demo and the tests."""
 
 from agent.sandbox.faults import Fault
 from agent.sandbox.message import Mail

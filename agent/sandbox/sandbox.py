@@ -26,6 +26,7 @@ from agent.sandbox.faults import Fault, Faults
 from agent.sandbox.fields import select
 from agent.sandbox.gmail import Gmail
 from agent.sandbox.gmail_api import GmailApi
+from agent.sandbox.openai import OpenAi
 from agent.sandbox.server import Server
 from agent.sandbox.web import Web
 from agent.sandbox.wire import Clock, Json, Refusal, Request, Response, Route
@@ -50,12 +51,14 @@ class Sandbox(Web):
         self.calendar = Calendars(self._now, owner, self.account, self.calendar_id)
         self.gmail = Gmail(self._now, owner, self.account)
         self.claude = Claude(self._now, self.api_key)
+        self.openai = OpenAi(self._now, self.claude, lambda: self.url)
         self.calls: list[Call] = []
         self._counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         self._faults = Faults()
         self._server: Server | None = None
         routes = CalendarApi(self.calendar).routes() + GmailApi(self.gmail).routes() + self.claude.routes()
+        routes += self.openai.routes()
         self._routes = [(re.compile(route.path), route) for route in routes + self.oauth.routes() + self.web_routes()]
 
     def start(self) -> Self:

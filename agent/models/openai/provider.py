@@ -1,9 +1,5 @@
 """The provider for any OpenAI-compatible endpoint."""
 
-from contextlib import suppress
-from typing import Any
-
-import httpx2
 import openai
 
 from agent.core.settings.providers import PRESETS, ProviderSettings
@@ -50,7 +46,7 @@ class OpenAiProvider:
             answer = await self._post(body)
             if not isinstance(answer, ApiError):
                 self._dialects[model] = dialect
-                return await self._read(model, answer)
+                return self._read(model, answer)
             adjusted = dialect.adjusted(answer.message, body[dialect.limit_name])
             if adjusted is None or not answer.is_about_the_request:
                 raise answer.exception(self._settings.label)
@@ -80,20 +76,11 @@ class OpenAiProvider:
         except (ValueError, LookupError, TypeError, AttributeError):  # a web page, or only a busy server's blank lines
             raise Unavailable("its answer is not a model's reply") from None
 
-    async def _read(self, model: str, answer: Json) -> Response:
+    def _read(self, model: str, answer: Json) -> Response:
         try:
             message = read_reply(f"{self._settings.name}:{model}", answer["choices"][0])
         except (LookupError, TypeError, AttributeError):
             raise Unavailable("its reply cannot be read", maybe_billed=True) from None
         if message.stop_detail in _BROKE_OFF:
             raise Unavailable("it broke off its reply", maybe_billed=True)
-        context = await self._ollama_context(model) if self._settings.preset == "ollama" else None
-        return Response(message, read_usage(answer.get("usage")), read_cost(answer.get("usage")), context)
-
-    async def _ollama_context(self, model: str) -> int | None:
-        """Ollama cuts a long prompt in silence, and tells the context's size only on a route of its own."""
-        url = f"{self._settings.base_url.rstrip('/').removesuffix('/v1')}/api/ps"
-        with suppress(openai.APIError, ValueError, LookupError, TypeError):  # the count of tokens is still checked
-            loaded: Any = (await self._client.get(url, cast_to=httpx2.Response)).json()["models"]
-            return next((int(m["context_length"]) for m in loaded if m["name"] in (model, f"{model}:latest")), None)
-        return None
+        return Response(message, read_usage(answer.get("usage")), read_cost(answer.get("usage")))
