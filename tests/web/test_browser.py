@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
@@ -18,11 +19,11 @@ expect.set_options(timeout=30_000)
 
 
 class Owner:
-    def __init__(self, world, browser, worker, size):
+    def __init__(self, world, browser, worker, size, **options):
         self.world, self.worker, self.width = world, worker, SIZES[size]["width"]
         self.url, self.t = page_address(world.settings.web), world.settings.translate
         self.scheme = "dark" if size == "phone" else "light"
-        self.page = browser.new_page(viewport=SIZES[size], color_scheme=self.scheme)
+        self.page = browser.new_page(viewport=SIZES[size], color_scheme=self.scheme, **options)
         self.fetched, self.complaints = [], []
         self.page.on("request", lambda each: self.fetched.append(each.url))
         self.page.on("console", lambda each: self.complaints.append(each.text) if each.type == "error" else None)
@@ -188,3 +189,18 @@ def test_a_task_is_added_once_moved_and_deleted(owner):
     owner.button("page.delete").click()
     expect(page.locator("#toast")).to_have_text(owner.t("page.did_delete"))
     assert world.services.calendar.events() == []
+
+
+def test_with_scripts_off_a_double_click_still_decides_one_thing(browser, world):
+    with ThreadPoolExecutor(1) as worker, ExitStack() as cleanup:
+        cleanup.callback(start(world.services))
+        owner = Owner(world, browser, worker, "desktop", java_script_enabled=False)
+        cleanup.callback(owner.page.context.close)
+        owner.meanwhile(lambda: hold_two_mails(world))
+        owner.open("/")
+        for action, is_paused in (("page.pause", True), ("page.resume", False), ("page.approve", False)):
+            owner.double_click(owner.button(action))
+            owner.page.wait_for_load_state()
+            assert world.services.pause.is_on() == is_paused
+        expect(owner.page.locator(".verdict")).to_have_count(1)
+        assert len(world.services.approvals.held()) == 1

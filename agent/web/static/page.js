@@ -8,8 +8,8 @@ const isPoll = (event) => event.detail.ctx?.sourceElement.id === "live";
 // Buttons ignore clicks for a moment after one was pressed, and after an update has moved any of them.
 // So neither a second click nor a late one can land on an action that the owner did not aim at.
 
-const actions = () => [...document.querySelectorAll("form[method=post]:not(#composer) button")];
-const layout = () => actions().map((each) => `${each.form.action} ${each.getBoundingClientRect().top + scrollY}`).join();
+const actions = () => [...document.querySelectorAll("main form[method=post]:not(#composer) button")];
+const layout = () => actions().map((each) => `${each.form.action} ${each.getBoundingClientRect().top}`).join();
 let settling = null;
 let layoutBefore = "";
 
@@ -23,7 +23,7 @@ function holdButtons() {
 }
 
 document.addEventListener("submit", (event) => {
-  if (event.target.method !== "post" || event.target.id === "composer") return;
+  if (!actions().some((button) => button.form === event.target)) return;
   if (settling === null) return holdButtons();
   event.preventDefault();
   event.stopPropagation();
