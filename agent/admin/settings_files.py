@@ -11,6 +11,7 @@ import tomlkit
 from dotenv.parser import parse_stream
 from tomlkit.exceptions import TOMLKitError
 
+from agent.admin import terminal
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.core.home import LARGEST_FILE, read_environment, read_written, settings_from
@@ -18,18 +19,13 @@ from agent.core.settings import Settings
 
 _TEMPLATE = """\
 # Morrow's settings. Restart Morrow after a change; `morrow doctor` checks them.
-# Secrets are in .env, beside this file.
+# Secrets are in .env, beside this file. `morrow connect` adds a calendar, a mailbox or an alert route.
 
 [owner]
-# Only mail and events from these addresses are obeyed. Morrow writes to the first.
-emails = []
 timezone = "Asia/Shanghai"
 language = "en"  # or "zh"
-
-[google]
-calendar_id = ""
-# Calendars to plan around. Share each with Morrow's account first.
-read_calendars = []
+# Only mail and events from these addresses are obeyed. Morrow writes to the first.
+emails = []
 
 [plan]
 at = "20:45"  # when tomorrow is planned
@@ -43,7 +39,7 @@ monthly_usd = 90
 # Mail to these goes out at once. Mail to anyone else but you waits for your approval.
 trusted = []
 """
-_PLACEHOLDERS = {"MORROW_OWNER__EMAILS": "owner@morrow.invalid", "MORROW_GOOGLE__CALENDAR_ID": "unset"}
+_PLACEHOLDER = {"MORROW_OWNER__EMAILS": "owner@morrow.invalid"}
 
 
 class SettingsDraft:
@@ -58,40 +54,61 @@ class SettingsDraft:
         self._variables: dict[str, str] = {}
 
     def variable(self, name: str) -> str:
-        return self._variables.get(name) or read_environment(self.home).get(name, "")
+        return self._environment().get(name, "")
 
     def has(self, section: str, key: str) -> bool:
         return bool(self.variable(f"MORROW_{section}__{key}".upper()) or value_at(self._document, (section, key)))
 
     def settings(self) -> Settings:
-        """As Morrow would read them, with placeholders for the two that must be set and are not yet."""
-        missing = {name: value for name, value in _PLACEHOLDERS.items() if not self.has(*name[7:].lower().split("__"))}
-        return settings_from(
-            self.home, self._document.unwrap(), read_environment(self.home) | self._variables | missing
-        )
+        """As Morrow would read them, with a placeholder for an address that has not been asked for yet."""
+        placeholder = {} if self.has("owner", "emails") else _PLACEHOLDER
+        return settings_from(self.home, self._document.unwrap(), self._environment() | placeholder)
+
+    def ask_for_owner_address(self) -> None:
+        if self.has("owner", "emails"):
+            return
+        if not terminal.has_terminal():
+            raise InputError("Give your own mail address with --email, or run this in a terminal.")
+        terminal.ask("Your own mail address", lambda answer: self.set("owner", "emails", answer, "The address"))
 
     def checked(self, section: str, key: str, value: str, source: str) -> Any:
         """The value as the settings take it. An InputError names `source`."""
         name = f"MORROW_{section}__{key}".upper()
         try:
-            return getattr(getattr(settings_from(self.home, {}, _PLACEHOLDERS | {name: value}), section), key)
+            return getattr(getattr(settings_from(self.home, {}, _PLACEHOLDER | {name: value}), section), key)
         except InputError as error:
             raise InputError(re.sub(rf"{name}: [\w.]+", source, str(error))) from None
 
     def set(self, section: str, key: str, value: str, source: str) -> None:
         put_at(self._document, (section, key), self.checked(section, key, value, source))
 
+    def put(self, *path: str, value: object) -> None:
+        """For keys that are valid only together: `settings` and `save` check them. None removes the key."""
+        put_at(self._document, path, value)
+
+    def put_secret(self, *path: str, value: str) -> None:
+        """A setting that is kept in .env, in place of any that morrow.toml has."""
+        self.put(*path, value=None)
+        self.set_secret(f"MORROW_{'__'.join(path)}".upper().replace("-", "_"), value)
+
     def set_secret(self, name: str, value: str) -> None:
         self._variables[name] = value
+
+    def save(self) -> Settings:
+        """morrow.toml is written last, because Compose's services start as soon as it is there."""
+        settings = settings_from(self.home, self._document.unwrap(), self._environment())
+        self.save_secrets()
+        if self._document.as_string() != self._as_found:
+            write_text(self.file.resolve(), self._document.as_string())
+        return settings
 
     def save_secrets(self) -> None:
         file = self.home / ".env"
         if self._variables:
             write_text(file.resolve(), with_variables(read_if_exists(file), self._variables))
 
-    def save_settings(self) -> None:
-        if self._document.as_string() != self._as_found:
-            write_text(self.file.resolve(), self._document.as_string())
+    def _environment(self) -> dict[str, str]:
+        return read_environment(self.home) | self._variables
 
 
 def make_home(home: Path) -> None:

@@ -43,6 +43,22 @@ def ask(question: str, accept: Callable[[str], object], *, default: str | None =
             return
 
 
+def required(given: str, question: str, what: str, *, default: str | None = None) -> str:
+    """What a flag gave, or else the answer to a question. `what` names the flag."""
+    if not given.strip() and not has_terminal():
+        raise InputError(f"Give {what}, or run this in a terminal.")
+    return given.strip() or str(typer.prompt(question, default=default)).strip()
+
+
+def password(given: str, question: str) -> str:
+    """With no flag and no terminal, the next line of standard input."""
+    if given or has_terminal():
+        return given or str(typer.prompt(f"{question} (not shown)", hide_input=True))
+    if line := sys.stdin.readline(LONGEST_ANSWER).rstrip("\r\n"):
+        return line
+    raise InputError("Give the password on standard input or with --password, or run this in a terminal.")
+
+
 def read_json(start: str = "") -> str:
     """Read standard input up to the end of one object, and no further: another answer may follow it."""
     text = start

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agent.core.errors import InputError
-from agent.core.home import find_home, load_settings, read_environment
+from agent.core.home import find_home, has_settings, load_settings, read_environment
 
 app = typer.Typer()
 
@@ -40,10 +40,7 @@ def await_init(
 
 
 def _is_set_up() -> bool:
-
-    home = find_home()
-    has_settings = (home / "morrow.toml").exists() or "MORROW_OWNER__EMAILS" in read_environment(home)
-    return has_settings and (home / "google-token.json").exists()
+    return has_settings(find_home())
 
 
 def _obstacle() -> str:
@@ -51,7 +48,9 @@ def _obstacle() -> str:
     try:
         if not _is_set_up():
             return _ADVICE
-        load_settings()
+        settings = load_settings()
+        if settings.has_google and not settings.token_file.exists():  # as after a restore without secrets
+            return _ADVICE
     except InputError as error:
         return f"{error}\nMorrow starts as soon as that is fixed."
     return ""

@@ -22,7 +22,8 @@ def doctor(
 ) -> None:
     """Try everything that Morrow depends on, and say how to fix what fails.
 
-    It exits 1 on a fault; a warning leaves it at 0. It spends no money, and sends no mail and no alert unless asked.
+    It exits 1 on a fault; a warning leaves it at 0. It sends no mail, and no alert unless asked. It asks each
+    model for one tool call, which costs a fraction of a cent.
     """
 
     findings = examine(find_home(), context.open_services, timeout=timeout, alert=alert)

@@ -77,15 +77,20 @@ def read_written(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is not valid TOML: {error}. {advice}".strip()) from None
 
 
+def has_settings(home: Path) -> bool:
+    """A home may be set up by variables alone."""
+    names = read_environment(home).keys()
+    return (home / "morrow.toml").exists() or not names.isdisjoint(("MORROW_OWNER__EMAILS", "MORROW_MODEL__DEEP"))
+
+
 def load_settings(home: Path | None = None) -> Settings:
     home = home or find_home()
     file = home / "morrow.toml"
     if os.path.exists(home) and not os.access(home, os.X_OK):
         raise InputError(f"{home} is not a folder that you may open. Run Morrow as its owner, or set MORROW_HOME.")
-    environment = read_environment(home)
-    if not file.exists() and "MORROW_OWNER__EMAILS" not in environment:
+    if not has_settings(home):
         raise InputError(f"There is no {file}. Run `morrow init`, or set MORROW_HOME to your home.")
-    return settings_from(home, read_written(file) if file.exists() else {}, environment)
+    return settings_from(home, read_written(file) if file.exists() else {}, read_environment(home))
 
 
 def settings_from(home: Path, written: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:

@@ -10,7 +10,7 @@ from agent.admin import terminal
 from agent.admin.google import account as google_account
 from agent.core.home import load_settings, read_saved_variables
 from agent.google.auth import SignIn
-from agent.sandbox import Sandbox, call, steps
+from agent.sandbox import Sandbox, call, passing_probes, steps
 
 OWNER = "ann@example.com"
 
@@ -25,7 +25,9 @@ def sandbox(home, redis_server, monkeypatch):
     """An account with no calendar for Morrow yet."""
     with Sandbox(owner=OWNER) as sandbox:
         del sandbox.calendar.by_id[sandbox.calendar_id]
-        sandbox.claude.script = steps(call("plan_tasks", tasks=[{"start": "09:00", "title": "Look for [a] piano"}]))
+        sandbox.claude.script = passing_probes(
+            steps(call("plan_tasks", tasks=[{"start": "09:00", "title": "Look for [a] piano"}]))
+        )
         for name, value in {
             "HOME": home,
             "GOOGLE__ROOT_URL": sandbox.url,
@@ -73,7 +75,7 @@ def test_flags_alone_make_a_private_home_a_shared_calendar_and_a_first_plan(init
     assert sandbox.calendar.by_id[settings.google.calendar_id].acl[f"user:{OWNER}"]["role"] == "writer"
     assert "09:00 Look for [a] piano" in result.said
     assert re.search(r"would cost about \$0\.0[6-9]", result.said)
-    assert "Learn the piano" in json.dumps(sandbox.claude.requests[0].body)
+    assert "Learn the piano" in json.dumps(next(each.body for each in sandbox.claude.requests if not each.is_probe))
     assert sandbox.count("calendar.events.insert") == 0
     assert [path.stat().st_mode & 0o777 for path in (home, home / ".env", settings.token_file)] == [0o700, 0o600, 0o600]
     secrets = read_saved_variables(home)
@@ -84,14 +86,24 @@ def test_flags_alone_make_a_private_home_a_shared_calendar_and_a_first_plan(init
 def test_in_a_terminal_it_asks_and_asks_again_after_a_slip(morrow, sandbox, home, browser, monkeypatch):
     monkeypatch.setattr(terminal, "has_terminal", lambda: True)
     monkeypatch.setattr("typer.prompt", lambda *_, default, **__: sys.stdin.readline().strip() or default)
-    answers = ["ann", "Ann@Example.com", "Beijing", "", "中文", "sk-wrong", sandbox.api_key, "/no/such.json"]
-    answers += [json.dumps(sandbox.client_secrets(), indent=2), "oops", "BROWSER", "nonsense", "", "", "学钢琴", ""]
-    result = morrow("init", "--no-plan", input="\n".join(answers) + "\n")
+    answers = ["chatty", "Claude", "sk-wrong", sandbox.api_key, "Beijing, zh", "Asia/Shanghai 中文"]
+    said = morrow("init", input="\n".join(answers) + "\n").said
+    answers = [
+        "ann",
+        "Ann@Example.com",
+        "/no/such.json",
+        json.dumps(sandbox.client_secrets(), indent=2),
+        "oops",
+        "BROWSER",
+    ]
+    said += morrow("connect", "google", input="\n".join(answers) + "\n").said
+    result = morrow("connect", "alerts", input="nonsense\n\n\n")
     assert result.exit_code == 0
     for slip in ("not a mail address", "not a time zone", "not accept that key", "whole address", "no such route"):
-        assert slip in result.said
-    assert load_settings(home).owner.model_dump() == {"emails": [OWNER], "timezone": "Asia/Shanghai", "language": "zh"}
-    assert (home / "vault/goals/annual.md").read_text().endswith("- 学钢琴\n")
+        assert slip in said + result.said
+    settings = load_settings(home)
+    assert (settings.owner.emails, settings.owner.timezone, settings.owner.language) == ([OWNER], "Asia/Shanghai", "zh")
+    assert (settings.calendar_kind, settings.owner_channel) == ("google", "mail")
 
 
 def test_running_it_again_changes_only_what_a_flag_names(init, morrow, sandbox, home):
@@ -127,9 +139,9 @@ def test_a_calendar_whose_creation_went_unanswered_is_not_made_twice(init, sandb
 @pytest.mark.parametrize(
     ("words", "named"),
     [
-        ([], "--email"),
+        (["--calendar", "mine"], "--email"),
         (["--email", OWNER], "--api-key"),
-        (["--email", OWNER, "--api-key", Sandbox.api_key], "--client-secrets"),
+        (["--email", OWNER, "--api-key", Sandbox.api_key, "--calendar", "mine"], "--client-secrets"),
         (["--email", "ann"], "--email: 'ann' is not a mail address"),
         (["--heartbeat", "example.com"], "--heartbeat: must start with"),
         (["--alert", "nonsense"], "--alert"),

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from agent.sandbox import Sandbox
+from tests.support.first_run import first_run
 from tests.support.redis_server import free_port
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
+MAKE_RUN = ["make", "--old-file=.venv/.run", "--old-file=redis", "run"]  # downloads belong to set-up
 
 
 @pytest.mark.skipif(not (ROOT / ".venv/bin/morrow").exists(), reason="`make test` installs into .venv")
@@ -29,7 +31,7 @@ def test_make_run_sets_up_a_home_and_answers_mail(tmp_path):
             "MORROW_LOOP__TICK_SECONDS": "1",
         }
         flags = f"ARGS=--email {sandbox.owner} --google-token {tmp_path}/token.json --no-plan"
-        command = ["make", "--old-file=.venv/.run", "--old-file=redis", "run", flags]  # downloads belong to set-up
+        command = [*MAKE_RUN, flags]
         make = subprocess.Popen(command, cwd=ROOT, env=environment, stdin=subprocess.DEVNULL, process_group=0)
         try:
             wait_for(lambda: sandbox.count("gmail.messages.list") or make.poll() is not None, "a first tick", 120)
@@ -38,3 +40,9 @@ def test_make_run_sets_up_a_home_and_answers_mail(tmp_path):
         finally:
             make.send_signal(signal.SIGTERM)  # make passes it on
             make.wait(60)
+
+
+@pytest.mark.skipif(not (ROOT / ".venv/bin/morrow").exists(), reason="`make test` installs into .venv")
+def test_make_run_takes_four_answers_to_an_answer_a_plan_and_a_reminder():
+    reached = first_run(MAKE_RUN, cwd=ROOT, MORROW_LOOP__TICK_SECONDS="1")
+    assert {"A real answer", "A plan for tomorrow", "A reminder that fires"} < reached.keys()

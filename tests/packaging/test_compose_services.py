@@ -15,6 +15,7 @@ import yaml
 from agent.core.home import load_settings
 from agent.sandbox import Sandbox
 from agent.wiring import Services
+from tests.support.first_run import Terminal, answer_init, provider, walk_through
 from tests.support.redis_server import free_port
 from tests.support.waiting import wait_for
 
@@ -151,3 +152,16 @@ def test_every_service_restarts_and_has_a_bounded_log():
     for name in STARTED:
         assert SERVICES[name]["restart"] == "unless-stopped"
         assert set(SERVICES[name]["logging"]["options"]) == {"max-size", "max-file"}
+
+
+def test_init_and_then_up_reach_an_answer_a_plan_and_a_reminder_with_only_a_model(compose, monkeypatch):
+    monkeypatch.setenv("MORROW_LOOP__TICK_SECONDS", "1")
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    compose.start("redis")
+    with provider() as sandbox:
+        with Terminal(compose.command("morrow", "init"), env=compose.environment("morrow")) as terminal:
+            link = answer_init(terminal, sandbox)
+            assert terminal.process.wait(60) == 0 and "docker compose up -d" in terminal.screen
+        for name in set(WAITING) - {"flower"}:
+            compose.start(name)
+        assert "A reminder that fires" in walk_through(link.replace(":8765", f":{compose.ports['8765']}"), compose.home)

@@ -35,12 +35,12 @@ _ODD_DAYS = {
     ERRAND: "Five minutes of brisk walking, leg swings, then three short strides.",
     "List questions for the installers": "Ask about noise, radiator sizes and who services the unit.",
     "Suggest a dinner for a training day": "Rice, salmon and greens.",
-    "SettingsDraft a checklist for race day": "Bib, pins, shoes, two gels and a dry shirt.",
+    "Draft a checklist for race day": "Bib, pins, shoes, two gels and a dry shirt.",
     "Explain how a heat pump is sized": "By the house's heat loss on the coldest usual day.",
 }
 _EVEN_DAYS = {
     "Choose a route for an easy 5 km": "Two flat laps of the park.",
-    "SettingsDraft a mail to the chosen installer": "Please confirm the price and the first day of work.",
+    "Draft a mail to the chosen installer": "Please confirm the price and the first day of work.",
     "Explain how to pace a long run": "Slowly enough to talk in whole sentences.",
     "List ways to cut heat loss": "Seal the doors, top up the loft and close the chimney.",
     "Review the week's training": "Three runs, all easy.",

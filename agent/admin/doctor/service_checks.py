@@ -8,16 +8,11 @@ from agent.admin.doctor.model_checks import models as models  # shim
 from agent.core.errors import InputError
 from agent.core.settings import McpServer, Settings
 
-
-def is_key_refused(settings: Settings) -> bool:  # shim
-    from agent.models.probe import probe
-
-    settings = settings.model_copy(update={"provider_keys": {"ANTHROPIC_API_KEY": vars(settings)["api_key"]}})
-    return probe(settings, settings.models[0], 15).kind == "key"
+_CONNECT = "Run `morrow connect alerts`."
 
 
 def mcp_server(name: str, server: McpServer, timeout: float) -> Findings:
-    from agent.clones.mcp.client import connect
+    from agent.clones.mcp.client import connect  # the SDK is slow to import, and most homes have no server
 
     async def count() -> int:
         async with asyncio.timeout(2 * timeout), connect({name: server}) as tools:
@@ -33,9 +28,9 @@ def mcp_server(name: str, server: McpServer, timeout: float) -> Findings:
 
 def alerts(settings: Settings, *, send: bool) -> Findings:
     if not settings.alerts.urls:
-        yield warning("No route: when mail is broken, Morrow cannot tell you.", "Run `morrow init --alert URL`.")
+        yield warning("No route: nobody would hear of an outage.", _CONNECT)
     if not settings.heartbeat.url:  # never pinged from here: a ping says that Morrow is healthy
-        yield warning("No heartbeat: if this machine dies, nothing tells you.", "Run `morrow init --heartbeat URL`.")
+        yield warning("No heartbeat: if this machine dies, nothing tells you.", _CONNECT)
     for number, url in enumerate(settings.alerts.urls, 1):
         if not is_alert_route(url):
             yield fault(

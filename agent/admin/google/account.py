@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agent.admin import terminal
-from agent.admin.settings_files import make_home
+from agent.admin.settings_files import SettingsDraft, make_home
 from agent.admin.terminal import show
 from agent.calendars.google.calendar import GoogleCalendar
 from agent.channels.gmail.mailbox import Gmail
@@ -34,6 +34,24 @@ Open this link on any device, and sign in with Morrow's account, not your own:
 
 If Google says that the app is not verified, choose Advanced and go on: it is your own app. Tick every box.
 The browser ends on a page that cannot be reached. That is expected: copy its whole address."""
+
+
+def connect_google(draft: SettingsDraft, client_secrets: str, token: str, calendar_id: str) -> None:
+    """Sign in unless a sign-in works already, and see that there is a calendar that the owner can write to."""
+    if calendar_id:
+        draft.set("google", "calendar_id", calendar_id, "--calendar")
+    if token:
+        _adopt_sign_in(draft.settings(), token)
+    elif not _is_signed_in(draft.settings()):
+        sign_in(draft.settings(), client_secrets)
+    address = _own_address(draft.settings())
+    if draft.settings().calendar_kind == "builtin":
+        draft.set("google", "calendar_id", _find_or_create_calendar(draft.settings()), "The calendar")
+    if draft.settings().calendar_kind == "google":
+        _check_and_share_calendar(draft.settings(), address)
+    elif not draft.settings().has_google:
+        draft.put("google", "read_calendars", value=[])  # the section alone turns Gmail on
+    show(f"Morrow's Google account is {address}.")
 
 
 def sign_in(settings: Settings, client_secrets: str) -> None:
@@ -94,12 +112,12 @@ def _as_file(given: str, home: Path) -> Iterator[Path]:
             raise InputError(str(error).replace(str(file), "What you gave")) from None
 
 
-def adopt_sign_in(settings: Settings, given: str) -> None:
+def _adopt_sign_in(settings: Settings, given: str) -> None:
     """Take a sign-in that was made elsewhere, if Google accepts it."""
     with _as_file(given, settings.home) as file, tempfile.TemporaryDirectory(dir=settings.home, prefix=".") as folder:
         text, trial = read_text(file, LARGEST_FILE), settings.model_copy(update={"home": Path(folder)})
         write_text(trial.token_file, text)
-        if not is_signed_in(trial):
+        if not _is_signed_in(trial):
             raise InputError("--google-token: that is not a sign-in that Google accepts. Make one with `morrow auth`.")
     write_text(settings.token_file, text)
 
@@ -117,7 +135,7 @@ def check_saved_sign_in(settings: Settings) -> None:
         ) from None
 
 
-def is_signed_in(settings: Settings) -> bool:
+def _is_signed_in(settings: Settings) -> bool:
     try:
         granted_scopes(GoogleSession(settings))
     except SignedOut:
@@ -125,7 +143,7 @@ def is_signed_in(settings: Settings) -> bool:
     return True
 
 
-def own_address(settings: Settings) -> str:
+def _own_address(settings: Settings) -> str:
     address = Gmail(GoogleSession(settings)).address()
     if address in settings.owner.emails:
         raise InputError(
@@ -135,7 +153,7 @@ def own_address(settings: Settings) -> str:
     return address
 
 
-def find_or_create_calendar(settings: Settings) -> str:
+def _find_or_create_calendar(settings: Settings) -> str:
     """Google's own list says whether an earlier run made it, however that run ended."""
     calendar = GoogleCalendar(GoogleSession(settings), settings)
     found = calendar.own_calendars(TITLE)
@@ -145,7 +163,7 @@ def find_or_create_calendar(settings: Settings) -> str:
     return found[0] if found else calendar.create_calendar(TITLE)
 
 
-def check_and_share_calendar(settings: Settings, address: str) -> None:
+def _check_and_share_calendar(settings: Settings, address: str) -> None:
     calendar, calendar_id = GoogleCalendar(GoogleSession(settings), settings), settings.google.calendar_id
     if calendar_id.lower() in ("primary", address, *settings.owner.emails):
         raise InputError(f"{calendar_id} is a main calendar. Morrow needs a secondary one: leave out --calendar.")

@@ -1,0 +1,115 @@
+"""`morrow connect`. Each subcommand tries a service, and saves it in the settings only if it works."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from agent.admin import terminal
+from agent.admin.alerts import ask_for_routes, set_heartbeat, set_routes
+from agent.admin.caldav.connect import connect_caldav
+from agent.admin.google.account import connect_google
+from agent.admin.mail.connect import MailboxFlags, connect_mailbox
+from agent.admin.settings_files import SettingsDraft
+from agent.admin.terminal import show
+from agent.cli.options import Alerts, ClientSecrets, Emails, GoogleCalendar, GoogleToken, Heartbeat
+from agent.cli.output import table
+from agent.core.errors import InputError
+from agent.core.home import load_settings
+
+app = typer.Typer()
+group = typer.Typer()
+app.add_typer(group, name="connect")
+
+Username = Annotated[str, Option(metavar="NAME", help="The login, if it is not the address.")]
+Password = Annotated[str, Option(help="Left out, it is asked for, or read from standard input.")]
+
+_RESTART = "Restart Morrow to use it: Ctrl-C and `morrow up`, or `docker compose restart`."
+
+
+@group.callback(invoke_without_command=True)
+def connect(context: typer.Context) -> None:
+    """Add a calendar, a mailbox or an alert route. Alone, it shows what is connected."""
+    if context.invoked_subcommand is None:
+        settings = load_settings()
+        mailbox = settings.mailbox.address if settings.mailbox else "Gmail" if settings.has_google else "none"
+        calendar = settings.caldav.url if settings.caldav else settings.google.calendar_id or "built in"
+        rows = [
+            ("Calendar", calendar, "morrow connect calendar, or google"),
+            ("Mailbox", mailbox, "morrow connect mailbox, or google"),
+            ("Alert routes", str(len(settings.alerts.urls) or "none"), "morrow connect alerts"),
+        ]
+        show(table(("WHAT", "NOW", "TO CHANGE IT"), rows))
+
+
+@group.command()
+def calendar(
+    place: Annotated[str, Argument(metavar="[ADDRESS-OR-URL]", help="The account, its server or a calendar.")] = "",
+    username: Username = "",
+    password: Password = "",
+) -> None:
+    """Use a CalDAV calendar, such as iCloud, Fastmail or Nextcloud. The built-in calendar's tasks move to it."""
+    with _changing_settings() as draft:
+        connect_caldav(draft, place, username, password)
+
+
+@group.command()
+def mailbox(
+    address: Annotated[str, Argument(help="A mailbox for Morrow alone, not your own.")] = "",
+    email: Emails = None,
+    username: Username = "",
+    password: Password = "",
+    imap_url: Annotated[str, Option(metavar="URL", help="Such as imaps://imap.example.com.")] = "",
+    smtp_url: Annotated[str, Option(metavar="URL", help="Such as smtps://smtp.example.com.")] = "",
+    authserv_id: Annotated[list[str] | None, Option(metavar="NAME", help="Sets mailbox.authserv_ids.")] = None,
+    ca_file: Annotated[Path | None, Option(help="The certificate of a private authority.")] = None,
+) -> None:
+    """Talk with Morrow by mail, through IMAP and SMTP. The servers are found from the address."""
+    authority = str(ca_file.absolute()) if ca_file else ""
+    flags = MailboxFlags(address, username, password, imap_url, smtp_url, tuple(authserv_id or ()), authority)
+    with _changing_settings(email) as draft:
+        connect_mailbox(draft, flags)
+
+
+@group.command()
+def google(
+    email: Emails = None,
+    client_secrets: ClientSecrets = "",
+    google_token: GoogleToken = "",
+    calendar: GoogleCalendar = "",
+) -> None:
+    """Use Google Calendar and Gmail, with an account of Morrow's own. A CalDAV calendar or a mailbox stays in use."""
+    with _changing_settings(email) as draft:
+        draft.ask_for_owner_address()
+        connect_google(draft, client_secrets, google_token, calendar)
+
+
+@group.command()
+def alerts(alert: Alerts = None, heartbeat: Heartbeat = "") -> None:
+    """Choose how you hear of an outage. `morrow alert test` tries the routes."""
+    with _changing_settings() as draft:
+        set_routes(draft, alert or [], "--alert")
+        set_heartbeat(draft, heartbeat, "--heartbeat")
+        if not (alert or heartbeat):
+            if not terminal.has_terminal():
+                raise InputError("Give --alert or --heartbeat, or run this in a terminal.")
+            ask_for_routes(draft)
+
+
+@contextmanager
+def _changing_settings(emails: list[str] | None = None) -> Iterator[SettingsDraft]:
+    before = load_settings()
+    draft = SettingsDraft(before.home)
+    if emails:
+        draft.set("owner", "emails", ",".join(emails), "--email")
+    yield draft
+    after = draft.save()
+    if after.calendar_kind != before.calendar_kind:
+        moves = before.calendar_kind == "builtin"
+        show("Your tasks move there at the next start." if moves else "Tasks on the old calendar no longer run.")
+    if after.owner_channel != before.owner_channel:
+        show(f'Results now go by {after.owner_channel}. owner.channel = "{before.owner_channel}" undoes that.')
+    show(f"Saved. {_RESTART}")
