@@ -20,6 +20,7 @@ COPY --from=build /opt/morrow /opt/morrow
 ENV PATH=/opt/morrow/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     MORROW_HOME=/home/morrow/home \
+    MORROW_NEW_HOME=/home/morrow/data \
     HF_HOME=/home/morrow/home/models
 USER morrow
 WORKDIR /home/morrow

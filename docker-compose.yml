@@ -1,6 +1,8 @@
 # Set up:  docker compose run --rm morrow init
 # Start:   docker compose up -d
 # Any other command runs like the first: docker compose run --rm morrow status
+#
+# The settings and the vault are in ./data, which must belong to the user below: 1000, unless you set HOST_UID.
 name: morrow
 
 x-always: &always
@@ -13,11 +15,14 @@ x-always: &always
 x-morrow: &morrow
   <<: *always
   build: .
+  user: "${HOST_UID:-1000}:${HOST_GID:-1000}"
   # Each service waits here until `init` has made the home, and then runs its command.
   entrypoint: [morrow, await-init, --]
   environment: &environment
     MORROW_REDIS__URL: redis://redis:6379/0
   volumes:
+    - ./data:/home/morrow/data
+    # Downloaded models. A home that an earlier release made here is used until ./data has settings.
     - home:/home/morrow/home
   depends_on:
     redis: {condition: service_healthy}
@@ -39,6 +44,7 @@ services:
 
   beat:
     <<: *morrow
+    image: &image morrow:local
     command: [celery, -A, workers, beat]
 
   pipeline:
@@ -67,6 +73,8 @@ services:
 
   morrow:
     <<: *morrow
+    # `docker compose build` skips a service that has a profile, so this one shares an image that it does build.
+    image: *image
     profiles: [commands]
     entrypoint: [morrow]
     command: [--help]

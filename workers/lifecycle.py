@@ -1,8 +1,10 @@
 """A worker configures itself for its queues, so a plain `celery -A workers worker -Q NAME` is all anyone needs."""
 
 import gc
+import multiprocessing
 import os
 import sys
+import tempfile
 import warnings
 from typing import Any
 
@@ -34,6 +36,7 @@ def _configure(sender: Any, **_: object) -> None:
         sender.concurrency = sum(slots[queue] for queue in queues)
     if sender.hostname.startswith("celery@"):  # Flower tells workers apart by name
         sender.hostname = f"{'+'.join(queues)}@{gethostname()}"
+    _make_no_temporary_folder()
     gc.disable()  # collecting now would leave gaps in shared pages, for each child to fill and so copy
     if "pipeline" in queues:
         _record_install()
@@ -42,6 +45,11 @@ def _configure(sender: Any, **_: object) -> None:
     _set_time_limits()
     _freeze()
     gc.enable()
+
+
+def _make_no_temporary_folder() -> None:
+    """The pool would make a pymp-* folder, which a kill leaves behind. Its files there are unlinked at once."""
+    multiprocessing.current_process()._config["tempdir"] = tempfile.gettempdir()  # type: ignore[attr-defined]
 
 
 def _freeze(**_: object) -> None:

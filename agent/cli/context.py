@@ -1,11 +1,16 @@
 """What most commands start from."""
 
-from agent.core.home import load_settings
+from agent.admin.terminal import remark
+from agent.admin.variables import mistyped_variables
+from agent.core.home import load_settings, read_environment
 from agent.wiring import Services
 
 
 def open_services() -> Services:
-    return Services(load_settings(), _send)
+    settings = load_settings()
+    for name, meant in mistyped_variables(read_environment(settings.home)).items():
+        remark(f"morrow: {name} has no effect. Write {meant}.")
+    return Services(settings, _send)
 
 
 def _send(name: str, run_id: str) -> None:

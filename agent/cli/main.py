@@ -9,6 +9,7 @@ from typing import Any, cast
 import typer
 from typer.core import TyperGroup
 
+from agent.core.disk_errors import file_error
 from agent.core.errors import InputError, Outage, Rejected
 
 # Each command's module and its line in --help, in the order shown. One with no line is hidden.
@@ -75,7 +76,7 @@ class _Morrow(TyperGroup):
         except BrokenPipeError:  # `morrow runs | head`, which Typer ends quietly
             raise
         except OSError as error:
-            raise InputError(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}") from None
+            raise file_error(error.filename or "The disk that Morrow was writing to", error) from None
 
 
 app = typer.Typer(cls=_Morrow, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -1,14 +1,17 @@
 """A SQLite file in the home, with a format number. Its failures name the file and say what to do."""
 
+import errno
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.core.disk_errors import file_error
 from agent.core.errors import InputError, Outage
 
 BUSY_SECONDS = 30
+_ERRNOS = {sqlite3.SQLITE_FULL: errno.ENOSPC, sqlite3.SQLITE_READONLY: errno.EACCES}
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -35,10 +38,10 @@ class Schema:
             if code == sqlite3.SQLITE_BUSY:
                 raise Outage(self.name, f"{path} is locked by another process") from None
             if isinstance(error, sqlite3.OperationalError):
-                raise InputError(f"{path} cannot be used: {error}") from None
+                raise file_error(path, OSError(_ERRNOS.get(code), str(error))) from None
             raise
         except OSError as error:
-            raise InputError(f"{path} cannot be used: {error.strerror}") from None
+            raise file_error(path, error) from None
 
     def _check_format(self, database: sqlite3.Connection, path: Path) -> None:
         if _format(database) == 0:

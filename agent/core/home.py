@@ -35,7 +35,12 @@ _TOML_MISTAKES = (
 
 
 def find_home() -> Path:
-    return Path(os.environ.get("MORROW_HOME") or "~/.morrow").expanduser().absolute()
+    """MORROW_NEW_HOME is a folder that Compose mounts. It is the home unless only MORROW_HOME has been set up."""
+    home = Path(os.environ.get("MORROW_HOME") or "~/.morrow").expanduser().absolute()
+    if os.path.isdir(new := os.environ.get("MORROW_NEW_HOME", "")):
+        stays = os.path.exists(home / "state.json") or os.path.exists(home / "morrow.toml")
+        return home if stays and not os.path.exists(Path(new, "morrow.toml")) else Path(new)
+    return home
 
 
 def read_saved_variables(home: Path) -> dict[str, str]:

@@ -29,7 +29,7 @@ class Fork:
             try:
                 _detach(name, home)
                 status = _exit_status(main)
-                atexit._run_exitfuncs()  # Celery's pool removes its temporary folder there
+                atexit._run_exitfuncs()
             except BaseException:
                 traceback.print_exc()
             finally:

@@ -137,6 +137,10 @@ class PrivateRedis:
             server = self.spawn()
             # Until it has written this file, `morrow up` could not find it to replace it.
             while server.poll() is None and not (self._pid_file.exists() and self._pid_file.stat().st_size):
+                if self._is_disk_full():
+                    server.kill()
+                    server.wait()
+                    raise InputError(self._why_it_exited())
                 time.sleep(_POLL_SECONDS)
         self.keep_reachable()
         return server
@@ -149,8 +153,13 @@ class PrivateRedis:
                 while process.status() != psutil.STATUS_ZOMBIE:
                     time.sleep(_POLL_SECONDS)
 
+    def _is_disk_full(self) -> bool:
+        return shutil.disk_usage(self._folder).free == 0
+
     def _why_it_exited(self) -> str:
         """The log is not quoted, because it may quote the data."""
+        if self._is_disk_full():
+            return f"Redis cannot start, because the disk of {self._folder} is full. Free some space, and try again."
         output = self._log.read_text(errors="replace")
         if not re.search(r"append.only|\bAOF\b", output, re.IGNORECASE):
             return f"Redis did not start. Its log is {self._log}."

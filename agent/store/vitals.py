@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel, ValidationError
 
+from agent.core.disk_errors import fix_for
 from agent.core.errors import Halted, InputError, Outage, Rejected, SignedOut
 from agent.core.log import describe
 from agent.store.connection import Store
@@ -25,6 +26,8 @@ class Trouble(BaseModel, frozen=True):
             return cls(cause=error.reason)
         if isinstance(error, Halted):
             return cls(cause=error.reason, fix=error.fix)
+        if isinstance(error, OSError):
+            return cls(cause=verbatim(describe(error)), fix=fix_for(error))
         return cls(
             cause=verbatim(str(error) if isinstance(error, Rejected) else describe(error)),
             fix=error.fix if isinstance(error, Outage) else None,

@@ -1,6 +1,7 @@
 """docker-compose.yml's services, run as ordinary processes. Only addresses and folders are swapped."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,7 +20,8 @@ from tests.support.first_run import Terminal, answer_init, provider, walk_throug
 from tests.support.redis_server import free_port
 from tests.support.waiting import wait_for
 
-SERVICES = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text())["services"]
+ROOT = Path(__file__).parents[2]
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 STARTED = [name for name, service in SERVICES.items() if "profiles" not in service]
 WAITING = [name for name in STARTED if name != "redis"]
 ADVICE = "docker compose run --rm morrow init"
@@ -165,3 +167,15 @@ def test_init_and_then_up_reach_an_answer_a_plan_and_a_reminder_with_only_a_mode
         for name in set(WAITING) - {"flower"}:
             compose.start(name)
         assert "A reminder that fires" in walk_through(link.replace(":8765", f":{compose.ports['8765']}"), compose.home)
+
+
+def test_the_home_is_a_folder_of_the_checkout_and_the_old_volume_is_still_mounted():
+    image = (ROOT / "Dockerfile").read_text()
+    old, new = (re.search(rf"\b{name}=(\S+)", image)[1] for name in ("MORROW_HOME", "MORROW_NEW_HOME"))
+    for name in (*WAITING, "morrow"):
+        assert SERVICES[name]["volumes"] == [f"./data:{new}", f"home:{old}"]
+    assert (ROOT / "data").is_dir()  # or Docker would make it, for root
+
+
+def test_building_the_started_services_also_rebuilds_the_one_for_commands():
+    assert SERVICES["morrow"]["image"] in {SERVICES[name].get("image") for name in STARTED if "build" in SERVICES[name]}

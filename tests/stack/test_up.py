@@ -71,7 +71,9 @@ def test_sigterm_leaves_nothing_even_with_a_model_call_a_command_and_frozen_part
     wait_for(lambda: not any(map(is_alive, processes)), "every process to end")
 
 
-def test_it_waits_for_redis_works_without_its_port_and_leaves_no_orphan_when_killed(stack, tmp_path):
+def test_it_waits_for_redis_works_without_its_port_and_leaves_no_orphan_when_killed(stack, tmp_path, monkeypatch):
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
     redis = RedisServer(tmp_path)
     stack.configure(redis={"url": redis.url})
     with socket.create_server(("127.0.0.1", stack.settings.web.port)):
@@ -84,6 +86,7 @@ def test_it_waits_for_redis_works_without_its_port_and_leaves_no_orphan_when_kil
         processes = stack.processes()
         stack.stop(signal.SIGKILL)
         wait_for(lambda: not any(map(is_alive, processes)), "every process to end")
+        assert list(temporary.iterdir()) == []
     finally:
         redis.kill()
 

@@ -98,7 +98,7 @@ def start_stack(model: RealModel | None = None) -> Iterator[DemoStack]:
         sections["budget"] = {"daily_usd": BUDGET_USD, "monthly_usd": BUDGET_USD}
         if not has_redis():
             sections["redis"] = {"url": cleanup.enter_context(_embedded_redis())}
-        environment = os.environ | {"MORROW_HOME": str(home), "TMPDIR": str(home)}  # the workers leave folders there
+        environment = os.environ | {"MORROW_HOME": str(home)}
         if model:
             sections["model"] = {"base_url": model.base_url}
             environment["ANTHROPIC_API_KEY"] = model.key

@@ -10,8 +10,10 @@ from pathlib import Path
 from agent.admin.backup.inline_secrets import remove_secrets
 from agent.admin.doctor.findings import Findings, fault, ok, warning
 from agent.admin.settings_files import read_document
+from agent.admin.variables import mistyped_variables
+from agent.core.disk_errors import fix_for
 from agent.core.errors import Outage
-from agent.core.home import read_environment, setting_names
+from agent.core.home import read_environment
 from agent.core.pause import Pause
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
@@ -36,9 +38,8 @@ _POLL_SECONDS = 0.05
 def settings_files(settings: Settings, redact: Redactor, pause: Pause) -> Findings:
     home = settings.home
     yield ok(f"Read from {home}.")
-    meant = {f"MORROW_{name.upper()}".replace(".", "_"): name for name in setting_names() if "." in name}
-    for name in sorted(meant.keys() & read_environment(home).keys()):
-        yield warning(f"{name} has no effect.", f"Write MORROW_{meant[name].upper().replace('.', '__')}.")
+    for name, meant in mistyped_variables(read_environment(home)).items():
+        yield warning(f"{name} has no effect.", f"Write {meant}.")
     secret, toml = [home / ".env", settings.token_file], home / "morrow.toml"
     if toml.exists() and remove_secrets(read_document(toml), redact)[1]:
         secret.append(toml)
@@ -105,6 +106,7 @@ def _answers(store: Store) -> bool:
 
 
 def vault(vault: Vault) -> Findings:
+    yield from _writable(vault.root)
     notes = vault.planning_notes()
     for problem in notes.problems:
         yield fault(problem.words("en"), "Until it is fixed, the planner does without it.")
@@ -138,8 +140,12 @@ def disk(home: Path) -> Findings:
     yield (
         fault(detail, fix) if free < LEAST_FREE_BYTES else warning(detail, fix) if free < LOW_FREE_BYTES else ok(detail)
     )
+    yield from _writable(home)
+
+
+def _writable(folder: Path) -> Findings:
     try:
         with suppress(FileNotFoundError):
-            tempfile.TemporaryFile(dir=home).close()
+            tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        yield fault(f"{home} cannot be written: {error.strerror}.", "Run Morrow as the user who owns it.")
+        yield fault(f"{folder} cannot be written: {error.strerror}.", fix_for(error).words("en"))

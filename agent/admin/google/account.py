@@ -24,9 +24,11 @@ TITLE = "Morrow"
 _GET_A_CLIENT = """\
 Morrow needs a Google account of its own, and an OAuth client. At https://console.cloud.google.com:
   1. Create a project, and enable the Google Calendar API and the Gmail API.
-  2. Under Google Auth Platform, choose the audience External, and publish the app.
-     Unpublished, a sign-in lasts only seven days.
-  3. Under Clients, create a Desktop app and download its JSON."""
+  2. Under Google Auth Platform, choose the audience External, and publish the app. To publish, Google asks for a home
+     page, a privacy link and a domain under Branding. Without those, add Morrow's account as a test user under
+     Audience; a sign-in then lasts seven days, and `morrow auth` renews it.
+  3. Under Clients, create a Desktop app and download its JSON.
+Google may disable a new account that only a program uses, so use it by hand for a while first."""
 _OPEN_THE_LINK = """\
 Open this link on any device, and sign in with Morrow's account, not your own:
 

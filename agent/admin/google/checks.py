@@ -31,7 +31,7 @@ def _sign_in(session: GoogleSession, settings: Settings) -> Findings:
     if time.time() - settings.token_file.stat().st_mtime < _TESTING_TOKEN_SECONDS:
         yield warning(
             "If the OAuth app is still in Testing, Google ends this sign-in after seven days.",
-            "Unless you have: publish it under Google Auth Platform > Audience, then run `morrow auth`.",
+            "Unless you have: fill in Branding, publish it under Audience, and run `morrow auth`.",
         )
 
 
