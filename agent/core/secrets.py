@@ -54,6 +54,7 @@ def _configured(settings: Settings) -> list[str]:
     found += [*settings.provider_keys.values(), *(provider.api_key for provider in settings.providers.values())]
     found += [settings.caldav.password] if settings.caldav else []
     found += [settings.mailbox.password] if settings.mailbox else []
+    found += [secret for account in settings.accounts.values() for secret in (account.password, account.ics_url)]
     found.append(settings.search.api_key)
     urls = (settings.redis.url, settings.search.url, *settings.alerts.urls)
     for url in (*urls, *(server.url for server in settings.mcp.values())):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.wiring.stores import StoreParts
+from agent.wiring.accounts import AccountParts
 
 if TYPE_CHECKING:
     from agent.knowledge.memory import Memory
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from agent.workspace.folders import Workspaces
 
 
-class KnowledgeParts(StoreParts):
+class KnowledgeParts(AccountParts):
     @cached_property
     def vault(self) -> Vault:
         from agent.knowledge.vault import Vault

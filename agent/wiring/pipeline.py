@@ -120,6 +120,7 @@ class PipelineParts(MessageSteps):
             **{receiving_step(name): Step(partial(self._receive, name)) for name in self.channels.names},
             "chain": Step(lambda: self.chain_sense.sense()),
             "phone": Step(lambda: self.phone_sense.sense(), is_due=lambda: bool(self.settings.phone.token)),
+            "accounts": Step(self.account_probes.run, lambda: bool(self.account_probes.due()), opens_runs=False),
             "audit": Step(self._audit, is_due=lambda: not self.flags.get(AUDITED)),
             # Also for a channel that has been removed, whose runs and queue must still come to an end.
             **{delivery_step(name): self._delivery(name) for name in ALL_CHANNELS},
@@ -132,6 +133,7 @@ class PipelineParts(MessageSteps):
 
         self.continuity.start()
         self.flags.clear(AUDITED)
+        self.account_probes.make_due()  # a password may have been corrected
         self.enqueue("tick", "")
 
     def run_without_model(self, run_id: str) -> None:

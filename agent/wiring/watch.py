@@ -6,9 +6,12 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from agent.core.wakeups import receiving_step
+from agent.store.accounts import AccountVitals
 from agent.store.connection import Store
 from agent.store.install import InstallRecords
+from agent.store.vitals import Vitals
 from agent.text.catalog import Reason, reason, verbatim
+from agent.watch.accounts import account_check
 from agent.watch.continuity import halt_check, loss_check
 from agent.watch.lines import CLONES, ExtraCheck, Severity, Step, Watched
 from agent.wiring.runs import RunParts
@@ -50,7 +53,12 @@ class WatchParts(RunParts):
             "install": lambda now: halt_check(InstallRecords(self._impatient_store), self.settings),
             "memory": lambda now: loss_check("memory", lost, self.settings),
             "vault": lambda now: loss_check("vault", lost, self.settings),
+            **{f"account-{name}": self._account_check(name) for name in self.settings.accounts},
         }
+
+    def _account_check(self, name: str) -> ExtraCheck:
+        vitals = AccountVitals(Vitals(self._impatient_store), self.settings.tick)
+        return lambda now: account_check(name, vitals, self.settings)
 
     @cached_property
     def status(self) -> StatusReader:

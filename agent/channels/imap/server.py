@@ -10,6 +10,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from agent.core.errors import Outage, SignedOut
+from agent.core.settings.accounts import Account
 from agent.core.settings.mail import MailServers
 from agent.text.catalog import reason
 
@@ -28,7 +29,7 @@ class Server:
     ca_file: str = ""
 
     @classmethod
-    def at(cls, url: str, settings: MailServers) -> "Server":
+    def at(cls, url: str, settings: MailServers | Account) -> "Server":
         parts = urlsplit(url)
         host = parts.hostname or ""
         return cls(

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
 
+from agent.core.settings.accounts import Account, check_account_name
 from agent.core.settings.alerts import Alerts, Heartbeat
 from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
@@ -39,6 +40,7 @@ class Settings(Section):
     google: Google = Google()
     caldav: CalDav | None = None
     mailbox: MailServers | None = None
+    accounts: dict[Annotated[str, AfterValidator(check_account_name)], Account] = {}
     redis: Redis = Redis()
     model: Model = Model()
     providers: dict[Annotated[str, AfterValidator(check_provider_name)], ProviderSection] = {}
@@ -81,6 +83,9 @@ class Settings(Section):
     def _mailbox_is_not_the_owners(self) -> "Settings":
         if self.mailbox and self.mailbox.address in self.owner.emails:
             raise ValueError("mailbox.address is also in owner.emails; give Morrow a mailbox of its own")
+        for name, account in self.accounts.items():
+            if self.mailbox and account.imap_url and account.own_address == self.mailbox.address:
+                raise ValueError(f"accounts.{name} is Morrow's own mailbox; an account is one of yours")
         return self
 
     @model_validator(mode="after")
