@@ -21,7 +21,7 @@ def backup(
         bool, typer.Option("--secrets", help="Include .env, the Google sign-in and secrets in morrow.toml.")
     ] = False,
 ) -> None:
-    """Write the settings, vault, skills, memory and ledger to one archive.
+    """Write the settings and all that Morrow keeps to one archive.
 
     Morrow may be running or stopped. An earlier archive of the same name is replaced only when the new one is whole.
     """

@@ -62,5 +62,20 @@ class Schema:
             database.execute(statement)
 
 
+def copy_database(source: Path, target: Path) -> None:
+    """A consistent copy, even while others write. Raises InputError if the source is damaged."""
+    target.touch(0o600)
+    try:
+        with closing(sqlite3.connect(source, BUSY_SECONDS)) as database, closing(sqlite3.connect(target)) as copy:
+            database.backup(copy)
+            is_whole = copy.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGE:
+            raise file_error(source, OSError(None, str(error))) from None
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{source} is damaged.")
+
+
 def _format(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])

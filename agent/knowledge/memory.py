@@ -2,8 +2,6 @@
 
 import hashlib
 import sqlite3
-import tempfile
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -102,16 +100,6 @@ class Memory:
                 return False
             _delete(database, id)
             return True
-
-    def copy_to(self, path: Path) -> None:
-        """A consistent copy, even while others write."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            draft = Path(folder, path.name)
-            with connect(self.path) as database, closing(sqlite3.connect(draft)) as copy:
-                database.backup(copy)
-            draft.chmod(0o600)
-            draft.replace(path)
 
 
 def _valid_utf8(text: str) -> str:

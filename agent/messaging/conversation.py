@@ -59,10 +59,6 @@ class Conversation:
         """Oldest first, across all threads unless one is named. `after` is the `seq` of the last message seen."""
         return self._store.latest(min(limit, MOST_LISTED), _checked_thread(thread), after)
 
-    def distrust_unanswered(self) -> None:
-        """After a restore: they may have been answered since the backup, so each is reported instead of run."""
-        self._store.mark(self._store.unhandled(), "acting")
-
 
 @dataclass(frozen=True)
 class Activity:

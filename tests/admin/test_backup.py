@@ -68,6 +68,7 @@ def test_an_empty_home_and_redis_get_back_runs_notes_memories_and_skills(world, 
     script = world.home / "skills/mine/run.sh"
     script.parent.mkdir(parents=True)
     script.touch(0o755)
+    script.with_name("SKILL.md").write_text("---\nname: mine\ndescription: Mine.\n---\nRun run.sh.")
     (world.home / "vault/elsewhere.md").symlink_to(world.home / ".env")
     runs, piped = world.runs(), morrow("backup", "-", "--secrets")
     assert "vault/elsewhere.md" in piped.stderr
@@ -145,7 +146,7 @@ def test_secrets_stay_out_of_a_backup_and_in_the_home_that_it_is_restored_to(wor
     with (world.home / "morrow.toml").open("a") as settings:
         settings.write('# mine\n# token = "hush-old"\n')
     morrow("backup", file)
-    everything, before = b"".join(members(file).values()).decode(), world.settings
+    everything, before = b"".join(members(file).values()).decode("latin-1"), world.settings
     assert file.stat().st_mode & 0o777 == 0o600
     assert not [word for word in ("hush", "sandbox-refresh", world.sandbox.api_key) if word in everything]
     assert "# mine" in everything
@@ -192,7 +193,7 @@ def test_a_restore_that_fails_halfway_puts_everything_back(world, morrow, file, 
     world.task("Newer")
     world.tick()
     before = contents(world)
-    monkeypatch.setattr(restoring, "drop_unsent", fail)
+    monkeypatch.setattr(restoring, "_drop_untold", fail)
     with pytest.raises(Outage):
         restore(world, file)
     files, keys = contents(world)
@@ -217,7 +218,7 @@ DAMAGE = {
     "not match the manifest": lambda f: repack(f, "vault/extra.md", b"x", listed=False),
     "no place in a home": lambda f: repack(f, "vault/../../out.md", b"x"),
     "a link": lambda f: repack(f, "vault/link.md", b"x", mode=0o120777),
-    "format 2, and this Morrow": lambda f: repack(f, "vault/a.md", b"x", format=2),
+    "format 3, and this Morrow": lambda f: repack(f, "vault/a.md", b"x", format=3),
     "newer Morrow (format 9)": lambda f: repack(f, "ledger.json", b'{"keys":{"format":{"type":"string","value":"9"}}}'),
     "ledger is damaged": lambda f: repack(f, "ledger.json", b"[]"),
     "memory.db is damaged": lambda f: repack(f, "memory.db", b"no database" * 100),

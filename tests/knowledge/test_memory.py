@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from agent.core.database import copy_database
 from agent.core.errors import InputError
 from agent.knowledge.memory import TEXT_LIMIT, Entry, Memory
 from agent.knowledge.todos import looks_like_todo
@@ -141,8 +142,8 @@ def test_threads_and_forks_share_a_new_file_and_lose_nothing(memory):
 
 def test_a_copy_knows_the_same_and_is_as_private(memory, tmp_path):
     entry = add(memory, CYCLING)
-    copy = tmp_path / "backup/memory.db"
-    memory.copy_to(copy)
+    copy = tmp_path / "copy.db"
+    copy_database(memory.path, copy)
     assert Memory(copy).search("骑行") == [entry]
     assert copy.stat().st_mode & 0o777 == memory.path.stat().st_mode & 0o777 == 0o600
 

@@ -15,11 +15,15 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from agent.core.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, LEDGER = "manifest.json", "ledger.json"
-FOLDERS = ("vault", "skills", "workspaces")
+FOLDERS = ("vault", "skills", "workspaces", "calendar", "ended-logins")
+DATABASES = ("memory.db", "messages.db")  # SQLite
+PLAIN_FILES = ("state.json", "calendar-keys.json")
 SECRET_FILES = (".env", "google-token.json")
-FILES = ("state.json", "memory.db", *SECRET_FILES, "morrow.toml")
+FILES = (*PLAIN_FILES, *DATABASES, *SECRET_FILES, "morrow.toml")
+# A restore only adds to these. What the home has in them says what is finished, signed or logged out.
+MERGED = ("calendar", "calendar-keys.json", "ended-logins")
 MOST_FILES = 500_000
 LARGEST_TOTAL = 20 * 1024**3  # bytes, unpacked
 LARGEST_JSON = 512 * 1024**2  # the ledger and the manifest are read into memory

@@ -11,10 +11,23 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from agent.admin.backup.archive import FILES, FOLDERS, LARGEST_TOTAL, LEDGER, SECRET_FILES, Manifest, unpack
+from agent.admin.backup.archive import (
+    DATABASES,
+    FILES,
+    FOLDERS,
+    LARGEST_TOTAL,
+    LEDGER,
+    MERGED,
+    SECRET_FILES,
+    Manifest,
+    unpack,
+)
 from agent.admin.backup.create import REDIS_SECONDS
 from agent.admin.backup.inline_secrets import carry_over_secrets
 from agent.admin.settings_files import make_home, put_at, read_document, read_if_exists, value_at, with_variables
+from agent.calendars.builtin.collection import check_format
+from agent.calendars.ical.collection import CACHE_FOLDER
+from agent.core.channel import ALL_CHANNELS
 from agent.core.clock import Clock, system_clock
 from agent.core.errors import InputError
 from agent.core.files import write_text
@@ -27,6 +40,7 @@ from agent.runtime.locks import STILL_RUNNING, take_over_home
 from agent.runtime.private_redis import PrivateRedis, RedisStartError
 from agent.store import ledger
 from agent.store.leases import Leases
+from agent.store.messages import MessageStore
 from agent.store.notices import Alert, Notice, Notices
 from agent.store.snapshot import Snapshot, WholeStore
 from agent.store.vitals import Vitals
@@ -50,7 +64,7 @@ _TRANSIENT_KEYS = (
     "flag:inbox:",
 )
 _REDIS_VARIABLE = "MORROW_REDIS__URL"
-_SQLITE_COMPANIONS = ("memory.db-journal", "memory.db-wal", "memory.db-shm")
+_SQLITE_COMPANIONS = [f"{name}-{suffix}" for name in DATABASES for suffix in ("journal", "wal", "shm")]
 
 
 def restore_backup(home: Path, file: str, confirm: Callable[[str], None], clock: Clock = system_clock) -> list[str]:
@@ -87,7 +101,7 @@ def restore_backup(home: Path, file: str, confirm: Callable[[str], None], clock:
         *([f"What it replaced is in {aside}."] if aside.exists() else []),
         *dropped,
         *(f"The backup left out the secret in {place}. Write it into morrow.toml again." for place in missing),
-        *([] if settings.token_file.exists() and settings.api_key else [_NO_SECRETS]),
+        *([] if any((home / name).exists() for name in SECRET_FILES) else [_NO_SECRETS]),
         "Morrow is paused. Start it, which takes the account over from any other copy, and run `morrow resume`.",
     ]
 
@@ -99,6 +113,10 @@ def _prepare_to_resume(services: Services) -> list[str]:
         state.has_ledger = state.take_over = True
         state.store_ids = {}  # an archive need not hold the vault's mark
         services.position.catch_up(state)
+    for channel in ALL_CHANNELS:  # a message may have been answered since the backup, so it is reported, not run
+        messages = services.message_store(channel)
+        if unanswered := messages.unhandled():
+            messages.mark(unanswered, "acting")
     dropped: list[Reason] = []
     services.recovery.run(dropped.extend)
     return [line.words("en") for line in dropped] + _drop_untold(services.notices)
@@ -130,6 +148,8 @@ def _unpack_and_check(file: str, stage: Path) -> tuple[Manifest, Snapshot]:
             raise InputError(f"Its ledger is from a newer Morrow (format {snapshot.format}). Upgrade Morrow.")
         if (stage / "memory.db").exists():
             Memory(stage / "memory.db").recent(1)
+        MessageStore(stage, "").unhandled()
+        check_format(stage)
         Pause(StateFile(stage), system_clock).start()
     except InputError as error:
         why = str(error).replace(f"{stage}/", "Its ").rstrip(".")
@@ -177,7 +197,7 @@ def _refuse_if_running(store: WholeStore, settings: Settings) -> None:
 
 def _replaced(stage: Path) -> list[str]:
     """morrow.toml is last. A secret file, or settings, that the archive lacks stay where they are."""
-    names = (*FOLDERS, *_SQLITE_COMPANIONS, *FILES)
+    names = [name for name in (*FOLDERS, *_SQLITE_COMPANIONS, *FILES) if name not in MERGED]
     return [name for name in names if name not in (*SECRET_FILES, "morrow.toml") or (stage / name).exists()]
 
 
@@ -202,11 +222,22 @@ def _swap_in(home: Path, stage: Path, aside: Path, store: WholeStore) -> Iterato
         for name in names:
             if name != "morrow.toml":
                 move(stage, home, name)
+        for path in _merged_files(stage):
+            if not os.path.lexists(home / path):
+                _move(stage / path, home / path)
+                undo.callback(_move, home / path, stage / path)
+        if (home / CACHE_FOLDER).exists():  # it remembers the deletion of events that are now back
+            move(home, stage, CACHE_FOLDER)
         undo.callback(store.load, old)
         yield
         os.sync()
         move(stage, home, "morrow.toml")
         undo.pop_all()
+
+
+def _merged_files(stage: Path) -> list[Path]:
+    found = (path for name in MERGED for path in (stage / name, *(stage / name).rglob("*")))
+    return [path.relative_to(stage) for path in found if path.is_file()]
 
 
 def _move(source: Path, target: Path) -> None:

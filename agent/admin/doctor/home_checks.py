@@ -21,6 +21,7 @@ from agent.core.state import StateFile
 from agent.core.wakeups import Enqueue
 from agent.knowledge.embedder import load_model
 from agent.knowledge.layout import GOALS
+from agent.knowledge.losses import lost_stores
 from agent.knowledge.memory import Memory
 from agent.knowledge.skills import Skills
 from agent.knowledge.vault import Vault
@@ -32,6 +33,7 @@ from agent.watch.checks import LEAST_FREE_BYTES
 
 LOW_FREE_BYTES = 10**9
 _START = "Start Morrow: `morrow up`, or `docker compose up -d`."
+_RECOVER = "Restore a backup, or run `morrow accept-loss` to go on without it."
 _POLL_SECONDS = 0.05
 
 
@@ -106,6 +108,9 @@ def _answers(store: Store) -> bool:
 
 
 def vault(vault: Vault) -> Findings:
+    if cause := lost_stores(vault.root.parent).get("vault"):
+        yield fault(cause.words("en"), _RECOVER)
+        return
     yield from _writable(vault.root)
     notes = vault.planning_notes()
     for problem in notes.problems:
@@ -120,6 +125,9 @@ def vault(vault: Vault) -> Findings:
 
 
 def memory(memory: Memory) -> Findings:
+    if cause := lost_stores(memory.path.parent, thorough=True).get("memory"):
+        yield fault(cause.words("en"), _RECOVER)
+        return
     if memory.path.exists():
         memory.recent(1)
     if memory.embedder:
