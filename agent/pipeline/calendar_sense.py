@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from agent.agenda.listing import is_outside
-from agent.agenda.markers import edition_of, provenance_of
+from agent.agenda.markers import edition_of, own_stamp, provenance_of
 from agent.agenda.repeats import RepeatCheck, run_id_of
 from agent.agenda.sanitiser import clean_title
+from agent.agenda.warnings import EventWarnings
 from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock
-from agent.core.errors import InputError, Outage
+from agent.core.errors import InputError, Outage, Rejected
 from agent.core.grant import LEAST
 from agent.core.log import describe, log
 from agent.core.run import Run
@@ -29,6 +30,7 @@ class CalendarSense:
         look_back: LookBack,
         repeats: RepeatCheck,
         review: TaskReview,
+        warnings: EventWarnings,
         late: timedelta,
         clock: Clock,
         check_listing: Callable[[datetime], None],
@@ -38,6 +40,7 @@ class CalendarSense:
         self._look_back = look_back
         self._repeats = repeats
         self._review = review
+        self._warnings = warnings
         self._late = late
         self._clock = clock
         self._check_listing = check_listing
@@ -46,6 +49,8 @@ class CalendarSense:
         now = self._clock()
         events = self._calendar.events(self._look_back.start(now) - _MARGIN, now + _MARGIN)
         self._check_listing(now)
+        if gap := self._look_back.passed_over():
+            self._report_gap(*gap)
         complete = self.open_due(events, now)
         if complete:
             self._look_back.advance(now)
@@ -70,6 +75,18 @@ class CalendarSense:
                 log.warning("an event could not be opened", run=root, error=describe(error))
                 complete = False
         return complete
+
+    def _report_gap(self, start: datetime, end: datetime) -> None:
+        try:
+            events = self._calendar.events(start, end)
+        except (Rejected, InputError):  # too many, or too long ago
+            self._warnings.passed_over(start, end, None)
+            return
+        timed = [event for event in events if event.start and start <= event.start < end and not event.all_day]
+        open_tasks = [event for event in timed if event.author != "outsider" and not own_stamp(event)]
+        runs = self._ledger.many([run_id_of(event, event.start or start) for event in open_tasks])
+        if unrun := [event for event, run in zip(open_tasks, runs, strict=True) if run is None]:
+            self._warnings.passed_over(start, end, unrun)
 
     def _open(self, event: Event, start: datetime, root: str, last: Run | None, seen: datetime) -> None:
         if (last and not _may_reopen(last, event, seen)) or self._repeats.is_repeat(event, start):

@@ -25,7 +25,15 @@ class CalendarSteps(WatchParts):
         repeats = RepeatCheck(self.calendar, self.ledger, self.flags, self.notices, self.settings)
         review = TaskReview(self.ledger, self.calendar, self.task_reader, self.pause, self.settings, self.clock)
         return CalendarSense(
-            self.calendar, self.ledger, look_back, repeats, review, late, self.clock, self.continuity.check_listing
+            self.calendar,
+            self.ledger,
+            look_back,
+            repeats,
+            review,
+            self.event_warnings,
+            late,
+            self.clock,
+            self.continuity.check_listing,
         )
 
     @cached_property
