@@ -8,7 +8,7 @@ from agent.admin.terminal import show
 from agent.cli.connect import is_running, with_ledger
 from agent.cli.output import AsJson, show_json
 from agent.core.channel import OutgoingMessage
-from agent.messaging.approvals import Approval
+from agent.messaging.held import Approval, NoteChange
 from agent.runs.explain import local_time
 
 app = typer.Typer()
@@ -20,7 +20,7 @@ Code = Annotated[str, typer.Argument(help="The code that `morrow approvals` show
 
 @group.callback(invoke_without_command=True)
 def approvals(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the mail and note changes that wait for your approval, word for word."""
+    """List what waits for your approval, word for word."""
     if context.invoked_subcommand is None:
         list_held(as_json)
 
@@ -60,7 +60,6 @@ def _decide(code: str, state: Literal["approved", "rejected"]) -> None:
     with with_ledger() as services:
         show(f"{state.capitalize()}: {services.approvals.decide(code, state).summary}")
         if state == "approved":
-            services.enqueue("post", "")
             when = "now" if is_running(services) else "when Morrow is running again"
             show(f"It is carried out {when}, unless its task has been deleted or changed.")
 
@@ -70,15 +69,16 @@ def _action(approval: Approval) -> dict[str, object]:
     action = approval.action
     if isinstance(action, OutgoingMessage):
         return {"kind": "mail", "to": action.to, "subject": action.subject, "body": action.body}
-    return {"kind": "note", "path": action.path, "append": action.append, "body": action.text}
+    if isinstance(action, NoteChange):
+        return {"kind": "note", "path": action.path, "append": action.append, "body": action.text}
+    return {"kind": action.kind, "summary": action.summary, "body": action.shown}
 
 
 def _quoted(approval: Approval) -> list[str]:
     """Each line starts with a bar, so that a body cannot pose as the next approval."""
-
-    action = approval.action
-    if isinstance(action, OutgoingMessage):
-        text = f"To: {', '.join(action.to)}\nSubject: {action.subject}\n\n{action.body}"
-    else:
-        text = f"{'Add to' if action.append else 'Write'}: {action.path}\n\n{action.text}"
+    action, text = approval.action, approval.shown
+    if isinstance(action, NoteChange):
+        text = f"{'Add to' if action.append else 'Write'}: {action.path}\n\n{text}"
+    elif not isinstance(action, OutgoingMessage):
+        text = f"{action.summary}\n\n{text}"
     return [f"  | {line}" for line in text.split("\n")]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agent.clones.clone import Clone, Role
 from agent.clones.tool import Tool
 from agent.core.errors import InputError
+from agent.models.messages import ToolCall
 
 
 class SendBack(InputError):
@@ -24,5 +25,6 @@ class Assignment:
     role: Role
     opening: Callable[[], Opening]  # not called when the clone resumes
     tools: Sequence[Tool] = ()  # beside those of its toolsets
+    approved_call: ToolCall | None = None  # made before the first turn, and its result ends the opening
     max_tokens: int = 16_000
     deliver: Callable[[Clone, str], None] | None = None  # takes the final answer, and may raise SendBack

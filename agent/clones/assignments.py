@@ -1,5 +1,6 @@
 """What each kind of clone is told and given. The planner's is in `agent.clones.planner`."""
 
+import json
 from collections.abc import Sequence
 
 from agent.agenda.task import Task
@@ -15,6 +16,8 @@ from agent.core.log import log
 from agent.core.secrets import Redactor
 from agent.knowledge.memory import Memory
 from agent.knowledge.skills import Skills
+from agent.models.messages import ToolCall
+from agent.runs.approved_calls import ApprovedCall, ApprovedCalls
 from agent.runs.attempt import Attempt
 from agent.runs.interrupts import Ended
 from agent.runs.messages import RunMessages
@@ -36,6 +39,7 @@ class Assignments:
         answers: Answers,
         outsider_tools: OutsiderTools,
         workspaces: Workspaces,
+        approved_calls: ApprovedCalls,
         redact: Redactor,
     ) -> None:
         self._render = prompts.render
@@ -45,10 +49,12 @@ class Assignments:
         self._answers = answers
         self._outsider_tools = outsider_tools
         self._workspaces = workspaces
+        self._approved_calls = approved_calls
         self._redact = redact
 
     def for_task(self, attempt: Attempt, task: Task) -> Assignment:
         role = Role(ROOT, task.directives.model, _toolsets(attempt))
+        approved = self._approved_calls.of(attempt.run)
 
         def opening() -> Opening:
             try:
@@ -58,9 +64,14 @@ class Assignments:
             page, done = shorten(attempt.page, _LONGEST_OUTSIDE_TEXT), list(attempt.effects().values())
             memories = self._memories(role, f"{task.title}\n{task.body}")
             query = self._render("task", task=task, skill=skill, page=page, memories=memories, done=done)
+            if approved:
+                query += f"\n\n{self._about_approved(approved, attempt)}"
             return Opening(self._system(role), query, outside_text=bool(page) or any(each.exposed for each in done))
 
-        return Assignment(role, opening, deliver=self._answers.deliver_task_result)
+        call = None
+        if approved and not approved.is_spent:
+            call = ToolCall(id="approved", name=approved.call.tool, arguments=approved.call.arguments)
+        return Assignment(role, opening, approved_call=call, deliver=self._answers.deliver_task_result)
 
     def for_judge(self, attempt: Attempt, task: Task) -> Assignment:
         """To decide a task's `only if:`."""
@@ -106,6 +117,13 @@ class Assignments:
         if attempt.run.thread:  # a robot's run has none, and gets no reply
             tools.append(self._outsider_tools.reply)
         return Assignment(Role(ROOT, "light"), lambda: Opening(self._render("outsider_system"), query, True), tools)
+
+    def _about_approved(self, approved: ApprovedCall, attempt: Attempt) -> str:
+        call, exposed = approved.call, attempt.run.grant.exposed
+        arguments = json.dumps(call.arguments, ensure_ascii=False)
+        return self._render(
+            "approved_call", call=call, arguments=arguments, is_spent=approved.is_spent, exposed=exposed
+        )
 
     def _system(self, role: Role) -> str:
         has_skills, is_child = "skills" in role.toolsets, role.path != ROOT

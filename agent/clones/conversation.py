@@ -34,6 +34,7 @@ class Conversation(BaseModel):
     written_by_run: set[str] = set()  # the calls whose results show no URL; see `Result`
     previewed: dict[str, tuple[int, str]] = {}  # a preview's slots, with minutes and title
     sent_back: int | None = None  # the turn in which a message was refused for an unkept promise
+    approved: dict[str, ToolResult] = {}  # by signature: the call that the owner approved, made before turn one
     turns: int = 0
     tokens_in: int = 0
     tokens_out: int = 0

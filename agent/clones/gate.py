@@ -7,9 +7,10 @@ import inspect
 from dataclasses import replace
 
 from agent.clones.clone import Clone
+from agent.clones.held_calls import HeldCalls
 from agent.clones.paging import first_page
 from agent.clones.prompting import fence
-from agent.clones.tool import Result, Tool
+from agent.clones.tool import Result, Tool, call_signature
 from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
 from agent.core.secrets import Redactor
@@ -24,7 +25,8 @@ _MADE_UP = "made-up urls"  # a checkpoint that all of a run's clones share
 
 
 class Gate:
-    def __init__(self, redact: Redactor) -> None:
+    def __init__(self, redact: Redactor, held_calls: HeldCalls) -> None:
+        self._held_calls = held_calls
         self._redact = redact
 
     def admit_prompt(self, attempt: Attempt, text: str, *, outside_text: bool) -> str:
@@ -40,13 +42,18 @@ class Gate:
         texts = [part.text for part in reply.parts if isinstance(part, Text)]
         _remember_made_up(clone, [*texts, *(call.arguments for call in reply.calls)])
 
-    async def call(self, clone: Clone, tool: Tool | None, call: ToolCall) -> ToolResult:
+    async def call(self, clone: Clone, tool: Tool | None, call: ToolCall, *, approved: bool = False) -> ToolResult:
         """Whatever the model got wrong comes back to it as an error."""
+        if earlier := clone.conversation.approved.get(call_signature(call.name, call.arguments)):
+            return earlier.model_copy(update={"call_id": call.id})  # an approval is for one call
         try:
             if tool is None:
                 names = ", ".join(spec.name for spec in clone.conversation.tools if not spec.hosted)
                 raise InputError(f"You have no such tool. Yours are: {names}.")
-            arguments = _checked_arguments(clone, tool, call)
+            arguments = tool.parse(call.arguments) if approved else _checked_arguments(clone, tool, call)
+            if not approved and self._needs_approval(clone, tool, arguments):
+                acting_clone.set(clone.role.path)
+                return self._admit_result(clone, call, Result(self._held_calls.hold(clone, call)))
         except InputError as error:
             return self._admit_result(clone, call, Result(str(error), is_error=True))
         clone.call_id = call.id
@@ -61,6 +68,9 @@ class Gate:
         if result.summary_of is not None:
             _remember_made_up(clone, result.text, also_shown=result.summary_of)
         return self._admit_result(clone, call, result)
+
+    def _needs_approval(self, clone: Clone, tool: Tool, arguments: Json) -> bool:
+        return tool.needs_approval
 
     def _admit_result(self, clone: Clone, call: ToolCall, result: Result) -> ToolResult:
         text = self._redact(result.text.strip() or ("" if result.images else "(nothing)"))

@@ -45,6 +45,8 @@ class CloneLoop:
             conversation = conversation or self._begin(attempt, models, assignment, tools)
             clone = Clone(role, attempt, conversation, models, run_child)
             try:
+                if assignment.approved_call and not conversation.approved:
+                    await self._make_approved_call(clone, tools, assignment.approved_call)
                 while conversation.ending is None:
                     await self._step(clone, assignment, tools)
                     clone.save()
@@ -65,6 +67,15 @@ class CloneLoop:
             tools=sorted(specs, key=lambda spec: spec.name),
             messages=[UserMessage(text=query)],
         )
+
+    async def _make_approved_call(self, clone: Clone, tools: Mapping[str, Tool], call: ToolCall) -> None:
+        """Code makes it, so that it is exactly what the owner saw."""
+        conversation, opening = clone.conversation, clone.conversation.messages[0]
+        assert isinstance(opening, UserMessage)
+        result = await self._gate.call(clone, tools.get(call.name), call, approved=True)
+        conversation.approved[call_signature(call.name, call.arguments)] = result
+        conversation.messages[0] = UserMessage(text=f"{opening.text}\n{'Error: ' * result.is_error}{result.text}")
+        clone.save()
 
     async def _step(self, clone: Clone, assignment: Assignment, tools: Mapping[str, Tool]) -> None:
         last = clone.conversation.messages[-1]

@@ -47,6 +47,7 @@ class Tool:
     speaks: bool = False  # its arguments are words for people: it runs last in a turn, and may mention any URL
     opens: Callable[[Json], Iterable[str]] | None = None  # the URLs that it will request, from its arguments
     sensitive: bool = False  # it reads the owner's own inbox or runs code, so its run gets no provider's fetch tool
+    needs_approval: bool = False  # every call waits for the owner
     details: Callable[[], str] | None = None  # more description, which may change while a worker runs
 
     @property

@@ -82,6 +82,7 @@ class IncomingMessage:
     recipients: tuple[str, ...] = ()  # lines that say who else got it, such as "Cc: Bo <bo@example.org>"
 
     is_reply: bool = False
+    replies_to: str = ""  # in a chat, the `Sent.id` of the message of Morrow's that it is a reply to
     forwarded: bool = False
     inline_quotes: bool = False
     may_approve: bool = True  # False for an edit, a transcript, or words that may be more than `own_words`

@@ -25,6 +25,7 @@ class State(BaseModel):
     take_over: bool = False  # the owner wants this install to hold the account, whichever does now
     store_ids: dict[str, str] = {}  # of the memory and the vault
     address: str = ""  # Morrow's own Google account
+    allowed_addresses: list[str] = []  # mail to these needs no approval, as with `mail.trusted`
     paused: bool = False
     paused_until: AwareDatetime | None = None
 

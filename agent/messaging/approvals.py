@@ -1,147 +1,161 @@
 """Actions held for the owner's approval. A code is single-use, expires, and stands for exactly what was shown."""
 
 import secrets
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import Collection, Sequence
 from typing import Literal
 
-from pydantic import BaseModel
-
-from agent.core.channel import MAIL, OutgoingMessage, Thread
+from agent.core.channel import OutgoingMessage
 from agent.core.errors import InputError
-from agent.core.run import Run, stable_key
+from agent.core.run import Run
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
+from agent.core.wakeups import Enqueue
+from agent.messaging.allowed import AllowedAddresses
+from agent.messaging.approval_request import compose_request, request_key
+from agent.messaging.held import Action, Approval, Fate, fate_of_message
 from agent.messaging.notifier import Notifier
 from agent.store.connection import Store, Transaction
 from agent.store.flags import Flags
 from agent.store.table import Table
-from agent.text.catalog import reason
-from agent.text.strings import code_block, escape_markdown, one_line
+from agent.text.catalog import Reason, reason
 
 _LETTERS, _DIGITS = "ABCDEFGHJKMNPQRSTUVWXYZ", "23456789"  # nothing that looks like something else
 _CODE = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * 4)  # with its digit it is never a word
 
-
-State = Literal["held", "approved", "carried out", "rejected", "withdrawn", "expired"]
-
-
-class NoteChange(BaseModel, frozen=True):
-    key: str
-    path: str
-    text: str
-    append: bool
-    version: str | None = None
-
-
-class Approval(BaseModel, frozen=True):
-    key: str  # the code
-    action: OutgoingMessage | NoteChange
-    run_id: str
-    event_id: str
-    edition: str
-    expires: datetime
-    state: State = "held"
-    decided_by: str = ""
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in ("held", "approved")
-
-    def is_held(self) -> bool:
-        return self.state == "held"
-
-    def become(self, state: State, by: str = "") -> "Approval":
-        return self.model_copy(update={"state": state, "decided_by": by or self.decided_by})
-
-    @property
-    def summary(self) -> str:
-        action = self.action
-        return f"“{action.subject}” → {', '.join(action.to)}" if isinstance(action, OutgoingMessage) else action.path
+Verdict = Literal["approved", "rejected", "withdrawn"]
 
 
 class Approvals:
-    def __init__(self, store: Store, outgoing: Table[OutgoingMessage], notifier: Notifier, settings: Settings) -> None:
+    def __init__(
+        self,
+        store: Store,
+        outgoing: Table[OutgoingMessage],
+        notifier: Notifier,
+        allowed: AllowedAddresses,
+        settings: Settings,
+        enqueue: Enqueue,
+    ) -> None:
         self.table = Table(store, "approval", Approval)
+        self.allowed = allowed
         self._store = store
+        self._flags = Flags(store)
         self._outgoing = outgoing
         self._notifier = notifier
         self._settings = settings
+        self._enqueue = enqueue
 
     def held(self) -> list[Approval]:
-        return [each for each in self.table.open() if each.state == "held" and self._store.clock() < each.expires]
+        return [each for each in self.table.open() if self._is_waiting(each)]
 
     def for_action(self, key: str) -> Approval | None:
         """The approval that was asked for the action with this key, whatever became of it."""
-        request = self._outgoing.get(stable_key("question", key))
-        return self.table.get(request.approval) if request else None
+        request = self._outgoing.get(request_key(key))
+        return self.table.get(request.approval if request else self._flags.value(f"held:{key}"))
 
-    def hold(self, action: OutgoingMessage | NoteChange, run: Run) -> None:
+    def hold(self, action: Action, run: Run, replaces: Sequence[Approval] = ()) -> None:
         """Hold the action and queue the message that shows it to the owner, once for its key."""
+        thread = run.thread if run.grant.origin == "owner" else None
 
         def decide(transaction: Transaction) -> None:
-            if not Flags(self._store).claim(transaction, f"held:{action.key}"):
+            code = self._unused_code(transaction)
+            if not self._flags.claim(transaction, f"held:{action.key}", code):
                 return
-            while True:
-                approval = Approval(
-                    key="".join(map(secrets.choice, _CODE)),
-                    action=action,
-                    run_id=run.id,
-                    event_id=run.event_id,
-                    edition=run.edition,
-                    expires=self._store.clock() + self._settings.mail.approval_expires,
-                )
-                if self.table.add(approval, transaction):
-                    self._outgoing.add(self._request(approval, run), transaction)
-                    return
+            current = (self.table.get(each.key, transaction) for each in replaces)
+            replaced = [each for each in current if each and each.is_held()]
+            approval = Approval(
+                key=code,
+                action=action,
+                run_id=run.id,
+                event_id=run.event_id,
+                edition=run.edition,
+                expires=self._store.clock() + self._settings.mail.approval_expires,
+                title=Redactor(self._settings)(run.title),  # before escaping, which would hide a secret from it
+                grant=run.grant,
+                thread=thread,
+                replaces=tuple(each.key for each in replaced),
+            )
+            for each in replaced:
+                self.table.put(each.become("replaced", by=code), transaction)
+            self.table.put(approval, transaction)
+            self._outgoing.add(compose_request(approval, self._notifier, self._settings), transaction)
 
         self._store.transact(decide)
-        self._notifier.wake_delivery(_asking_thread(run))
+        self._notifier.wake_delivery(thread)
 
-    def decide(self, code: str, state: Literal["approved", "rejected", "withdrawn"], by: str = "") -> Approval:
-        """Raises InputError unless the code is waiting. The same `by` may ask again after a crash."""
-        code, now = code.strip().upper(), self._store.clock()
-        decided = self.table.update(
-            code, lambda each: each.become(state, by), lambda each: each.is_held() and now < each.expires
-        )
+    def decide(
+        self, code: str, state: Verdict, by: str = "", *, always: bool = False, edit: tuple[str, str] | None = None
+    ) -> Approval:
+        """Raises InputError unless the code is waiting. The same `by` may ask again after a crash.
+
+        With an approval of a mail, `always` also allows its addresses, and `edit` is the owner's own subject and body.
+        """
+        code = code.strip().upper()
+
+        def transition(approval: Approval) -> Approval:
+            if edit and approval.kind != "mail":
+                raise InputError(reason("approvals.only_mail_is_edited"))
+            return (approval.rewrite(*edit) if edit else approval).become(state, by)
+
+        decided = self.table.update(code, transition, self._is_waiting)
         approval = decided or self.table.get(code)
         if approval is None:
             raise InputError(reason("approvals.unknown_code", code=code))
-        if decided or (by and approval.decided_by == by):
-            return approval
-        if approval.state in ("held", "expired"):
-            raise InputError(reason("approvals.expired_code", code=code))
-        raise InputError(reason("approvals.used_code", code=code, state=approval.state))
+        if not (decided or (by and approval.decided_by == by)):
+            raise InputError(self.why_closed(approval))
+        self._enqueue("post", "")  # which carries it out
+        self._notifier.wake_delivery(approval.thread)  # where the request's buttons are
+        if always and state == "approved":
+            self.allowed.add(self.allowable(approval))
+        return approval
 
     def withdraw(self, codes: Collection[str], by: str) -> None:
         for approval in self.held():
             if approval.key in codes:
                 self.table.update(approval.key, lambda each: each.become("withdrawn", by), Approval.is_held)
 
-    def _request(self, approval: Approval, run: Run) -> OutgoingMessage:
-        translate, action = self._settings.translate, approval.action
-        title = Redactor(self._settings)(run.title)  # before escaping, which would hide a secret from it
-        if isinstance(action, OutgoingMessage):
-            wish = translate("approvals.wants_to_send", title=escape_markdown(title))
-            shown = f"To: {', '.join(action.to)}\nSubject: {action.subject}\n\n{action.body}"
-        else:
-            code = "approvals.wants_to_append" if action.append else "approvals.wants_to_write"
-            wish = translate(code, title=escape_markdown(title), path=escape_markdown(action.path))
-            shown = action.text
-        until = f"{approval.expires.astimezone(self._settings.zone):%Y-%m-%d %H:%M}"
-        thread = _asking_thread(run)
-        by_mail = self._notifier.channel_for(thread) == MAIL
-        how = translate("approvals.how_by_mail" if by_mail else "approvals.how_in_chat", until=until, code=approval.key)
-        request = self._notifier.compose(
-            stable_key("question", action.key),
-            one_line(translate("approvals.subject", summary=approval.summary)),
-            f"{how}\n\n{wish}\n\n{code_block(shown)}",
-            thread,
-            run.grant.exposed,
-        )
-        return request.model_copy(update={"task": title, "approval": approval.key})
+    def allowable(self, approval: Approval) -> list[str]:
+        """The addresses that "always allow" would add."""
+        if not isinstance(approval.action, OutgoingMessage):
+            return []
+        known = {*self.allowed.all(), *self._settings.owner.emails}
+        return [address for address in approval.action.to if address not in known]
 
+    def fate(self, approval: Approval) -> tuple[Fate, Reason | None]:
+        """Where it stands now, and why if it failed. Only "held" and "approved" can still change."""
+        match approval.state:
+            case "carried out":
+                message = self._outgoing.get(approval.action.key) if approval.kind == "mail" else None
+                return fate_of_message(message) if message else ("applied", None)
+            case "held":
+                return "held" if self._is_waiting(approval) else "expired", None
+            case "begun":
+                return "approved", None
+            case "in doubt":
+                return "in_doubt", approval.cause
+            case state:
+                return state, approval.cause
 
-def _asking_thread(run: Run) -> Thread | None:
-    """The thread that the work came from, unless it is an outsider's."""
-    return run.thread if run.grant.origin == "owner" else None
+    def verdict(self, approval: Approval) -> str:
+        """Its fate as a sentence for the owner, or "" while it is held."""
+        translate, (fate, cause) = self._settings.translate, self.fate(approval)
+        if fate == "held":
+            return ""
+        edited = translate("approvals.edited") if approval.edited else ""
+        return " ".join(filter(None, (edited, translate(f"page.verdict_{fate}"), translate(cause) if cause else "")))
+
+    def why_closed(self, approval: Approval) -> Reason:
+        fate = self.fate(approval)[0]
+        if fate == "expired":
+            return reason("approvals.expired_code", code=approval.key)
+        if fate == "replaced":
+            return reason("approvals.replaced_code", code=approval.key, new=approval.decided_by)
+        return reason("approvals.used_code", code=approval.key, state=reason(f"page.fate_{fate}"))
+
+    def _is_waiting(self, approval: Approval) -> bool:
+        return approval.is_held() and self._store.clock() < approval.expires
+
+    def _unused_code(self, transaction: Transaction) -> str:
+        while True:
+            code = "".join(map(secrets.choice, _CODE))
+            if self.table.get(code, transaction) is None:
+                return code

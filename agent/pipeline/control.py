@@ -61,7 +61,6 @@ class ControlWords:
             approval = self._approvals.decide(control.code, state, by=run_id)
         except InputError as error:
             return translate(error.reason)
-        self._enqueue("post", "")  # which carries it out
         return translate(
             "approvals.approved" if state == "approved" else "approvals.rejected",
             summary=escape_markdown(approval.summary),

@@ -1,21 +1,12 @@
-"""The parts of a channel's delivery step: what is queued, and what the owner has approved."""
+"""The parts of a channel's delivery step."""
 
 from collections.abc import Callable
 
 from agent.agenda.markers import edition_of
 from agent.core.calendar import Calendar
 from agent.core.channel import OutgoingMessage
-from agent.core.clock import Clock
-from agent.core.errors import InputError
-from agent.core.settings import Settings
-from agent.knowledge.vault import Vault
-from agent.messaging.approvals import Approval, Approvals, NoteChange
 from agent.messaging.outbox import Outbox
 from agent.pipeline.batches import process_each
-from agent.store.notices import Notices
-from agent.store.table import Table
-from agent.text.catalog import reason
-from agent.text.strings import escape_markdown
 
 IsUnchanged = Callable[[str, str], bool]  # an event's id and edition
 
@@ -46,58 +37,3 @@ def run_all(*parts: Callable[[], None]) -> None:
             failure = error
     if failure:
         raise failure
-
-
-class ApprovalFollowUp:
-    """Carries out what was approved, and drops what has expired."""
-
-    def __init__(
-        self,
-        approvals: Approvals,
-        outgoing: Table[OutgoingMessage],
-        vault: Vault,
-        notices: Notices,
-        is_unchanged: IsUnchanged,
-        settings: Settings,
-        clock: Clock,
-    ) -> None:
-        self._table = approvals.table
-        self._outgoing = outgoing
-        self._vault = vault
-        self._notices = notices
-        self._is_unchanged = is_unchanged
-        self._settings = settings
-        self._clock = clock
-
-    def has_work(self) -> bool:
-        return self._table.open_since() is not None
-
-    def run(self) -> None:
-        process_each(self._table.open(), self._follow_up, "following up an approval", reraise=Exception)
-
-    def _follow_up(self, approval: Approval) -> None:
-        if approval.state == "approved":
-            if isinstance(approval.action, OutgoingMessage):
-                # Its event is re-read when it is delivered.
-                self._outgoing.add(approval.action.as_approved(self._clock()))
-            else:
-                self._change_note(approval, approval.action)
-            self._table.update(approval.key, lambda each: each.become("carried out"))
-        elif self._clock() >= approval.expires:
-            text = self._settings.translate("approvals.expired", summary=escape_markdown(approval.summary))
-            self._notices.tell(f"expired:{approval.key}", text, exposed=True)
-            self._table.update(approval.key, lambda each: each.become("expired"), Approval.is_held)
-
-    def _change_note(self, approval: Approval, change: NoteChange) -> None:
-        try:
-            if not self._is_unchanged(approval.event_id, approval.edition):
-                raise InputError(reason("messaging.task_changed"))
-            # The owner has read these very words, so they are no longer outside text.
-            if change.append:
-                self._vault.append(change.path, change.text, key=change.key, exposed=False)
-            else:
-                self._vault.write(change.path, change.text, version=change.version, exposed=False)
-        except InputError as error:
-            translate = self._settings.translate
-            path, why = escape_markdown(change.path), escape_markdown(translate(error.reason))
-            self._notices.tell(f"unchanged:{approval.key}", translate("approvals.note_unchanged", path=path, why=why))

@@ -10,7 +10,7 @@ from functools import partial
 from agent.core.channel import OutgoingMessage
 from agent.core.run import Run
 from agent.core.settings import Settings
-from agent.messaging.approvals import Approval
+from agent.messaging.held import Approval
 from agent.store.connection import Store
 from agent.store.ledger import Ledger
 from agent.store.progress import Progress

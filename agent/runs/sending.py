@@ -8,8 +8,9 @@ from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
-from agent.messaging.approvals import Approvals, NoteChange
+from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels, Route
+from agent.messaging.held import HeldAction, NoteChange
 from agent.messaging.limits import SendLimits
 from agent.messaging.outbox import Outbox
 from agent.policy.approval import needs_approval
@@ -86,8 +87,14 @@ class Sender:
             raise InputError(f"A message's body holds between 1 and {LONGEST_BODY:,} characters.")
         self._limits.count(run, key, to)
 
-    def hold(self, attempt: Attempt, change: NoteChange) -> None:
-        self._approvals.hold(change, attempt.run)
+    def hold(self, attempt: Attempt, action: NoteChange | HeldAction) -> str:
+        """Ask the owner to approve an effect, once for its key. Call it inside `attempt.once`."""
+        if isinstance(action, HeldAction):
+            if self._redact.within(fields := action.model_dump()) != fields:
+                raise InputError("Not done: it holds one of Morrow's own secrets, which cannot be shown for approval.")
+            self.count(attempt.run, action.key, ("approval", action.key), action.shown)
+        self._approvals.hold(action, attempt.run)
+        return "Held: the owner has been shown this, and it is done if they approve. Do not ask for it again."
 
     def _send(self, attempt: Attempt, key: str, route: Route, subject: str, body: str) -> str:
         run = attempt.run
@@ -113,7 +120,7 @@ class Sender:
 
     def _kind(self, message: OutgoingMessage, run: Run) -> SendKind:
         others = [address for address in message.to if not self._channels.is_owner(message.channel, address)]
-        if needs_approval(others, run.grant, self._settings.mail.trusted):
+        if needs_approval(others, run.grant, self._approvals.allowed.all()):
             return HELD
         if len(others) == len(message.to):
             return TO_OTHERS

@@ -86,6 +86,7 @@ class CloneParts(PipelineParts):
     def clone_runner(self) -> CloneRunner:
         from agent.clones.assignments import Assignments
         from agent.clones.gate import Gate
+        from agent.clones.held_calls import HeldCalls
         from agent.clones.loop import CloneLoop
         from agent.clones.runner import CloneRunner
         from agent.clones.toolbox import Toolbox
@@ -100,10 +101,12 @@ class CloneParts(PipelineParts):
             self._answers,
             outsider,
             self.workspaces,
+            self.approved_calls,
             self.redact,
         )
         toolbox = Toolbox(self.toolsets, self.settings, self.redact)
-        loop = CloneLoop(toolbox, Gate(self.redact), self.traces, assignments.for_child)
+        gate = Gate(self.redact, HeldCalls(self.sender, self.redact))
+        loop = CloneLoop(toolbox, gate, self.traces, assignments.for_child)
         return CloneRunner(
             self.executor, self.models, self.budget, loop, assignments, self._planner(loop), self.notices
         )

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+from agent.core.errors import InputError
 from agent.messaging.digest import Digest
+from agent.text.catalog import reason
 from agent.wiring.calendar_steps import CalendarSteps
 
 if TYPE_CHECKING:
+    from agent.messaging.held import Approval
+    from agent.pipeline.approved import ApprovalFollowUp
     from agent.pipeline.control import ControlWords
-    from agent.pipeline.delivery import ApprovalFollowUp
     from agent.pipeline.inbox import Inbox
     from agent.pipeline.report import Reporter
+    from agent.runs.approved_calls import ApprovedCalls
     from agent.runs.messages import RunMessages
     from agent.runs.sending import Sender
+    from agent.wiring import Services
 
 
 class MessageSteps(CalendarSteps):
@@ -55,11 +60,25 @@ class MessageSteps(CalendarSteps):
 
     @cached_property
     def approval_follow_up(self) -> ApprovalFollowUp:
-        from agent.pipeline.delivery import ApprovalFollowUp
+        from agent.pipeline.approved import ApprovalFollowUp, Effects
+        from agent.wiring.held_kinds import held_kinds
 
+        def check(approval: Approval) -> None:
+            self.continuity.check_before_acting()
+            if not self._is_unchanged(approval.event_id, approval.edition):
+                raise InputError(reason("messaging.task_changed"))
+
+        effects = Effects(self.outgoing, self.vault, held_kinds(cast("Services", self)), self.clock)
+        table, note_effect = self.approvals.table, self.position.advance
         return ApprovalFollowUp(
-            self.approvals, self.outgoing, self.vault, self.notices, self._is_unchanged, self.settings, self.clock
+            table, effects, check, note_effect, self.notifier, self.notices, self.settings, self.clock
         )
+
+    @cached_property
+    def approved_calls(self) -> ApprovedCalls:
+        from agent.runs.approved_calls import ApprovedCalls
+
+        return ApprovedCalls(self.approvals.table, self.timers, self.flags, self.settings, self.clock)
 
     @cached_property
     def digest(self) -> Digest:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent.channels.browser.channel import BrowserChannel
 from agent.core.channel import BROWSER, MAIL, Channel, OutgoingMessage
+from agent.messaging.allowed import AllowedAddresses
 from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels
 from agent.messaging.conversation import ActivityReader, Conversation
@@ -71,7 +72,8 @@ class MessagingParts(MailboxParts):
 
     @cached_property
     def approvals(self) -> Approvals:
-        return Approvals(self.store, self.outgoing, self.notifier, self.settings)
+        allowed = AllowedAddresses(self.state, self.settings.mail.trusted)
+        return Approvals(self.store, self.outgoing, self.notifier, allowed, self.settings, self.enqueue)
 
     @cached_property
     def outbox(self) -> Outbox:

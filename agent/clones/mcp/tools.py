@@ -49,7 +49,7 @@ async def _call_once(tool: McpTool, redact: Redactor, clone: Clone, arguments: J
     # The same call made twice on purpose is two effects, so each is numbered.
     calls = (part for part in clone.conversation.model_parts() if isinstance(part, ToolCall))
     identical = [call.id for call in calls if call_signature(call.name, call.arguments) == signature]
-    numbers = range(identical.index(clone.call_id) + 1)
+    numbers = range(identical.index(clone.call_id) + 1 if identical else 1)  # an approved call precedes the model's
     keys, effects = [stable_key(clone.run.keys, clone.role.path, signature, n) for n in numbers], attempt.effects()
     if any(key in effects and effects[key].state == "begun" for key in keys):
         raise McpLost("An earlier attempt made the same call.")

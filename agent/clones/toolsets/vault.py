@@ -6,7 +6,7 @@ from agent.core.errors import InputError
 from agent.core.run import stable_key
 from agent.core.secrets import Redactor
 from agent.knowledge.vault import Vault
-from agent.messaging.approvals import NoteChange
+from agent.messaging.held import NoteChange
 from agent.policy.permissions import note_needs_approval
 from agent.runs.sending import Sender
 from agent.text.catalog import reason

@@ -34,7 +34,6 @@ def resume() -> ResponseReturnValue:
 @blueprint.post("/held/<code>/<any(approved, rejected):verdict>")
 def decide(code: str, verdict: Literal["approved", "rejected"]) -> ResponseReturnValue:
     approval = services.approvals.decide(code, verdict, by=f"page:{verdict}")  # the same `by` again is no error
-    services.enqueue("post", "")
     decided = [*request.form.get("decided", "").split(), approval.key]
     return go_back(decided=" ".join(decided[-MOST_HELD_SHOWN:]))
 

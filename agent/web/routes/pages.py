@@ -72,7 +72,7 @@ def cards_for(codes: list[str]) -> list[HeldCard]:
     decided = request.args.get("decided", "").split()[-MOST_HELD_SHOWN:]
     approvals = filter(None, map(services.approvals.table.get, dict.fromkeys(codes + decided)))
     in_order = sorted(approvals, key=lambda approval: (approval.expires, approval.key))
-    return held_cards(in_order, services.outgoing, calendar_cache, services.clock())
+    return held_cards(in_order, services.approvals, calendar_cache)
 
 
 @blueprint.get("/days")
@@ -139,7 +139,7 @@ def run(run_id: str) -> ResponseReturnValue:
         cost=found.cost if found.outcome else services.spend.of_run(found.id),
         answer=answer_of(found, services.records),
         held=cards_for([each.key for each in services.approvals.held() if each.run_id == found.id]),
-        effects=effects_of(found, services.progress, services.approvals, services.outgoing, now),
+        effects=effects_of(found, services.progress, services.approvals, services.outgoing),
         clones=clone_tree(traces),
         others=[run_entry(each, settings, running) for each in services.ledger.line(found.root) if each.id != found.id],
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from markupsafe import Markup
 
@@ -11,12 +10,12 @@ from agent.core.log import log_and_continue
 from agent.core.run import Run
 from agent.knowledge.records import Records
 from agent.messaging.approvals import Approvals
+from agent.messaging.held import Fate, fate_of_message
 from agent.runs.traces import Step, Trace
 from agent.store.progress import Effect, Progress
 from agent.store.table import Table
 from agent.text.catalog import Reason, verbatim
 from agent.web.markdown import to_html
-from agent.web.views.held import Fate, fate_of_approval, fate_of_message
 
 LONGEST_ANSWER = 50_000  # characters; the vault has the rest
 LONGEST_TRACES = 400_000  # shared between a run's clones
@@ -56,16 +55,14 @@ def answer_of(run: Run, records: Records) -> Answer | None:
 
 
 def effects_of(
-    run: Run, progress: Progress, approvals: Approvals, outgoing: Table[OutgoingMessage], now: datetime
+    run: Run, progress: Progress, approvals: Approvals, outgoing: Table[OutgoingMessage]
 ) -> list[EffectLine]:
     """Only this run's, though its retries share the keys. A message or a held action is shown as it stands now."""
 
     def line(key: str, effect: Effect) -> EffectLine:
         if approval := approvals.for_action(key):
             kind = "mail" if isinstance(approval.action, OutgoingMessage) else effect.kind
-            return EffectLine(
-                kind, verbatim(approval.summary), effect.clone, *fate_of_approval(approval, outgoing, now)
-            )
+            return EffectLine(kind, verbatim(approval.summary), effect.clone, *approvals.fate(approval))
         if message := outgoing.get(key):
             target = f"“{message.subject}” → {', '.join(message.to)}" if effect.kind == "mail" else message.subject
             return EffectLine(effect.kind, verbatim(target), effect.clone, *fate_of_message(message))

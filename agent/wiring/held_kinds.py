@@ -1,0 +1,19 @@
+"""How each kind of HeldAction is carried out once the owner has approved it. A feature adds its line here.
+
+Reach a part inside the lambda, so that it is imported only when an action of its kind is approved.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agent.messaging.held import Kind
+
+if TYPE_CHECKING:
+    from agent.wiring import Services
+
+
+def held_kinds(services: Services) -> dict[str, Kind]:
+    return {
+        "call": Kind(lambda action, approval: services.approved_calls.schedule(action, approval)),
+    }
