@@ -3,13 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
 from agent.core.run import Outcome
 
 Author = Literal["owner", "morrow", "outsider"]
 Span = tuple[datetime, datetime]
+Answer = Literal["accepted", "tentative", "declined", "unanswered"]
+
+
+class Attendee(NamedTuple):
+    address: str
+    name: str
+    answer: Answer
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,9 @@ class Event:
     creator: str = ""  # only to show, where the calendar knows it
     organizer: str = ""  # likewise
     appointment: bool = False  # it is on one of the owner's other calendars
+    attendees: tuple[Attendee, ...] = ()  # of an appointment, besides the owner
+    answer: Answer | None = None  # the owner's own, where they are invited
+    takes_time: bool = True  # false for an appointment that is marked as free
     organized_here: bool = False  # false for an invitation
     series_id: str = ""  # set on an instance of a series
     original_start: datetime | None = None  # where the series puts this instance, before any move
@@ -44,17 +54,7 @@ class Repeat:
     skipped: frozenset[datetime] = frozenset()
 
 
-class ReadOnlyCalendar(Protocol):
-    """One of the owner's other calendars. Its events are appointments, never tasks."""
-
-    def events(self, start: datetime, end: datetime) -> list[Event]:
-        """Every event that overlaps the span, in order, with each series as its instances."""
-
-    def get(self, event_id: str) -> Event | None:
-        """None when there is no trace of it. A deleted event may or may not leave one, with `deleted` set."""
-
-
-class Calendar(ReadOnlyCalendar, Protocol):
+class Calendar(Protocol):
     """Morrow's list of work."""
 
     def events(
@@ -67,10 +67,13 @@ class Calendar(ReadOnlyCalendar, Protocol):
         having: tuple[str, str] | None = None,
         instances: bool = True,
     ) -> list[Event]:
-        """`having` is a property and its value. Without `instances`, a series comes as one event.
+        """Every event that overlaps the span, in order. Without `instances`, a series comes as one event.
 
-        `updated_since` only saves work: older events may be listed too.
+        `having` is a property and its value. `updated_since` only saves work: older events may be listed too.
         """
+
+    def get(self, event_id: str) -> Event | None:
+        """None when there is no trace of it. A deleted event may or may not leave one, with `deleted` set."""
 
     def instance(self, series_id: str, original_start: datetime) -> Event | None:
         """The instance that a series puts at this time, wherever it is now."""

@@ -1,5 +1,6 @@
 """What a grant may change or look at."""
 
+from agent.core.appointments import AppointmentChange
 from agent.core.grant import Grant
 
 
@@ -22,6 +23,11 @@ def may_remove_memory(grant: Grant, *, memory_exposed: bool) -> bool:
 def note_needs_approval(grant: Grant, *, steers_planner: bool) -> bool:
     """The planner is never exposed, so outside text reaches the notes that it reads only through the owner."""
     return grant.exposed and steers_planner
+
+
+def appointment_needs_approval(change: AppointmentChange) -> bool:
+    """`mail.trusted` does not count here: an invitation goes out in the owner's name."""
+    return change.exposed or bool(change.people)
 
 
 def may_locate_owner(grant: Grant) -> bool:

@@ -70,21 +70,27 @@ class CalendarApi:
         body["id"] = body.get("id") or secrets.token_hex(13)
         if not re.fullmatch("[a-v0-9]{5,1024}", body["id"]):
             raise Refusal(400, "Invalid resource id value.")
-        return calendar.insert(body, self._calendars.account, calendar.id).shown
+        return self._notify(request, calendar.insert(body, self._calendars.account, calendar.id)).shown
 
     def _get(self, request: Request, calendar_id: str, id: str) -> Json:
         return _event(request, self._calendar(calendar_id), id).shown
 
     def _patch(self, request: Request, calendar_id: str, id: str) -> Json:
         calendar = self._calendar(calendar_id, "writer")
-        return calendar.patch(_event(request, calendar, id), _writable(request) | {"id": id}).shown
+        changed = calendar.patch(_event(request, calendar, id), _writable(request) | {"id": id})
+        return self._notify(request, changed).shown
 
     def _delete(self, request: Request, calendar_id: str, id: str) -> None:
         calendar = self._calendar(calendar_id, "writer")
         event = _event(request, calendar, id)
         if event.cancelled:
             raise Refusal(410, "Resource has been deleted")
-        calendar.patch(event, {"status": "cancelled"})
+        self._notify(request, calendar.patch(event, {"status": "cancelled"}))
+
+    def _notify(self, request: Request, event: Event) -> Event:
+        if request.param("sendUpdates") == "all":
+            self._calendars.notified += [guest["email"] for guest in event.body.get("attendees", ())]
+        return event
 
     def _create(self, request: Request) -> Json:
         body = request.json()

@@ -15,6 +15,7 @@ class Calendars:
     def __init__(self, clock: Clock, owner: str, account: str, calendar_id: str) -> None:
         self.page_size: int | None = None  # Cuts pages short, whatever was asked for.
         self.empty_pages = False  # Puts an empty page, with a token, before each full one.
+        self.notified: list[str] = []  # Each guest whom Google would have mailed about a change.
         self.lock = threading.RLock()
         self.by_id: dict[str, Calendar] = {}
         self.account = account

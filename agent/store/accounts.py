@@ -39,6 +39,10 @@ class AccountVitals:
     def trouble(self, account: str, part: AccountPart) -> Trouble | None:
         return self._vitals.trouble(f"account:{account}:{part}")
 
+    def is_up(self, account: str, part: AccountPart) -> bool:
+        """It has worked, and has not failed since."""
+        return bool(self._vitals.last_success(f"account:{account}:{part}")) and not self.trouble(account, part)
+
     def _named(self, outage: Outage, account: str, part: AccountPart) -> Outage:
         """A client's own advice is about Morrow's mailbox or calendar, so it is replaced."""
         service = f"The account {account}"

@@ -23,14 +23,16 @@ class AccountParts(StoreParts):
     def account_probes(self) -> AccountProbes:
         from agent.pipeline.account_probes import AccountProbes
 
-        by_part: dict[AccountPart, Callable[[str], object]] = {"imap": self._probe_imap, "smtp": self._probe_smtp}
+        by_part = self._probes_by_part()
         probes = {
             (name, part): partial(by_part[part], name)
             for name, account in self.settings.accounts.items()
             for part in account.parts
-            if part in by_part
         }
         return AccountProbes(probes, self.account_vitals, self.flags, self.settings.tick)
+
+    def _probes_by_part(self) -> dict[AccountPart, Callable[[str], object]]:
+        return {"imap": self._probe_imap, "smtp": self._probe_smtp}
 
     def _probe_imap(self, name: str) -> None:
         from agent.channels.imap.connection import ImapConnection

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.core.calendar import Calendar, ReadOnlyCalendar
+from agent.core.calendar import Calendar
 from agent.store.table import Table
-from agent.wiring.messaging import MessagingParts
+from agent.wiring.appointments import AppointmentParts
 
 if TYPE_CHECKING:
     from agent.agenda.owner_tasks import OwnerTasks
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from agent.calendars.ical.properties import SignedProperties
 
 
-class AgendaParts(MessagingParts):
+class AgendaParts(AppointmentParts):
     @cached_property
     def calendar(self) -> Calendar:
         if self.settings.calendar_kind == "google":
@@ -67,16 +67,6 @@ class AgendaParts(MessagingParts):
         from agent.agenda.owner_tasks import OwnerTasks
 
         return OwnerTasks(self.calendar, self.writer, self.timers.table, self.settings, self.clock)
-
-    @cached_property
-    def other_calendars(self) -> dict[str, ReadOnlyCalendar]:
-        """The owner's own calendars, by the name that the settings give."""
-        return {name: self.other_calendar(name) for name in self.settings.google.read_calendars}
-
-    def other_calendar(self, name: str) -> ReadOnlyCalendar:
-        from agent.calendars.google.events import GoogleAppointments
-
-        return GoogleAppointments(self.google, self.settings, name)
 
     @cached_property
     def writer(self) -> EventWriter:

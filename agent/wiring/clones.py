@@ -29,6 +29,7 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.code import CodeTools
         from agent.clones.toolsets.mail import MailTools, ReplyTools
         from agent.clones.toolsets.memory import MemoryTools
+        from agent.clones.toolsets.people import PeopleTools
         from agent.clones.toolsets.phone import PhoneTools
         from agent.clones.toolsets.skills import SkillTools
         from agent.clones.toolsets.spawn import SpawnTools
@@ -42,12 +43,15 @@ class CloneParts(PipelineParts):
         reader = FileReader(self.workspaces, self.vault, self.condenser)
         workspace = tools_of(reader, WorkspaceTools(self.workspaces, VaultFiles(self.vault), self.redact))
         mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
+        people = [PeopleTools(self.directories)] if self.directories else []
         return {
-            "calendar": tools_of(ListingTools(self.calendar, self.other_calendars), tasks),
+            "calendar": tools_of(
+                ListingTools(self.calendar, self.appointments), tasks, *self._appointment_tools(), *people
+            ),
             "clones": tools_of(SpawnTools(self.flags)),
             "code": [*workspace, *CodeTools(self.code_runner, self.workspaces, self.skills).offered()],
             "files": tools_of(reader),
-            "mail": tools_of(ReplyTools(self._answers), *mail),
+            "mail": tools_of(ReplyTools(self._answers), *mail, *people),
             "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
@@ -111,6 +115,14 @@ class CloneParts(PipelineParts):
             self.executor, self.models, self.budget, loop, assignments, self._planner(loop), self.notices
         )
 
+    def _appointment_tools(self) -> list[object]:
+        from agent.clones.toolsets.appointments import AppointmentTools, FreeTimeTools
+
+        tools: list[object] = [FreeTimeTools(self.appointments, self.clock)] if self.appointments.names else []
+        if self.may_write_appointments:
+            tools.append(AppointmentTools(self.appointments, self.sender, self.flags, self.redact, self.clock))
+        return tools
+
     def _search_tools(self) -> list[object]:
         if not self.settings.search.provider:
             return []
@@ -126,7 +138,7 @@ class CloneParts(PipelineParts):
         from agent.clones.planner.tools import PlannerTools
 
         settings, clock = self.settings, self.clock
-        sources = PlanningSources(self.vault, self.memory, self.calendar, self.other_calendars, self.notices, settings)
+        sources = PlanningSources(self.vault, self.memory, self.calendar, self.appointments, self.notices, settings)
         history = WorkHistory(self.ledger, self.progress, self.plans, settings, clock)
         prompt = PlannerPrompt(self._prompts, sources, history, self.skills, self.budget, settings, clock)
         tools = PlannerTools(self.calendar, self.writer, self.plans, clock)

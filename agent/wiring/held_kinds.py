@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agent.core.appointments import AppointmentChange
 from agent.messaging.held import Kind
 
 if TYPE_CHECKING:
@@ -15,5 +16,8 @@ if TYPE_CHECKING:
 
 def held_kinds(services: Services) -> dict[str, Kind]:
     return {
+        "appointment": Kind(
+            lambda action, _: services.appointments.apply(AppointmentChange.model_validate(action.payload))
+        ),
         "call": Kind(lambda action, approval: services.approved_calls.schedule(action, approval)),
     }

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import structlog
 
+from agent.calendars.google.appointments import GoogleAppointments
 from agent.calendars.google.calendar import CalendarInfo
-from agent.calendars.google.events import GoogleAppointments
 from agent.core.errors import Duplicate, Outage, Rejected, Stale
 
 START = datetime(2027, 1, 5, 1, 0, 30, tzinfo=UTC)

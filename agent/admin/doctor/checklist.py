@@ -43,6 +43,13 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         from agent.admin.google.checks import google_checks
 
         checks |= google_checks(services.google, settings)
+    if settings.google.read_calendars or any(each.caldav_url or each.ics_url for each in settings.accounts.values()):
+        from agent.admin.doctor import appointment_checks
+
+        checks["appointments"] = partial(appointment_checks.appointments, services.appointments, services.clock)
+        for name in (name for name, account in settings.accounts.items() if account.caldav_url):
+            calendars = services.caldav_appointments(name)
+            checks[f"calendars of {name}"] = partial(appointment_checks.default_calendar, name, calendars)
     if settings.search.provider:
         from agent.admin.doctor.search_check import search
 

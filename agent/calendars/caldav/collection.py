@@ -13,9 +13,9 @@ from agent.core.settings.calendars import CalDav
 
 
 class CalDavCollection:
-    def __init__(self, settings: CalDav) -> None:
+    def __init__(self, settings: CalDav, client: DavClient | None = None) -> None:
         self._url = settings.url
-        self._client = DavClient(settings.username, settings.password, settings.timeout_seconds)
+        self._client = client or DavClient(settings.username, settings.password, settings.timeout_seconds)
         self._view = ServerView("")
         self._description = ""
 
@@ -66,9 +66,9 @@ class CalDavCollection:
         headers = {"Content-Type": "text/calendar; charset=utf-8", **condition}
         self._client.send("PUT", self._url + _quoted(name), text, headers)
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, etag: str = "") -> None:
         with suppress(NotFound):
-            self._client.send("DELETE", self._url + _quoted(name))
+            self._client.send("DELETE", self._url + _quoted(name), headers={"If-Match": etag} if etag else {})
 
 
 def _name(resource: Resource) -> str:

@@ -22,7 +22,7 @@ LONGEST_PROPERTY_KEY = 44
 LONGEST_PROPERTY_VALUE = 1024
 
 _COLOUR_IDS: dict[Outcome, str] = {"done": "10", "failed": "11", "missed": "6", "skipped": "8", "refused": "4"}
-_WRITING_ROLES = ("owner", "writer", "writerWithoutPrivateAccess")
+WRITING_ROLES = ("owner", "writer", "writerWithoutPrivateAccess")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class CalendarInfo:
 
     @property
     def writable(self) -> bool:
-        return self.role in _WRITING_ROLES
+        return self.role in WRITING_ROLES
 
 
 class _Listed(Identified):
@@ -181,7 +181,7 @@ class GoogleCalendar(EventReader):
     def writers(self, calendar_id: str) -> list[str]:
         """Addresses, domains or "everyone", Morrow's own address included."""
         pages = self._session.pages(self._session.resource("calendar.acl").list, _RulePage, calendarId=calendar_id)
-        scopes = (rule.scope for page in pages for rule in page.items if rule.role in _WRITING_ROLES)
+        scopes = (rule.scope for page in pages for rule in page.items if rule.role in WRITING_ROLES)
         names = {"everyone" if scope.type == "default" else scope.value.lower() for scope in scopes}
         return sorted(names - {calendar_id.lower()})  # a secondary calendar is listed as its own owner
 

@@ -50,6 +50,14 @@ class EventReader(ABC):
     @abstractmethod
     def _author(self, event: Event) -> Author: ...
 
+    def _with_details(self, event: Event, item: dict[str, Any]) -> Event:
+        return event
+
+    def _malformed(self, number: int) -> Event | None:
+        """What stands in a listing for an event that cannot be read."""
+        log.warning("passed over a malformed event")
+        return None
+
     def get(self, event_id: str) -> Event | None:
         try:
             return self._call(self._events.get(calendarId=self._id, eventId=checked_id(event_id)))
@@ -70,10 +78,8 @@ class EventReader(ABC):
         )
         found: dict[str, Event] = {}  # an event that moves while the pages are read can come twice
         for item in (item for page in pages for item in self._noted(page).items):
-            if event := self._read(item):
+            if event := self._read(item) or self._malformed(len(found)):
                 found[event.id] = event
-            else:
-                log.warning("passed over a malformed event")
             if len(found) > MOST_EVENTS:
                 raise Rejected(f"{SERVICE}: more than {MOST_EVENTS:,} events; ask for a shorter span")
         return list(found.values())
@@ -94,27 +100,11 @@ class EventReader(ABC):
     def _read(self, item: Any) -> Event | None:
         """None when it is malformed."""
         try:
-            event = _parse(item, self._id, self._zone)
+            event = self._with_details(_parse(item, self._id, self._zone), item)
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, OSError):
             return None
         complete = event.id and (event.deleted or (event.start and event.end))
         return replace(event, author=self._author(event)) if complete else None
-
-
-class GoogleAppointments(EventReader):
-    """One of the owner's other calendars."""
-
-    def events(self, start: datetime, end: datetime) -> list[Event]:
-        return self._list(start, end, singleEvents=True, orderBy="startTime", eventTypes="default")
-
-    def _read(self, item: Any) -> Event | None:
-        event = super()._read(item)
-        return event and replace(event, properties={})  # a stamp or a grant means nothing here
-
-    def _author(self, event: Event) -> Author:
-        # What Google builds from a mail names the owner as creator, but not as organizer.
-        own = event.creator in self._owners and (event.organized_here or event.organizer in self._owners)
-        return "owner" if own else "outsider"
 
 
 def utc_text(moment: datetime | None) -> str | None:

@@ -92,7 +92,7 @@ class IcalCalendar:
         name, texts = f"{event_id}.ics", {"SUMMARY": title, "DESCRIPTION": description}
         signed = self._properties.signed(event_id, properties)
         text = new_file(event_id, texts, (start, end), signed, repeat, self._clock())
-        self._create(name, text)
+        create_once(self._collection, self._mirror, name, text)
         return self._read(self._mirror.refresh(name), event_id) or Event(event_id, deleted=True)
 
     def adopt(self, item: Item) -> None:
@@ -100,7 +100,7 @@ class IcalCalendar:
         event_id = Document(item.text, self._zone).id
         if self._mirror.find(event_id) is None:
             with suppress(Duplicate):
-                self._create(item.name, item.text)
+                create_once(self._collection, self._mirror, item.name, item.text)
             self._mirror.refresh(item.name)
 
     def patch(
@@ -145,27 +145,6 @@ class IcalCalendar:
 
         _retrying(_TRIES)(remove)
 
-    def _create(self, name: str, text: str) -> None:
-        """A collection would take the same file again after the owner has deleted it, so each try is recorded first."""
-        if not self._mirror.begin_create(name):
-            if self._mirror.refresh(name):
-                raise Duplicate("the event exists")
-            raise Rejected(
-                "an earlier try to write this event was cut off. It may have arrived and been deleted since, "
-                "so it is not written again"
-            )
-        try:
-            self._collection.put(name, text, None)
-        except Stale:
-            self._mirror.refresh(name)
-            raise Duplicate("the event exists") from None
-        except (NotWritten, SignedOut, Rejected):
-            self._mirror.cancel_create(name)
-            raise
-        except Outage:
-            if self._mirror.refresh(name) is None:  # look now, before the owner has had time to delete it
-                raise
-
     def _editor(self, copy: Copy) -> Editor:
         editor = Editor(copy.text, self._zone, self._clock())
         if editor.has_attendees:
@@ -201,6 +180,28 @@ class IcalCalendar:
     def _completed(self, event: Event, copy: Copy) -> Event:
         properties = self._properties.verified(event.series_id or event.id, event.properties)
         return replace(event, etag=copy.etag, deleted=event.deleted or copy.deleted, properties=properties)
+
+
+def create_once(collection: Collection, mirror: Mirror, name: str, text: str) -> None:
+    """A collection would take the same file again after the owner has deleted it, so each try is recorded first."""
+    if not mirror.begin_create(name):
+        if mirror.refresh(name):
+            raise Duplicate("the event exists")
+        raise Rejected(
+            "an earlier try to write this event was cut off. It may have arrived and been deleted since, "
+            "so it is not written again"
+        )
+    try:
+        collection.put(name, text, None)
+    except Stale:
+        mirror.refresh(name)
+        raise Duplicate("the event exists") from None
+    except (NotWritten, SignedOut, Rejected):
+        mirror.cancel_create(name)
+        raise
+    except Outage:
+        if mirror.refresh(name) is None:  # look now, before the owner has had time to delete it
+            raise
 
 
 def _retrying(tries: int) -> Retrying:

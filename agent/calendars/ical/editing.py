@@ -15,7 +15,7 @@ from agent.core.errors import Rejected
 from agent.core.run import RETENTION, stable_key
 
 MOST_STAMPED_INSTANCES = 500
-_ADDED = "X-ADDED-BY-MORROW"  # on an instance that is in the file only to carry a stamp
+ADDED = "X-ADDED-BY-MORROW"  # on an instance that is in the file only to carry a stamp
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff\ud800-\udfff]")
 
 
@@ -88,13 +88,13 @@ class Editor(Document):
         event["DTSTART"] = self.main["DTSTART"]
         self._set_span(event, span)
         event["RECURRENCE-ID"] = self._like_start(self.main, original_start)
-        _replace(event, _ADDED, self._content(event))
+        _replace(event, ADDED, self._content(event))
         self.calendar.add_component(event)
         return event
 
     def _forget_old_stamps(self) -> None:
         """Or a daily task's file would grow for ever. An instance that the owner has changed stays."""
-        added = [each for each in self.components if _ADDED in each and each[_ADDED] == self._content(each)]
+        added = [each for each in self.components if ADDED in each and each[ADDED] == self._content(each)]
         added.sort(key=lambda each: self.utc(each.start), reverse=True)
         recent = sum(self.utc(each.start) > self._now - RETENTION for each in added)
         self._remove(added[min(recent, MOST_STAMPED_INSTANCES - 1) :])

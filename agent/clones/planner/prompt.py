@@ -1,8 +1,8 @@
 """What the planner reads. It is never exposed."""
 
-from collections.abc import Mapping
 from datetime import date, timedelta
 
+from agent.agenda.appointments import Appointments, appointment_lines
 from agent.agenda.listing import event_line
 from agent.agenda.slots import slots_of
 from agent.clones.assignment import Opening
@@ -10,9 +10,8 @@ from agent.clones.budget import Budget
 from agent.clones.planner.history import WorkHistory
 from agent.clones.prompting import Prompts
 from agent.clones.toolsets.memory import trusted_memories
-from agent.core.calendar import Calendar, ReadOnlyCalendar
+from agent.core.calendar import Calendar
 from agent.core.clock import Clock, day_span
-from agent.core.errors import Rejected
 from agent.core.settings import Settings
 from agent.knowledge.layout import GOALS
 from agent.knowledge.memory import Memory
@@ -34,26 +33,23 @@ class PlanningSources:
         vault: Vault,
         memory: Memory,
         calendar: Calendar,
-        other_calendars: Mapping[str, ReadOnlyCalendar],
+        appointments: Appointments,
         notices: Notices,
         settings: Settings,
     ) -> None:
         self._vault = vault
         self._memory = memory
         self._calendar = calendar
-        self._other_calendars = other_calendars
+        self._appointments = appointments
         self._notices = notices
         self._settings = settings
 
     def read(self, day: date, *, report_problems: bool) -> tuple[PlanningNotes, dict[str, list[str]]]:
         """The notes, and lists by heading. With `report_problems`, the owner hears of whatever could not be read."""
         zone, translate, notes = self._settings.zone, self._settings.translate, self._vault.planning_notes()
-        appointments, problems = [], [translate(problem) for problem in notes.problems]
-        for name, calendar in self._other_calendars.items():
-            try:
-                appointments += calendar.events(*day_span(day, zone))
-            except Rejected as refusal:
-                problems.append(translate("clones.calendar_unreadable", name=name, cause=refusal))
+        # The plan does not wait for a calendar that is down, or it could be late.
+        listing = self._appointments.between(*day_span(day, zone), wait=False)
+        problems = [translate(problem) for problem in (*notes.problems, *listing.gaps)]
         if report_problems:
             if not notes.has_goals:
                 text = translate("clones.no_goals", path=f"vault/{GOALS}")
@@ -63,7 +59,7 @@ class PlanningSources:
         topics = " ".join(text for _, text in notes.sections) or "plan preferences 计划"
         return notes, {
             "The day already holds": [event_line(event, zone) for event in self._calendar.events(*day_span(day, zone))],
-            "The owner's appointments": [event_line(event, zone) for event in appointments],
+            "The owner's appointments": appointment_lines(listing, zone),
             "You remember": trusted_memories(self._memory, topics),
         }
 

@@ -1,8 +1,9 @@
 """The `calendar` toolset."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from agent.agenda.appointments import Appointment, Appointments
 from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
 from agent.agenda.markers import Provenance, provenance_of
@@ -11,9 +12,9 @@ from agent.agenda.timers import LENGTH, Timers, TooManyGenerations
 from agent.agenda.writer import EventWriter
 from agent.clones.clone import Clone
 from agent.clones.tool import Result, tool
-from agent.core.calendar import Calendar, Event, ReadOnlyCalendar
+from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock, parse_moment
-from agent.core.errors import InputError, Rejected
+from agent.core.errors import InputError
 from agent.core.run import RETENTION, stable_key
 from agent.core.secrets import Redactor
 from agent.models.messages import Json
@@ -30,9 +31,9 @@ _LONGEST_SPAN = timedelta(days=62)
 
 
 class ListingTools:
-    def __init__(self, calendar: Calendar, other_calendars: Mapping[str, ReadOnlyCalendar]) -> None:
+    def __init__(self, calendar: Calendar, appointments: Appointments) -> None:
         self._calendar = calendar
-        self._other_calendars = other_calendars
+        self._appointments = appointments
 
     @tool(reads="mixed", read_only=True)
     def list_events(self, clone: Clone, start: str, end: str, details: bool = False) -> Result:
@@ -42,12 +43,10 @@ class ListingTools:
         if not timedelta(0) < span[1] - span[0] <= _LONGEST_SPAN:
             raise InputError(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
         events = [(event, f"task {event.id}") for event in self._calendar.events(*span)]
-        lines, unreadable = [], []
-        for name, calendar in self._other_calendars.items():
-            try:
-                events += [(event, "appointment") for event in calendar.events(*span)]
-            except Rejected as refusal:
-                unreadable.append(f"The appointments in {name} cannot be read: {refusal}")
+        listing = self._appointments.between(*span)
+        shown = [each for each in listing.appointments if details or each.event.answer != "declined"]
+        events += [(each.event, self._label(each)) for each in shown]
+        lines = []
         for event, label in events:
             lines.append(f"{event_line(event, zone, whole=details)} ({label})")
             if details and event.description:
@@ -55,8 +54,14 @@ class ListingTools:
                     lines.append(f"  {one_line(sanitise(event.description).text, 2000)}")
                 except InputError as error:
                     lines.append(f"  (Its description cannot be read: {error})")
-        text = "\n".join(lines + unreadable) or "No events."
-        return Result(text, outside_text=details and any(is_outside(event) for event, _ in events))
+        if not details and any(is_outside(each.event) for each in shown):
+            lines.append("For the appointments' titles, places and people, ask for details.")
+        text = "\n".join([*lines, *(gap.words("en") for gap in listing.gaps)]) or "No events."
+        return Result(text, outside_text=details and any(is_outside(e) or bool(e.attendees) for e, _ in events))
+
+    def _label(self, appointment: Appointment) -> str:
+        handle = f" {appointment.handle}" if appointment.event.organized_here else ""
+        return f"appointment{handle}{f', in {appointment.calendar}' if len(self._appointments.names) > 1 else ''}"
 
 
 def _page_to_verify(arguments: Json) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Account(Section):
     caldav_url: Annotated[WebUrl, AfterValidator(_check_server)] = ""
     carddav_url: Annotated[WebUrl, AfterValidator(_check_server)] = ""
     ics_url: Annotated[WebUrl, BeforeValidator(_without_webcal), Field(repr=False)] = ""  # whoever has it can read
+    default_calendar: str = ""  # the name of the CalDAV calendar that gets new appointments
     username: str = ""
     password: Secret = ""
     ca_file: str = ""

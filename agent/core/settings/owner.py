@@ -1,16 +1,18 @@
 """Who the owner is, and where and in what language they live."""
 
 import re
+from datetime import time
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator
 
 from agent.core.settings.fields import Addresses, Section
+from agent.core.settings.hours import Hours, Weekdays
 from agent.text.catalog import Language
 
 
-def _check_zone(name: str) -> str:
+def zone_named(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
@@ -27,5 +29,7 @@ def _language_code(value: object) -> str:
 class Owner(Section):
     emails: Addresses = []
     channel: Literal["mail", "browser"] | None = None
-    timezone: Annotated[str, AfterValidator(_check_zone)] = "Asia/Shanghai"
+    timezone: Annotated[str, AfterValidator(zone_named)] = "Asia/Shanghai"
     language: Annotated[Language, BeforeValidator(_language_code)] = "en"
+    working_hours: Hours = ((time(9), time(18)),)
+    working_days: Weekdays = (0, 1, 2, 3, 4)
