@@ -49,6 +49,7 @@ class Directives:
     watch: timedelta | None = None
     notify: bool | None = None
     run: str = ""
+    say: str = ""
 
     def conditions(self) -> str:
         """The `verify:` and `only if:` lines in clean form, for a follow-up to inherit."""
@@ -78,6 +79,8 @@ def read_directives(text: str) -> tuple[Directives, str]:
         raise InputError(reason("agenda.watch_needs_page", form=_READERS["verify"][1]))
     if directives.only_if and directives.run:
         raise InputError(reason("agenda.only_if_with_run"))
+    if directives.say and (directives.run or directives.only_if):
+        raise InputError(reason("agenda.say_alone"))
     return directives, body
 
 
@@ -161,6 +164,12 @@ def _only_if(written: str) -> str:
     return written
 
 
+def _say(written: str) -> str:
+    if not written:
+        raise ValueError
+    return written
+
+
 def _verify(written: str) -> Check:
     url, rest = _take_url(written)
     tests: dict[str, str] = {}
@@ -214,4 +223,5 @@ _READERS: dict[str, tuple[Callable[[str], object], Reason]] = {
     "watch": (_watch, reason("agenda.form_watch")),
     "notify": (_notify, reason("agenda.form_notify")),
     "run": (_name, reason("agenda.form_run")),
+    "say": (_say, reason("agenda.form_say")),
 }

@@ -12,9 +12,10 @@ from agent.text.strings import shorten
 
 PROVENANCE = "morrow_grant"
 THREAD = "morrow_thread"
-KIND = "morrow_kind"  # "timer" on every once-only task, to list them by
+KIND = "morrow_kind"  # "timer" on every once-only task and "repeat" on every series, to list them by
 PLAN = "morrow_plan"  # the date that the planner wrote it for
 STAMP = "morrow_stamp"
+WAITING = "morrow_waiting"  # a hash of the location that says what its run waits for
 MARK = "morrow_acting"  # the id of a run that has begun to act
 SIGNED = frozenset({PROVENANCE, THREAD})  # where the calendar does not record who wrote an event
 _LONGEST_VALUE = 1024  # some calendars silently cut a longer one
@@ -26,7 +27,7 @@ class Provenance(BaseModel, frozen=True):
     """Who made an event, and with what grant."""
 
     event: str
-    trigger: Literal["calendar", "planned", "timer", "follow-up", "ask"]
+    trigger: Literal["calendar", "planned", "timer", "follow-up", "repeat", "ask"]
     grant: Grant
     parent: str = ""
     notify: bool = False
@@ -34,7 +35,7 @@ class Provenance(BaseModel, frozen=True):
     @property
     def fires_once(self) -> bool:
         """Even if its event is made recurring."""
-        return self.trigger not in ("calendar", "planned")
+        return self.trigger not in ("calendar", "planned", "repeat")
 
     def for_event(self, event_id: str) -> "Provenance":
         return self.model_copy(update={"event": event_id})
@@ -59,6 +60,8 @@ def provenance_properties(provenance: Provenance, thread: Thread | None = None) 
     properties = {PROVENANCE: provenance.model_dump_json(exclude_defaults=True)}
     if provenance.trigger in ("timer", "follow-up"):
         properties[KIND] = "timer"
+    elif provenance.trigger == "repeat":
+        properties[KIND] = "repeat"
     if thread:
         brief = thread.model_copy(update={"references": (), "subject": shorten(thread.subject, 400)})
         if len(encoded := brief.model_dump_json()) <= _LONGEST_VALUE:
@@ -74,6 +77,12 @@ def owner_properties(event_id: str) -> dict[str, str]:
 def provenance_of(event: Event) -> Provenance | None:
     provenance = _read(event, PROVENANCE, Provenance)
     return provenance if provenance and provenance.event in (event.id, event.series_id) else None
+
+
+def is_morrows_series(event: Event) -> bool:
+    """It is a series that `repeat` made, or an instance of one."""
+    provenance = provenance_of(event)
+    return provenance is not None and provenance.trigger == "repeat" and bool(event.recurs or event.series_id)
 
 
 def thread_of(event: Event) -> Thread | None:

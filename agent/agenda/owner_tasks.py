@@ -3,7 +3,7 @@
 import secrets
 from datetime import datetime, timedelta
 
-from agent.agenda.markers import owner_properties
+from agent.agenda.markers import is_morrows_series, owner_properties
 from agent.agenda.sanitiser import as_description, sanitise
 from agent.agenda.task import check_task, grant_of
 from agent.agenda.timers import Timer
@@ -49,7 +49,7 @@ class OwnerTasks:
         event = self._calendar.get(event_id)
         if event is None or event.deleted or event.start is None or event.end is None:
             raise InputError(reason("agenda.task_gone"))
-        if event.author == "outsider" or event.recurs or event.all_day:
+        if event.author == "outsider" or event.all_day or (event.recurs and not is_morrows_series(event)):
             raise InputError(reason("agenda.not_editable"))
         description = as_description(description)
         if sanitise(description).text == sanitise(event.description).text:

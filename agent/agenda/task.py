@@ -49,7 +49,7 @@ def read_task(event: Event, settings: Settings) -> Task:
     sanitised = sanitise(event.description)
     directives, body = read_directives(sanitised.text)
     title = clean_title(event.title)
-    if not (title or body or directives.run):
+    if not (title or body or directives.run or directives.say):
         raise InputError(reason("agenda.empty_task"))
     trigger: Trigger = provenance.trigger if provenance else "calendar"
     usual_late = TIMER_LATE if trigger in ("timer", "follow-up") else settings.loop.late

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Mapping
 
-from agent.agenda.markers import MARK, STAMP, Stamp, stamp_of
-from agent.core.calendar import Calendar, Event, Span
+from agent.agenda.markers import MARK, STAMP, WAITING, Stamp, stamp_of
+from agent.core.calendar import Calendar, Event, Repeat, Span
 from agent.core.errors import Duplicate, InputError, Outage
 from agent.core.run import Outcome, Run, stable_key
 from agent.text.catalog import Language, reason
@@ -21,6 +21,11 @@ def check_wording(title: str, description: str) -> None:
         raise InputError(reason("agenda.too_long", title=LONGEST_TITLE, description=LONGEST_DESCRIPTION))
 
 
+def _location_is_morrows(event: Event) -> bool:
+    stamp = stamp_of(event)
+    return not event.location or stable_key(event.location) in (stamp and stamp.line, event.properties.get(WAITING))
+
+
 class EventWriter:
     def __init__(self, calendar: Calendar, gap_seconds: float, language: Language) -> None:
         self._calendar = calendar
@@ -35,11 +40,13 @@ class EventWriter:
         description: str,
         span: Span,
         properties: Mapping[str, str],
+        repeat: Repeat | None = None,
     ) -> Event:
         """The event with this id, made now or earlier. If the owner has deleted it, it stays deleted."""
         self._pace()
         try:
-            return self._calendar.insert(event_id, one_line(title, LONGEST_TITLE), description, *span, properties)
+            title = one_line(title, LONGEST_TITLE)
+            return self._calendar.insert(event_id, title, description, *span, properties, repeat=repeat)
         except Duplicate:
             return self._calendar.get(event_id) or Event(event_id, deleted=True)
 
@@ -57,8 +64,7 @@ class EventWriter:
 
     def stamp(self, event: Event, run: Run, outcome: Outcome) -> None:
         """Record the outcome on the event. Raises Stale after an edit, so that a location just typed survives."""
-        earlier = stamp_of(event)
-        may_replace = not event.location or (earlier is not None and earlier.line == stable_key(event.location))
+        earlier, may_replace = stamp_of(event), _location_is_morrows(event)
         detail = run.error_reason.words(self._language) if run.error_reason else run.result
         line = one_line(f"{outcome}: {detail}" if detail else outcome, 300)
         stamp = Stamp(
@@ -78,6 +84,14 @@ class EventWriter:
             location=line if may_replace else None,
             properties={STAMP: stamp.model_dump_json()},
         )
+
+    def show_waiting(self, event: Event, words: str) -> None:
+        """Say in the location what the event's run waits for, or with "" that it no longer does. Raises Stale."""
+        line = one_line(words, 300)
+        is_shown = event.properties.get(WAITING) == stable_key(event.location)
+        if line != event.location and (_location_is_morrows(event) if line else is_shown):
+            self._pace()
+            self._calendar.patch(event.id, etag=event.etag, location=line, properties={WAITING: stable_key(line)})
 
     def move(self, event: Event, span: Span) -> None:
         self._pace()

@@ -79,7 +79,14 @@ class Calendar(Protocol):
         """The instance that a series puts at this time, wherever it is now."""
 
     def insert(
-        self, event_id: str, title: str, description: str, start: datetime, end: datetime, properties: Mapping[str, str]
+        self,
+        event_id: str,
+        title: str,
+        description: str,
+        start: datetime,
+        end: datetime,
+        properties: Mapping[str, str],
+        repeat: Repeat | None = None,
     ) -> Event:
         """Create an event that rings no reminder. The id is 32 hex digits.
 

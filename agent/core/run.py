@@ -13,9 +13,11 @@ from agent.core.grant import Grant
 from agent.text.catalog import Reason
 
 Outcome = Literal["done", "failed", "missed", "skipped", "cancelled", "refused"]
-Trigger = Literal["calendar", "planned", "timer", "follow-up", "ask", "mail", "chat", "plan", "backfill", "preview"]
+Trigger = Literal[
+    "calendar", "planned", "timer", "follow-up", "repeat", "ask", "mail", "chat", "plan", "backfill", "preview"
+]
 # Which slots a run competes for. The first three are clones; the rest run on the pipeline queue.
-Lane = Literal["task", "mail", "plan", "command", "control"]
+Lane = Literal["task", "mail", "plan", "command", "control", "say"]
 CLONE_LANES: tuple[Lane, ...] = ("task", "mail", "plan")
 
 MAX_ATTEMPTS = 5
@@ -26,6 +28,8 @@ BUDGET_CAP = "runs.budget_cap"
 BUDGET_IN_FLIGHT = "runs.budget_in_flight"
 WATCHING = "runs.watching"
 LOST_TRACK = "runs.lost_track"
+FOR_OWNER = "waits.for_owner"
+FOR_REPLY = "waits.for_reply"
 
 
 class Run(BaseModel, frozen=True, extra="forbid"):
@@ -58,6 +62,7 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     started: bool = False  # it has a saved model reply or an effect
     restarted: datetime | None = None  # when an edit last restarted its conversation; `late` then counts from here
     acted: bool = False  # it has begun an outward effect
+    woken_by: Literal["", "owner", "other"] = ""  # what ended its last wait: the owner's answer, or anything else
     retried: bool = False
     duration_ms: int = 0
 
@@ -99,6 +104,21 @@ class Run(BaseModel, frozen=True, extra="forbid"):
         """In English, like `error`."""
         return self.wait_reason.words("en") if self.wait_reason else ""
 
+    @property
+    def is_parked(self) -> bool:
+        """It waits for someone's answer, with no lease and no slot."""
+        return self.waits_for(FOR_OWNER, FOR_REPLY)
+
+    @property
+    def may_interrupt(self) -> bool:
+        """Its messages pass quiet hours: the owner has just spoken to it, or set it for this time."""
+        if self.woken_by:
+            return self.woken_by == "owner"
+        is_owners = self.grant.origin == "owner"
+        if self.lane == "say":
+            return is_owners or self.trigger == "calendar"
+        return is_owners and (bool(self.message_id) or self.trigger in ("ask", "timer"))
+
     def waits_for(self, *codes: str) -> bool:
         return self.wait_reason is not None and self.wait_reason.code in codes
 
@@ -119,7 +139,13 @@ class Run(BaseModel, frozen=True, extra="forbid"):
         return self._with(started=True, acted=True)
 
     def forget_progress(self) -> "Run":
-        return self._with(started=False, acted=False)
+        return self.unpark()._with(started=False, acted=False)
+
+    def unpark(self) -> "Run":
+        return self._with(wait_reason=None, not_before=None) if self.is_parked else self
+
+    def mark_woken(self, *, by_owner: bool) -> "Run":
+        return self._with(woken_by="owner" if by_owner else "other")
 
     def expose(self) -> "Run":
         return self._with(grant=self.grant.after_outside_text())

@@ -3,7 +3,7 @@
 from agent.agenda.task import Task
 from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
-from agent.core.run import Run
+from agent.core.run import CLONE_LANES, Run
 from agent.core.settings import Settings
 from agent.promises.finder import MAX_TEXT, Promise, covers, find_next_step, find_promise
 from agent.runs.follow_up import FollowUps
@@ -19,7 +19,7 @@ class FollowUpSensor:
 
     def check(self, run: Run, task: Task | None) -> str:
         """The verdict for the log. It fails open, but waits out an outage while nothing else has the promise."""
-        if run.outcome != "done" or run.day or run.lane in ("command", "control") or run.grant.origin == "outsider":
+        if run.outcome != "done" or run.day or run.lane not in CLONE_LANES or run.grant.origin == "outsider":
             return "skipped"
         if timer := self._follow_ups.timer_of(run):  # set before a message left, or by an earlier try at settling
             return "skipped" if timer.state == "vanished" else "remediated:calendar"

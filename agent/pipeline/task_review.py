@@ -7,7 +7,7 @@ from agent.core.clock import Clock
 from agent.core.errors import Outage
 from agent.core.log import log_and_continue
 from agent.core.pause import Pause
-from agent.core.run import Run
+from agent.core.run import CLONE_LANES, Run
 from agent.core.settings import Settings
 from agent.runs.interrupts import Ended
 from agent.runs.reread import TaskReader, follow_task, too_late
@@ -39,7 +39,7 @@ class TaskReview:
         except Ended as ended:
             return ended.apply(run, now)
         # While paused nothing is missed yet: on resuming, the missed tasks share one message.
-        if current.is_too_late(now) and (current.lane == "command" or not self._pause.is_on()):
+        if current.is_too_late(now) and (current.lane not in CLONE_LANES or not self._pause.is_on()):
             return too_late(current).apply(current, now)
         return current
 

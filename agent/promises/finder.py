@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from agent.core.errors import InputError
 from agent.promises import wording
+from agent.promises.advice import is_advice
 from agent.promises.numbers import read_number
 from agent.promises.sentences import Sentence, split_sentences
 from agent.promises.times import find_time
@@ -105,11 +106,11 @@ def _search(text: str, *, in_description: bool) -> Iterator[_Match]:
         label = wording.label_end(plain)
         if label == len(plain):
             items = _lines_under_heading(sentences, index)
-            if own := [item.plain for item in items if wording.is_own_work(item.plain)]:
+            if own := _own_steps(plain, [item.plain for item in items], in_description=in_description):
                 yield _Match(sentence, items[-1], " ".join([plain, *own]))
             index += len(items)
         elif label is not None:
-            if wording.is_own_work(plain[label:]):
+            if _own_steps(plain[:label], [plain[label:]], in_description=in_description):
                 yield _Match(sentence, sentence, plain[max(0, plain.rfind(",", 0, label)) :])
         elif (start := _clause_start(plain, in_description=in_description, first=index == 1)) is not None:
             yield _Match(sentence, sentence, plain[start:])
@@ -121,7 +122,19 @@ def _clause_start(plain: str, *, in_description: bool, first: bool) -> int | Non
     # A description's first sentence is the job itself, and its "I" is the owner.
     if not (in_description and first) and wording.orders_follow_up(plain):
         return 0
-    return wording.next_step_start(plain)
+    start = wording.next_step_start(plain)
+    if start is None or in_description:
+        return start
+    label, step = re.split(r"\b(?:is|are|will be)\b|[是为]|$", plain[start:], maxsplit=1)
+    return None if is_advice(label, [step]) else start
+
+
+def _own_steps(label: str, steps: list[str], *, in_description: bool) -> list[str]:
+    """Those that are Morrow's to take. A description is written to Morrow, so it holds no advice to the owner."""
+    own = [step for step in steps if wording.is_own_work(step)]
+    promised = [step for step in own if wording.commitment_start(step) is not None or re.match(r"i\b|我", step)]
+    unnamed = [step for step in steps if step not in promised]
+    return promised if not in_description and unnamed and is_advice(label, unnamed) else own
 
 
 def _lines_under_heading(sentences: Sequence[Sentence], start: int) -> Sequence[Sentence]:

@@ -30,6 +30,7 @@ _ORIGINS: dict[Trigger, str] = {
     "planned": "The planner put it on the calendar",
     "timer": "It is a timer",
     "follow-up": "It follows up a next step that another task named",
+    "repeat": "It is one instance of a recurring task that Morrow set",
     "ask": "It was asked for with `morrow ask`",
     "mail": "It is a mail",
     "chat": "It is a chat message",
@@ -86,6 +87,8 @@ class Standings:
     def of(self, run: Run) -> Standing:
         if (check := self._records.last_check()) and check.cause:
             return Standing("held", f"It is waiting. {check.cause.words('en')}")
+        if run.is_parked:
+            return Standing("held", f"It is {run.waiting}")
         now, state, leases = self._clock(), self._state.read(), self._leases.live()
         hold, clones, zone = self._vitals.holding_off("model"), self._settings.clones, self._settings.zone
         capacity = Capacity(now, clones.slots * clones.workers, leases, state.is_paused(now), hold is not None)
@@ -182,7 +185,7 @@ class EventExplainer:
             return [f"It does not run: the event, set for {when}, was deleted."]
         if event.all_day:
             return ["It does not run: it is an all-day event. Give it a start time to make it a task."]
-        if event.series_id and provenance and provenance.trigger != "planned":
+        if event.series_id and provenance and provenance.fires_once:
             series = self._calendar.get(event.series_id)
             if series and series.start != event.original_start:
                 return ["It does not run: it repeats a timer, and a timer fires only once."]

@@ -6,11 +6,12 @@ from agent.agenda.markers import MARK, edition_of, own_stamp, roots_of
 from agent.agenda.task import OutsidersEvent, Task, read_task
 from agent.core.calendar import Calendar, Event
 from agent.core.errors import InputError
-from agent.core.run import LOST_TRACK, Outcome, Run
+from agent.core.run import LOST_TRACK, Lane, Outcome, Run
 from agent.core.settings import Settings
 from agent.runs.interrupts import AlreadySettled, Ended
 from agent.store.ledger import Ledger
 from agent.text.catalog import reason
+from agent.text.strings import one_line
 
 
 class TaskReader:
@@ -50,15 +51,21 @@ class TaskReader:
 def follow_task(run: Run, task: Task, now: datetime) -> Run:
     return run.follow_event(
         edition=edition_of(task.event),
-        title=task.title or task.directives.run or "(no title)",
+        title=task.title or task.directives.run or one_line(task.directives.say, 80) or "(no title)",
         trigger=task.trigger,
-        lane="command" if task.directives.run else "mail" if task.trigger == "ask" else "task",
+        lane=_lane_of(task),
         grant=task.grant,
         for_owner=task.for_owner,
         thread=task.thread,
         late=task.late,
         now=now,
     )
+
+
+def _lane_of(task: Task) -> Lane:
+    if task.directives.say:
+        return "say"
+    return "command" if task.directives.run else "mail" if task.trigger == "ask" else "task"
 
 
 def too_late(run: Run) -> Ended:

@@ -137,15 +137,18 @@ class PipelineParts(MessageSteps):
         self.enqueue("tick", "")
 
     def run_without_model(self, run_id: str) -> None:
-        """A `run:` command or a control word."""
+        """A `run:` command, a `say:` reminder or a control word."""
         from agent.pipeline.commands import run_command
+        from agent.pipeline.reminders import send_reminder
 
         def work(attempt: Attempt) -> str:
             if attempt.run.lane == "control":
                 return self.control_words.obey(attempt)
+            if attempt.run.lane == "say":
+                return send_reminder(attempt, self.sender, self.limits, self.notices)
             return run_command(attempt, self.sender, self.limits)
 
-        self.executor.execute(run_id, work, ("command", "control"))
+        self.executor.execute(run_id, work, ("command", "control", "say"))
 
     def _check_stores(self) -> None:
         from agent.knowledge.losses import lost_stores

@@ -208,7 +208,7 @@ PIECES = [
     st.integers(0, 365 * 24),
 )
 def test_a_promise_quotes_the_text_and_never_lies_in_the_past(tail, zone, hours):
-    text, now = f"Next step: call Bo {tail}", NOW + timedelta(hours=hours)
+    text, now = f"Next step: chase Bo {tail}", NOW + timedelta(hours=hours)
     if found := find_promise(text, now, zone):
         assert found.words in text
         assert covers(found.words, f"Follow-up\n{found.words}")

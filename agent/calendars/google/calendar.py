@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from agent.calendars.google.events import SERVICE, EventPage, EventReader, checked_id, utc_text
-from agent.core.calendar import Author, Event, Span
+from agent.core.calendar import Author, Event, Repeat, Span
 from agent.core.errors import Rejected
 from agent.core.install import ServerView, calendar_view, describe_install
 from agent.core.run import Outcome
@@ -94,7 +95,14 @@ class GoogleCalendar(EventReader):
         return self.get(f"{series_id}_{original_start.astimezone(UTC):%Y%m%dT%H%M%SZ}")
 
     def insert(
-        self, event_id: str, title: str, description: str, start: datetime, end: datetime, properties: Mapping[str, str]
+        self,
+        event_id: str,
+        title: str,
+        description: str,
+        start: datetime,
+        end: datetime,
+        properties: Mapping[str, str],
+        repeat: Repeat | None = None,
     ) -> Event:
         """The id makes it safe to repeat: when the answer is lost, the second try raises Duplicate."""
         if len(description) > LONGEST_DESCRIPTION:
@@ -105,8 +113,11 @@ class GoogleCalendar(EventReader):
             "description": description,
             "reminders": {"useDefault": False},
             "extendedProperties": _private(properties),
-            **self._span(start, end),
+            **self._span(start, end, repeat.zone if repeat else None),
         }
+        if repeat:
+            skipped = (f"EXDATE:{each.astimezone(UTC):%Y%m%dT%H%M%SZ}" for each in sorted(repeat.skipped))
+            body["recurrence"] = [f"RRULE:{repeat.rule}", *skipped]
         return self._call(self._events.insert(calendarId=self._id, body=body, sendUpdates="none"))
 
     def patch(
@@ -204,9 +215,10 @@ class GoogleCalendar(EventReader):
         listing = self._session.resource("calendar.calendarList").list
         return [each for page in self._session.pages(listing, _ListPage, minAccessRole="owner") for each in page.items]
 
-    def _span(self, start: datetime, end: datetime) -> dict[str, Any]:
+    def _span(self, start: datetime, end: datetime, zone: ZoneInfo | None = None) -> dict[str, Any]:
+        zone = zone or self._zone
         return {
-            key: {"dateTime": moment.astimezone(self._zone).isoformat(timespec="seconds"), "timeZone": self._zone.key}
+            key: {"dateTime": moment.astimezone(zone).isoformat(timespec="seconds"), "timeZone": zone.key}
             for key, moment in (("start", start), ("end", end))
         }
 
