@@ -1,8 +1,10 @@
 """Messages from a clone, and its final answer. What a message promises is scheduled before the message is sent."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from agent.clones.assignment import SendBack
+from agent.clones.attaching import Attacher
 from agent.clones.clone import ROOT, Clone
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Rejected
@@ -22,6 +24,7 @@ class Answers:
     def __init__(
         self,
         sender: Sender,
+        attacher: Attacher,
         limits: SendLimits,
         follow_ups: FollowUps,
         notices: Notices,
@@ -29,6 +32,7 @@ class Answers:
         clock: Clock,
     ) -> None:
         self._sender = sender
+        self._attacher = attacher
         self._limits = limits
         self._follow_ups = follow_ups
         self._notices = notices
@@ -41,15 +45,18 @@ class Answers:
             next_hour = self._clock().replace(minute=0, second=0, microsecond=0) + timedelta(hours=1)
             raise Waiting(reason("clones.thread_cap"), next_hour)
 
-    def send_mail(self, clone: Clone, to: tuple[str, ...], subject: str, body: str) -> str:
-        key = mail_key(clone.run, to, subject, body)
+    def send_mail(self, clone: Clone, to: tuple[str, ...], subject: str, body: str, paths: Sequence[str] = ()) -> str:
+        files = self._attacher.attach(clone, paths)
+        key = mail_key(clone.run, to, subject, body, files)
         body = self._with_promise_kept(clone, key, body)
         self._sender.count(clone.run, key, to, body)
-        return self._sender.send(clone.attempt, key, to, subject, body)
+        return self._sender.send(clone.attempt, key, to, subject, body, attachments=files)
 
-    def reply(self, clone: Clone, body: str) -> str:
+    def reply(self, clone: Clone, body: str, paths: Sequence[str] = ()) -> str:
         """A message gets one answer, from the clone that has the whole job."""
-        run, key = clone.run, self._sender.answer_key(clone.run, body)
+        body, linked = self._attacher.linked(clone, body)
+        files = self._attacher.attach(clone, [*paths, *linked])
+        run, key = clone.run, self._sender.answer_key(clone.run, body, files)
         if run.message_id and clone.role.path != ROOT:
             raise InputError(
                 "Not sent: the clone that gave you this job answers the owner. Tell it in your last words."
@@ -58,7 +65,7 @@ class Answers:
             raise InputError("Not sent: this message has had its answer. Only if you have news since, use send_mail.")
         body = self._with_promise_kept(clone, key, body)
         self._sender.count(run, key, self._sender.answer_address(run), body)
-        return self._sender.answer(clone.attempt, key, run.thread.subject if run.thread else run.title, body)
+        return self._sender.answer(clone.attempt, key, run.thread.subject if run.thread else run.title, body, files)
 
     def deliver_reply(self, clone: Clone, answer: str) -> None:
         if not _has_sent(clone, REPLY):
@@ -73,9 +80,13 @@ class Answers:
         run = clone.run
         key = stable_key(run.keys, "last words", run.edition)
         body = shorten(answer, LONGEST_BODY) or self._settings.translate("clones.done")
-        body = self._with_promise_kept(clone, key, body)
+        body, linked = self._attacher.linked(clone, self._with_promise_kept(clone, key, body))
+        try:
+            files = self._attacher.attach(clone, linked)
+        except InputError as error:  # the clone has ended, so the answer goes without them and says why
+            files, body = (), f"{body}\n\n{escape_markdown(self._settings.translate(error.reason))}"
         if self._limits.admit_today(key, run.thread):
-            self._sender.answer(clone.attempt, key, run.title, body)
+            self._sender.answer(clone.attempt, key, run.title, body, files)
         else:
             text = f"**mail.daily_cap**: {escape_markdown(run.title)}\n\n{code_block(shorten(body, 4000))}"
             self._notices.tell(key, text, exposed=run.grant.exposed)

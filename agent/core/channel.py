@@ -14,6 +14,7 @@ BROWSER = "browser"
 ALL_CHANNELS = (MAIL, BROWSER)  # whether configured or not
 ORPHAN_AGE = timedelta(hours=1)  # a younger draft may be about to be recorded
 OWNER_ADDRESS = "owner"  # on every channel but mail, which alone can reach anyone else
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 Author = Literal[
     "owner",  # proved
@@ -62,6 +63,27 @@ class Attachment:
     charset: str = ""
 
 
+class StoredFile(BaseModel, frozen=True):
+    """An attachment whose bytes are in the FileStore. Whatever holds this is bound to exactly those bytes."""
+
+    name: str
+    content_type: str
+    size: int
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+    @property
+    def is_picture(self) -> bool:
+        return self.content_type in PICTURE_TYPES
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({file_size(self.size)})"
+
+
+def file_size(size: int) -> str:
+    return f"{size} B" if size < 1000 else f"{size / 1000:.0f} kB" if size < 999_500 else f"{size / 10**6:.1f} MB"
+
+
 @dataclass(frozen=True)
 class IncomingMessage:
     id: str
@@ -102,6 +124,7 @@ class OutgoingMessage(BaseModel, frozen=True):
     created: datetime
     channel: str = MAIL
     thread: Thread | None = None
+    attachments: tuple[StoredFile, ...] = ()
     run_id: str = ""  # empty on Morrow's own notices
     task: str = ""  # the task that wrote it, for whoever reads the answer
     event_id: str = ""  # re-read before a delayed send
@@ -124,6 +147,11 @@ class OutgoingMessage(BaseModel, frozen=True):
     @property
     def is_open(self) -> bool:
         return self.state == "queued"
+
+    def as_shown(self) -> str:
+        """All that the recipient will get, for the owner to approve."""
+        files = "".join(f"Attachment: {file.label}\n" for file in self.attachments)
+        return f"To: {', '.join(self.to)}\nSubject: {self.subject}\n{files}\n{self.body}"
 
     def as_approved(self, now: datetime) -> "OutgoingMessage":
         return self.model_copy(update={"created": now, "verbatim": True})

@@ -2,13 +2,14 @@
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from agent.channels.browser.channel import MAIN_THREAD
-from agent.core.channel import BROWSER, OutgoingMessage
+from agent.core.attachments import check_limits
+from agent.core.channel import BROWSER, Attachment, OutgoingMessage
 from agent.core.clock import Clock
 from agent.core.errors import InputError
 from agent.core.run import stable_key
@@ -16,6 +17,7 @@ from agent.core.settings import Settings
 from agent.core.wakeups import Enqueue, receiving_step
 from agent.messaging.channels import message_run_id
 from agent.policy.admission import Capacity, admission
+from agent.store.files import FileStore
 from agent.store.ledger import Ledger
 from agent.store.messages import MessageStore, StoredMessage
 from agent.store.progress import Progress
@@ -31,15 +33,19 @@ _PLAIN_ID = re.compile(r"[\w-]{1,64}", re.A)  # fit to be part of a run's id
 
 
 class Conversation:
-    def __init__(self, store: MessageStore, enqueue: Enqueue, clock: Clock) -> None:
+    def __init__(self, store: MessageStore, files: FileStore, enqueue: Enqueue, clock: Clock) -> None:
         self._store = store
+        self._files = files
         self._enqueue = enqueue
         self._clock = clock
 
-    def post(self, text: str, *, id: str | None = None, thread: str | None = None) -> StoredMessage:
+    def post(
+        self, text: str, *, id: str | None = None, thread: str | None = None, attachments: Sequence[Attachment] = ()
+    ) -> StoredMessage:
         """Keep the owner's message, and wake the step that starts its run. A repeated id is one message."""
         text = encodable(text).replace("\r\n", "\n").strip()
-        if not text:
+        check_limits(attachments)
+        if not (text or attachments):
             raise InputError(reason("conversation.empty"))
         if len(text) > LONGEST_TEXT:
             raise InputError(reason("conversation.too_long", limit=LONGEST_TEXT))
@@ -48,7 +54,10 @@ class Conversation:
             raise InputError(reason("conversation.bad_name", field="id", limit=LONGEST_NAME))
         id = id if _PLAIN_ID.fullmatch(id) else stable_key(id)
         run = message_run_id(BROWSER, id)
-        message = StoredMessage(id=id, thread=thread, author="owner", text=text, at=self._clock(), run=run)
+        files = tuple(map(self._files.put, attachments))
+        message = StoredMessage(
+            id=id, thread=thread, author="owner", text=text, at=self._clock(), run=run, attachments=files
+        )
         stored = self._store.receive(message)
         self._enqueue(receiving_step(BROWSER), "")
         return stored

@@ -142,7 +142,7 @@ class Outbox:
             author="morrow",
             address=", ".join(message.to),
             at=self._store.clock(),
-            text=message.body,
+            text="\n".join([message.body, *(f"[Attached: {file.name}]" for file in message.attachments)]),
             exposed=message.exposed,
             task=message.task,
         )

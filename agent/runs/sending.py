@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from agent.core.channel import MAIL, OutgoingMessage, Thread
+from agent.core.channel import MAIL, OutgoingMessage, StoredFile, Thread
 from agent.core.clock import Clock
 from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
@@ -28,6 +28,7 @@ REPLY: SendKind = "reply"
 TO_OWNER: SendKind = "mail to the owner"
 TO_OTHERS: SendKind = "mail"
 HELD: SendKind = "held mail"
+Files = tuple[StoredFile, ...]
 _SUMMARIES = {
     REPLY: "messaging.sent_reply",
     TO_OWNER: "messaging.sent_to_owner",
@@ -36,9 +37,9 @@ _SUMMARIES = {
 }
 
 
-def mail_key(run: Run, to: tuple[str, ...], subject: str, body: str) -> str:
+def mail_key(run: Run, to: tuple[str, ...], subject: str, body: str, attachments: Files = ()) -> str:
     """From the content, so that a retried run that writes the same message meets the same key."""
-    return stable_key(run.keys, "mail", to, subject, body.strip())
+    return stable_key(run.keys, "mail", to, subject, body.strip(), *((each.name, each.sha256) for each in attachments))
 
 
 class Sender:
@@ -63,23 +64,32 @@ class Sender:
         self._clock = clock
 
     def send(
-        self, attempt: Attempt, key: str, to: tuple[str, ...], subject: str, body: str, thread: Thread | None = None
+        self,
+        attempt: Attempt,
+        key: str,
+        to: tuple[str, ...],
+        subject: str,
+        body: str,
+        thread: Thread | None = None,
+        attachments: Files = (),
     ) -> str:
         """A mail to any address, or a message into `thread`."""
         route = Route(thread.channel if thread else MAIL, to, thread)
         if route.channel not in self._channels.names:
             raise InputError("Not sent: Morrow has no mailbox. The owner can add one with `morrow connect`.")
-        return self._send(attempt, key, route, subject, body)
+        return self._send(attempt, key, route, subject, body, attachments)
 
-    def answer(self, attempt: Attempt, key: str, subject: str, body: str) -> str:
+    def answer(self, attempt: Attempt, key: str, subject: str, body: str, attachments: Files = ()) -> str:
         """Into the thread that the run came from, or else to the owner's channel."""
-        return self._send(attempt, key, self._channels.route(attempt.run.thread), subject, body)
+        return self._send(attempt, key, self._channels.route(attempt.run.thread), subject, body, attachments)
 
     def answer_address(self, run: Run) -> tuple[str, ...]:
         return self._channels.route(run.thread).to
 
-    def answer_key(self, run: Run, body: str) -> str:
-        return mail_key(run, self.answer_address(run), run.thread.subject if run.thread else run.title, body)
+    def answer_key(self, run: Run, body: str, attachments: Files = ()) -> str:
+        return mail_key(
+            run, self.answer_address(run), run.thread.subject if run.thread else run.title, body, attachments
+        )
 
     def count(self, run: Run, key: str, to: tuple[str, ...], body: str) -> None:
         """Raises InputError past a limit."""
@@ -96,7 +106,7 @@ class Sender:
         self._approvals.hold(action, attempt.run)
         return "Held: the owner has been shown this, and it is done if they approve. Do not ask for it again."
 
-    def _send(self, attempt: Attempt, key: str, route: Route, subject: str, body: str) -> str:
+    def _send(self, attempt: Attempt, key: str, route: Route, subject: str, body: str, attachments: Files) -> str:
         run = attempt.run
         message = OutgoingMessage(
             key=key,
@@ -105,6 +115,7 @@ class Sender:
             thread=route.thread,
             subject=one_line(self._redact(subject), _LONGEST_SUBJECT),
             body=self._redact(body),
+            attachments=attachments,
             created=self._clock(),
             run_id=run.id,
             task=f"{run.title}\n{attempt.task.body[:_LONGEST_TASK]}".strip() if attempt.task else "",

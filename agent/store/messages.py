@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel
 
+from agent.core.channel import StoredFile
 from agent.core.database import Schema
 from agent.core.errors import InputError, Outage
 
@@ -48,6 +49,7 @@ class StoredMessage(BaseModel, frozen=True):
     approval: str = ""  # the code that it asks for
     run: str = ""
     key: str = ""  # Morrow's key for it
+    attachments: tuple[StoredFile, ...] = ()
     seq: int = 0  # its place in the conversation, once it has one
 
 

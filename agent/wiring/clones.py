@@ -9,6 +9,7 @@ from agent.wiring.pipeline import PipelineParts
 
 if TYPE_CHECKING:
     from agent.clones.answering import Answers
+    from agent.clones.attaching import Attacher
     from agent.clones.budget import Budget
     from agent.clones.condense import Condenser
     from agent.clones.loop import CloneLoop
@@ -145,6 +146,12 @@ class CloneParts(PipelineParts):
         return Planner(loop, prompt, tools, self.vault, self.redact, clock)
 
     @cached_property
+    def attacher(self) -> Attacher:
+        from agent.clones.attaching import Attacher
+
+        return Attacher(self.workspaces, self.files, self.redact)
+
+    @cached_property
     def _prompts(self) -> Prompts:
         from agent.clones.prompting import Prompts
 
@@ -154,4 +161,6 @@ class CloneParts(PipelineParts):
     def _answers(self) -> Answers:
         from agent.clones.answering import Answers
 
-        return Answers(self.sender, self.limits, self.follow_ups, self.notices, self.settings, self.clock)
+        return Answers(
+            self.sender, self.attacher, self.limits, self.follow_ups, self.notices, self.settings, self.clock
+        )

@@ -16,6 +16,7 @@ from agent.messaging.notifier import Notifier
 from agent.messaging.outbox import Outbox
 from agent.messaging.threads import Threads
 from agent.policy.admission import Capacity
+from agent.store.files import FileStore
 from agent.store.messages import MessageStore
 from agent.store.table import Table
 from agent.wiring.mailboxes import MailboxParts
@@ -29,15 +30,19 @@ class MessagingParts(MailboxParts):
     def channels(self) -> Channels:
         """A channel that is listed here, and in ALL_CHANNELS, gets its steps of the tick and its line in health."""
         openers: dict[str, Callable[[], Channel]] = {MAIL: lambda: self.mail_channel} if self.settings.has_mail else {}
-        openers[BROWSER] = lambda: BrowserChannel(self.message_store(BROWSER), self.clock)
+        openers[BROWSER] = lambda: BrowserChannel(self.message_store(BROWSER), self.files, self.clock)
         return Channels(openers, self.settings.owner_channel, self.settings.owner.emails)
+
+    @cached_property
+    def files(self) -> FileStore:
+        return FileStore(self.settings.home)
 
     def message_store(self, channel: str) -> MessageStore:
         return MessageStore(self.settings.home, channel)
 
     @cached_property
     def conversation(self) -> Conversation:
-        return Conversation(self.message_store(BROWSER), self.enqueue, self.clock)
+        return Conversation(self.message_store(BROWSER), self.files, self.enqueue, self.clock)
 
     @cached_property
     def activity(self) -> ActivityReader:
@@ -52,7 +57,9 @@ class MessagingParts(MailboxParts):
     def mail_channel(self) -> Channel:
         from agent.channels.mail.channel import MailChannel
 
-        return MailChannel(self.mailbox, self.mail_filter, self.message_store(MAIL), self.settings.owner.emails)
+        return MailChannel(
+            self.mailbox, self.mail_filter, self.message_store(MAIL), self.files, self.settings.owner.emails
+        )
 
     @cached_property
     def outgoing(self) -> Table[OutgoingMessage]:

@@ -6,10 +6,8 @@ Format 1 is `workspaces/NAME/files/`. Beside it, an empty file `exposed` says th
 
 import hashlib
 import os
-import re
 import stat
 import subprocess
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -19,13 +17,12 @@ from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
 
+from agent.core.attachments import safe_name
 from agent.core.errors import InputError
 from agent.core.run import Run, stable_key
 from agent.workspace.usage import DEEPEST, walk
 
 FORMAT = 1
-_LONGEST_NAME = 200  # bytes; file systems take 255
-_UNSAFE = re.compile(r"""[/\\:*?"'`$<>|;&]""")
 
 
 @dataclass(frozen=True)
@@ -33,16 +30,6 @@ class FileInfo:
     path: str
     size: int
     modified_ns: int
-
-
-def safe_name(name: str) -> str:
-    """A sender's file name with no folder, nothing hidden and nothing that a shell or a command line would obey."""
-    last = unicodedata.normalize("NFC", re.split(r"[/\\]", name)[-1][-1000:])
-    visible = "".join(each for each in last if unicodedata.category(each)[0] != "C")
-    path = PurePosixPath(_UNSAFE.sub("_", visible).lstrip(".- ").rstrip(". ") or "unnamed")
-    suffix = path.suffix if len(path.suffix) <= 12 else ""
-    stem = path.name.removesuffix(suffix).encode()[: _LONGEST_NAME - len(suffix.encode())]
-    return stem.decode(errors="ignore") + suffix
 
 
 class Workspace:

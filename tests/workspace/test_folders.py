@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from agent.core.attachments import safe_name
 from agent.core.errors import InputError
-from agent.workspace.folders import Workspaces, safe_name
+from agent.workspace.folders import Workspaces
 
 THREAD = SimpleNamespace(thread=SimpleNamespace(key="thread"))
 

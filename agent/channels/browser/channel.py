@@ -7,6 +7,7 @@ from agent.core.channel import (
     BROWSER,
     ORPHAN_AGE,
     OWNER_ADDRESS,
+    Attachment,
     Fate,
     IncomingMessage,
     Mark,
@@ -15,7 +16,9 @@ from agent.core.channel import (
     Thread,
 )
 from agent.core.clock import Clock
+from agent.core.errors import InputError
 from agent.core.run import stable_key
+from agent.store.files import FileStore
 from agent.store.messages import MessageStore, StoredMessage
 from agent.text.strings import encodable, one_line
 
@@ -24,8 +27,9 @@ _LONGEST_TITLE = 60
 
 
 class BrowserChannel:
-    def __init__(self, store: MessageStore, clock: Clock) -> None:
+    def __init__(self, store: MessageStore, files: FileStore, clock: Clock) -> None:
         self._store = store
+        self._files = files
         self._clock = clock
 
     def unhandled(self, since: datetime, *, from_owner: bool = False) -> list[str]:
@@ -40,16 +44,24 @@ class BrowserChannel:
         if stored is None:
             return None
         mark = self._store.marks([message_id]).get(message_id, "new")
+        attachments: tuple[Attachment, ...] = ()
+        unreadable = None
+        try:
+            attachments = tuple(map(self._files.load, stored.attachments))
+        except InputError as error:
+            unreadable = error.reason
         return IncomingMessage(
             id=stored.id,
             thread=Thread(channel=BROWSER, id=stored.thread, sender=OWNER_ADDRESS, subject="", reply_to=stored.id),
             received=stored.at,
             author="owner" if stored.author == "owner" else "own",
-            title=one_line(stored.text, _LONGEST_TITLE),
+            title=one_line(stored.text or ", ".join(file.name for file in stored.attachments), _LONGEST_TITLE),
             mark=None if mark == "new" else mark,
             own_words=stored.text,
             text=stored.text,
             full_text=stored.text,
+            attachments=attachments,
+            unreadable=unreadable,
         )
 
     def mark(self, message_ids: Sequence[str], mark: Mark) -> None:
@@ -70,6 +82,7 @@ class BrowserChannel:
             approval=message.approval,
             run=message.run_id,
             key=message.key,
+            attachments=message.attachments,
         )
         self._store.save_draft(draft)
         return draft.id

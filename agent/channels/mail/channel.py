@@ -13,6 +13,7 @@ from agent.channels.mail.words import is_signature_certain, own_words
 from agent.core.channel import Fate, IncomingMessage, Mark, OutgoingMessage, Sent, Thread
 from agent.core.mailbox import Mailbox, RawMail
 from agent.core.mailbox import Mark as MailboxMark
+from agent.store.files import FileStore
 from agent.store.messages import MessageStore
 from agent.text.catalog import Reason, verbatim
 from agent.text.strings import one_line, shorten
@@ -31,9 +32,15 @@ class MailChannel:
     """Each mark is kept in the home as well as in the mailbox, where anyone can delete a label."""
 
     def __init__(
-        self, mailbox: Mailbox, mail_filter: MailFilter, marks: MessageStore, owner_emails: Sequence[str]
+        self,
+        mailbox: Mailbox,
+        mail_filter: MailFilter,
+        marks: MessageStore,
+        files: FileStore,
+        owner_emails: Sequence[str],
     ) -> None:
         self._marks = marks
+        self._files = files
         self._mailbox = mailbox
         self._filter = mail_filter
         self._owner_emails = owner_emails
@@ -70,6 +77,7 @@ class MailChannel:
             body=body,
             thread=thread,
             verbatim=message.verbatim,
+            attachments=[self._files.load(file) for file in message.attachments],
         )
         return self._mailbox.prepare(content, thread.id if thread else "")
 

@@ -6,7 +6,7 @@ from email import policy
 from email.header import Header
 from email.message import EmailMessage
 
-from agent.core.channel import Thread
+from agent.core.channel import PICTURE_TYPES, Attachment, Thread
 from agent.core.errors import InputError
 from agent.core.mailbox import KEY_HEADER
 from agent.core.settings import ADDRESS
@@ -28,7 +28,15 @@ _NAMED = re.compile(r'(?:"[^"\r\n]*" *|[^<>@"\r\n]*)<([^<>]*)>')
 
 
 def compose(
-    *, key: str, sender: str, to: Sequence[str], subject: str, body: str, thread: Thread | None, verbatim: bool = False
+    *,
+    key: str,
+    sender: str,
+    to: Sequence[str],
+    subject: str,
+    body: str,
+    thread: Thread | None,
+    verbatim: bool = False,
+    attachments: Sequence[Attachment] = (),
 ) -> bytes:
     if not re.fullmatch("[ -~]{1,900}", key) or _ENCODED_WORD.search(key):
         raise ValueError("a mail's key must be one line of printable ASCII")
@@ -51,7 +59,24 @@ def compose(
     message.set_content(text)
     html = render_verbatim(text) if verbatim else render_markdown(text).replace("<table>", _TABLE)
     message.add_alternative(html, subtype="html")
+    for attachment in attachments:
+        _attach(message, attachment)
     return message.as_bytes()
+
+
+def _attach(message: EmailMessage, attachment: Attachment) -> None:
+    """In base64, so that the very bytes arrive. MIME does not allow that for the types that hold other parts."""
+    is_composite = attachment.content_type.startswith(("message/", "multipart/"))
+    maintype, _, subtype = ("application/octet-stream" if is_composite else attachment.content_type).partition("/")
+    is_utf8 = maintype == "text" and attachment.content.decode(errors="ignore").encode() == attachment.content
+    message.add_attachment(
+        attachment.content,
+        maintype=maintype,
+        subtype=subtype,
+        filename=attachment.name,
+        disposition="inline" if attachment.content_type in PICTURE_TYPES else "attachment",
+        params={"charset": "utf-8"} if is_utf8 else {},
+    )
 
 
 def read_addresses(values: Sequence[str]) -> tuple[str, ...]:

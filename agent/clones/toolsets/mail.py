@@ -21,9 +21,9 @@ class ReplyTools:
         self._answers = answers
 
     @tool(reads="own", speaks=True)
-    def reply(self, clone: Clone, body: str) -> str:
-        """Answer the owner in their thread, once."""
-        return self._answers.reply(clone, body)
+    def reply(self, clone: Clone, body: str, attachments: list[str] | None = None) -> str:
+        """Answer the owner in their thread, once. attachments are paths in your workspace."""
+        return self._answers.reply(clone, body, attachments or ())
 
 
 class MailTools:
@@ -32,9 +32,11 @@ class MailTools:
         self._answers = answers
 
     @tool(reads="own", speaks=True)
-    def send_mail(self, clone: Clone, to: list[str], subject: str, body: str) -> str:
+    def send_mail(
+        self, clone: Clone, to: list[str], subject: str, body: str, attachments: list[str] | None = None
+    ) -> str:
         """Send Markdown mail. Mail to new addresses waits for the owner's approval."""
-        return self._answers.send_mail(clone, read_addresses(to), subject, body)
+        return self._answers.send_mail(clone, read_addresses(to), subject, body, attachments or ())
 
     @tool(read_only=True)
     def search_mail(self, clone: Clone, query: str) -> str | Result:
