@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from tests.support.appointments import OwnCalDavCalendar, OwnGoogleCalendar
 from tests.support.calendars import on_calendar
 from tests.support.mail_servers import Dovecot, MailAccount
 from tests.support.radicale import RadicaleServer
@@ -31,12 +32,15 @@ def attach(world, wire, open_servers):
     with MailAccount(open_servers.dovecot, lambda: world.now) as mail:
         world.configure(mailbox=mail.settings)
         with on_calendar(world, "caldav", open_servers.radicale):
-            yield OnOpenServers(world, mail, wire)
+            yield OnOpenServers(world, mail, wire, open_servers.radicale)
 
 
 class OnGoogle:
     def __init__(self, world):
         self.mail, self.task, self._calendar = world.gmail, world.task, world.calendar
+
+    def owners_calendar(self, world):
+        return OwnGoogleCalendar(world)
 
     def subjects_sent(self):
         return [mail.subject for mail in self.mail.sent]
@@ -64,8 +68,11 @@ class OnBuiltIn(ByPhone, OnGoogle):
 
 
 class OnOpenServers(ByPhone):
-    def __init__(self, world, mail, wire):
-        self.mail, self._world, self._wire = mail, world, wire
+    def __init__(self, world, mail, wire, radicale):
+        self.mail, self._world, self._wire, self._radicale = mail, world, wire, radicale
+
+    def owners_calendar(self, world):
+        return OwnCalDavCalendar(world, self._radicale.new_calendar())
 
     def subjects_sent(self):
         """SMTP cannot say whether a mail went. One in doubt counts as sent if the owner was told so."""

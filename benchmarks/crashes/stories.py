@@ -1,4 +1,4 @@
-"""Six pieces of work. Each is set going, and later says what the outside world should have seen, and what it saw.
+"""Pieces of work. Each is set going, and later says what the outside world should have seen, and what it saw.
 
 The model never words anything the same way twice, so a step that is thought through again shows up as a repeat.
 """
@@ -10,6 +10,7 @@ from collections import Counter
 from agent.agenda.markers import Provenance
 from agent.core.grant import OWNER
 from agent.sandbox import call, calls
+from tests.support.appointments import OwnGoogleCalendar, handles, jan
 
 _wording = itertools.count()
 
@@ -131,4 +132,51 @@ def plan(world):
     return verdict
 
 
-STORIES = {story.__name__: story for story in (task_with_children, owners_mail, chat, approval, timer, plan)}
+def _appointments_seen(world, own):
+    seen = _seen(world)
+    seen.update(" ".join((_plain(each.title), each.start, *each.guests)) for each in own.entries())
+    return seen
+
+
+def appointments(world):
+    """A move or a cancellation that is done again would be refused, so a refusal counts as a fault."""
+
+    def script(request):
+        refusals.extend(request.errors)
+        if request.turn != 1:
+            return "Arranged." if request.turn else call("list_events", start="2027-01-06", end="2027-01-07")
+        first, second = handles(request.results[0])
+        return calls(
+            ("add_appointment", {"title": _fresh("Lunch"), "start": "2027-01-07T12:00", "end": "2027-01-07T13:00"}),
+            ("change_appointment", {"id": first, "start": "2027-01-08T09:00"}),
+            ("change_appointment", {"id": second, "start": "cancel"}),
+        )
+
+    own, refusals = world.servers.owners_calendar(world), []
+    own.add("Dentist", jan(6, 9))
+    own.add("Gym", jan(6, 18))
+    world.claude.script = script
+    world.servers.task("Arrange the week", "notify: no")
+    expected = {"Lunch 07 12:00": 1, "Dentist 08 09:00": 1}
+    expected |= {"event: Arrange the week done": 1, "run: calendar done": 1, "log rows": 1}
+    return lambda: (expected, _appointments_seen(world, own) + Counter(refusals))
+
+
+def invitation(world):
+    own, guest = world.servers.owners_calendar(world), "client@example.org"
+    proposal = call("add_appointment", title="Review", start="2027-01-07T12:00", end="2027-01-07T13:00", invite=[guest])
+    world.claude.script = lambda request: "Asked." if request.turn else proposal
+    world.servers.task("Invite the client", "notify: no")
+    world.tick(2)
+    (question,) = world.servers.mail.sent
+    world.servers.mail.deliver(re.search(r"approve \w{6}", question.text)[0], reply_to=question)
+    expected = {"mail: Approval needed: Add": 1, "mail: Re: Approval needed: Add": 1, f"Review 07 12:00 {guest}": 1}
+    expected |= {"event: Invite the client done": 1, "run: calendar done": 1, "run: mail done": 1, "log rows": 2}
+    expected |= {guest: int(isinstance(own, OwnGoogleCalendar))}  # Radicale notifies nobody
+    return lambda: (expected, _appointments_seen(world, own) + Counter(world.calendar.notified))
+
+
+STORIES = {
+    story.__name__: story
+    for story in (task_with_children, owners_mail, chat, approval, timer, plan, appointments, invitation)
+}

@@ -19,7 +19,7 @@ def failures(redis_server, servers, story, wanted, fault):
     return [faults for index in steps if (faults := trial(redis_server, story, index, fault, servers))]
 
 
-@pytest.mark.parametrize("story", ["owners_mail", "approval", "timer"])
+@pytest.mark.parametrize("story", ["owners_mail", "approval", "timer", "appointments"])
 def test_a_crash_just_after_any_write_to_a_server_loses_and_repeats_nothing(redis_server, servers, story):
     def wanted(step):
         return step.service in ("IMAP", "SMTP", "CalDAV") and step.writes
