@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections.abc import Callable
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any
@@ -63,12 +64,12 @@ def send(name: str, run_id: str) -> None:
 
 
 def services() -> Services:
-    return _services_of(os.getpid())
+    return _services_of(os.getpid(), threading.get_ident())
 
 
 @cache
-def _services_of(process: int) -> Services:
-    """No connection is ever shared across a fork."""
+def _services_of(process: int, thread: int) -> Services:
+    """No connection is ever shared across a fork, or between threads."""
     from agent.wiring import Services
 
     return Services(settings(), send)

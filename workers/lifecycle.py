@@ -17,11 +17,13 @@ from agent.core.errors import InputError
 from agent.core.log import log, log_and_continue
 from agent.core.state import StateFile
 from workers import clone_tasks, pipeline_tasks, preload
-from workers.app import app, services, settings
+from workers.app import app, send, services, settings
 from workers.logs import relay_logs
+from workers.threads import ThreadPool
 
 # Two may be waiting on a mail server and one on a `run:` command, and the tick and the calendar still have room.
 PIPELINE_SLOTS = 5
+PIPELINE_THREADS = 7  # these cost little, so chat services may be slow as well
 
 
 def _queues() -> list[str]:
@@ -29,7 +31,9 @@ def _queues() -> list[str]:
 
 
 def _configure(sender: Any, **_: object) -> None:
-    queues, slots = _queues(), {"pipeline": PIPELINE_SLOTS, "clones": settings().clones.slots}
+    forks = sender.pool_cls is not ThreadPool
+    queues, slots = _queues(), {"pipeline": PIPELINE_SLOTS if forks else PIPELINE_THREADS}
+    slots["clones"] = settings().clones.slots
     if unknown := set(queues) - slots.keys():
         sys.exit(f"morrow: there is no queue {min(unknown)!r}. The queues are pipeline and clones.")
     if not sender.options.get("concurrency"):
@@ -41,7 +45,10 @@ def _configure(sender: Any, **_: object) -> None:
     if "pipeline" in queues:
         _record_install()
         _register_steps()
-    preload.for_queues(settings(), queues)
+    try:
+        preload.for_queues(settings(), queues, forks=forks)
+    except ImportError as error:  # Celery would log it and start a worker that fails every run
+        sys.exit(f"morrow: the worker cannot load its code: {error}. Install Morrow again.")
     _set_time_limits()
     _freeze()
     gc.enable()
@@ -84,6 +91,15 @@ def _on_ready(sender: Any, **_: object) -> None:
     if "pipeline" in _queues():
         with log_and_continue("the first tick"):
             services().start_pipeline()
+    if "clones" in _queues():
+        send("pulse", "")
+        send("wake", "")  # wake-ups that waited for this worker may have expired
+
+
+def _on_beat(**_: object) -> None:
+    from workers.listeners import start_listeners
+
+    start_listeners()
 
 
 def _set_up_logging(loglevel: int | str | None, **_: object) -> None:
@@ -101,4 +117,5 @@ signals.celeryd_init.connect(_mention_root)
 signals.worker_init.connect(_configure)
 signals.worker_before_create_process.connect(_freeze)
 signals.worker_ready.connect(_on_ready)
+signals.beat_init.connect(_on_beat)
 signals.setup_logging.connect(_set_up_logging)

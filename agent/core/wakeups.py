@@ -1,12 +1,16 @@
 """Wake-ups: queue messages that may be lost or repeated."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
 from agent.core.channel import MAIL
 from agent.core.run import Run
 
 # enqueue(task name, run id or ""). It never raises.
 Enqueue = Callable[[str, str], None]
+
+CLONES_QUEUE = "clones"  # also its worker's name in the vitals
+CLONE_HEAD_START = timedelta(seconds=15)  # how long a resting clone worker is given to start, on a slow machine
 
 
 def leave_to_the_tick(name: str, run_id: str) -> None:

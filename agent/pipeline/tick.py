@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from agent.core.wakeups import Enqueue
+from agent.core.wakeups import CLONES_QUEUE, Enqueue
 from agent.pipeline.steps import Step
 from agent.pipeline.wake import Waker
 from agent.store.vitals import Vitals
@@ -28,6 +28,7 @@ class Ticker:
         for name, step in self._steps.items():
             if step.is_due():
                 self._enqueue(name, "")
-        self._enqueue("pulse", "")
+        if not self._vitals.is_resting(CLONES_QUEUE):
+            self._enqueue("pulse", "")
         self._vitals.succeeded("tick")
         self._waker.wake_and_settle()

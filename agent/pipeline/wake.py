@@ -4,7 +4,7 @@ from agent.core.clock import Clock
 from agent.core.log import log_and_continue
 from agent.core.pause import Pause
 from agent.core.run import CLONE_LANES
-from agent.core.wakeups import Enqueue, settling_step
+from agent.core.wakeups import CLONES_QUEUE, Enqueue, settling_step
 from agent.policy.admission import Capacity, admission, runs_to_start
 from agent.store.leases import Leases
 from agent.store.ledger import Ledger
@@ -31,10 +31,11 @@ class Waker:
         if not owed:
             return
         model_on_hold = self._vitals.holding_off("model") is not None
-        for run in runs_to_start(
-            owed, Capacity(now, self._slots, self._leases.live(), self._pause.is_on(), model_on_hold)
-        ):
+        runs = runs_to_start(owed, Capacity(now, self._slots, self._leases.live(), self._pause.is_on(), model_on_hold))
+        for run in runs:
             self._enqueue("clone" if run.lane in CLONE_LANES else "command", run.id)
+        if any(run.lane in CLONE_LANES for run in runs):
+            self._vitals.want(CLONES_QUEUE)
 
     def wake_and_settle(self) -> None:
         """Also enqueue the steps that settle ended runs."""

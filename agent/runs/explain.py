@@ -61,7 +61,7 @@ def local_time(moment: datetime, zone: ZoneInfo) -> str:
 
 
 def is_alive(vitals: Vitals, name: str, tick: timedelta, now: datetime) -> bool:
-    last = vitals.last_success(name)
+    last = vitals.last_available(name)
     return last is not None and now - last < _QUIET_TICKS * tick
 
 

@@ -43,6 +43,14 @@ class Child:
         self._start_at = time.monotonic()
         self.process: Process | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    @property
+    def has_died(self) -> bool:
+        return self._pause is not None
+
     def keep_running(self, now: float) -> None:
         """Start it if it is not running and has waited long enough."""
         if self.process and (status := self.process.poll()) is not None:

@@ -87,6 +87,11 @@ class Store:
                     if isinstance(error.__context__, redis.ConnectionError | redis.TimeoutError):
                         raise
 
+    def queue_length(self, queue: str) -> int:
+        """Of one of Celery's queues, whose keys have no prefix."""
+        with _as_outage():
+            return int(self._redis.llen(queue))
+
     def info(self, section: str) -> dict[str, Any]:
         with _as_outage():
             return dict(self._redis.info(section))

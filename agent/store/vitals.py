@@ -55,6 +55,26 @@ class Vitals:
     def last_success(self, name: str) -> datetime | None:
         return self._flags.when(f"success:{name}")
 
+    def last_available(self, name: str) -> datetime | None:
+        """Its last success, or the supervisor's last word that it rests until there is work."""
+        return max(filter(None, (self.last_success(name), self._flags.when(f"resting:{name}"))), default=None)
+
+    def rest(self, name: str, span: timedelta) -> None:
+        self._flags.set(f"resting:{name}", keep=span)
+
+    def stop_resting(self, name: str) -> None:
+        self._flags.clear(f"resting:{name}")
+
+    def is_resting(self, name: str) -> bool:
+        return self._flags.get(f"resting:{name}") is not None
+
+    def want(self, name: str) -> None:
+        """Work has been sent to it, so it must wake, or stay awake."""
+        self._flags.set(f"wanted:{name}")
+
+    def last_wanted(self, name: str) -> datetime | None:
+        return self._flags.when(f"wanted:{name}")
+
     def trouble(self, name: str) -> Trouble | None:
         flag = self._flags.get(f"trouble:{name}")
         if flag is None:

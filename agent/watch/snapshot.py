@@ -10,7 +10,7 @@ from agent.core.errors import InputError, Outage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile
-from agent.core.wakeups import delivery_step
+from agent.core.wakeups import CLONES_QUEUE, delivery_step
 from agent.policy.admission import Capacity
 from agent.store.connection import Store
 from agent.store.flags import Flags
@@ -57,6 +57,7 @@ class Snapshot:
     successes: Mapping[str, datetime] = field(default_factory=dict)
     troubles: Mapping[str, Trouble] = field(default_factory=dict)
     holds: Mapping[str, str] = field(default_factory=dict)
+    clones_resting: bool = False  # or starting for work that has just come
     owed: Sequence[Run] = ()
     unsettled: Sequence[Run] = ()
     recently_ended: Sequence[Run] = ()  # read only while the model is in trouble
@@ -100,9 +101,10 @@ def _with_redis(snapshot: Snapshot, store: Store) -> Snapshot:
     troubles = {name: trouble for name in (*names, *_RUN_ON_DEMAND) if (trouble := vitals.trouble(name))}
     return replace(
         snapshot,
-        successes={name: when for name in names if (when := vitals.last_success(name))},
+        successes={name: when for name in names if (when := vitals.last_available(name))},
         troubles=troubles,
         holds={name: hold.value for name in ("model", "budget") if (hold := vitals.holding_off(name))},
+        clones_resting=vitals.is_resting(CLONES_QUEUE),
         owed=ledger.owed(),
         unsettled=ledger.unsettled(),
         recently_ended=ledger.ended(limit=_RECENT_RUNS) if "model" in troubles else (),

@@ -8,7 +8,7 @@ from datetime import time, timedelta
 from typing import Literal
 
 from agent.core.clock import at
-from agent.core.run import BUDGET_CAP, BUDGET_IN_FLIGHT, Run
+from agent.core.run import BUDGET_CAP, BUDGET_IN_FLIGHT, CLONE_LANES, Run
 from agent.policy.admission import runs_to_start
 from agent.watch.snapshot import PlanDay, Snapshot
 
@@ -22,7 +22,7 @@ PlanState = Literal["planned", "off", "not due", "paused", "waiting for budget",
 def stalls(snapshot: Snapshot) -> dict[str, str]:
     """The id of each stall, by what has stalled."""
     found, notice = {}, snapshot.oldest_notice
-    if run := next_run(snapshot):
+    if (run := next_run(snapshot)) and not (snapshot.clones_resting and run.lane in CLONE_LANES):
         found["runs"] = f"{run.id} {run.attempts} {run.not_before}"
     if snapshot.unsettled:
         found["settle"] = f"settle {snapshot.unsettled[0].id}"

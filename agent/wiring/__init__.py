@@ -4,8 +4,8 @@ Each module adds one layer to the one before. A part is imported and built when 
 only what it needs, and a vendor that is not configured is never loaded.
 """
 
-from agent.wiring.clones import CloneParts
+from agent.wiring.listeners import ListenerParts
 
 
-class Services(CloneParts):
+class Services(ListenerParts):
     """Every part: `Services(settings, enqueue, clock)`."""

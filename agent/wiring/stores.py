@@ -8,6 +8,7 @@ from agent.core.secrets import Redactor
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.core.wakeups import Enqueue, leave_to_the_tick
+from agent.store.alarms import Alarms
 from agent.store.connection import Store
 from agent.store.flags import Flags
 from agent.store.install import InstallRecords, LedgerPosition
@@ -37,6 +38,7 @@ class StoreParts:
         self.spend = Spend(self.store, self.leases)
         self.notices = Notices(self.store)
         self.vitals = Vitals(self.store)
+        self.alarms = Alarms(self.store)
 
     @property
     def slots(self) -> int:

@@ -21,8 +21,11 @@ def warm_up_clones(settings: Settings) -> None:
     from agent.clones.prompting import compile_prompts
     from agent.models.connect import warm_up
 
+    import_module("agent.clones.runner")
     _build(settings, "clone_runner")
     compile_prompts()
+    for tier in ("light", "deep"):  # a worker that cannot load these must not pass for a working one
+        import_module(f"agent.models.{settings.models_for(tier)[0].provider.api}.provider")
     with log_and_continue("warming up the model's client"):
         warm_up(settings)
 

@@ -75,8 +75,8 @@ def fill_the_disk(stacks):
 
 FULL_DISK = "a full disk"
 FAULTS = {
-    **{f"kill -9 of the {role} worker's children": partial(kill_children, role) for role in ("clones", "pipeline")},
-    **{f"kill -9 of {role}": partial(kill, role) for role in ("clones", "pipeline", "beat", "redis")},
+    "kill -9 of the clones worker's children": partial(kill_children, "clones"),
+    **{f"kill -9 of {role}": partial(kill, role) for role in ("clones", "pipeline", "web", "redis")},
     "kill -9 of the whole stack": kill_everything,
     **{f"SIGSTOP of {role} past a lease": partial(freeze, role) for role in ("clones", "pipeline")},
     **{

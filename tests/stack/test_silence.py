@@ -43,7 +43,7 @@ def test_each_silence_turns_health_red_stops_the_heartbeat_and_is_told_once(tmp_
                     return lambda: os.kill(pid, signal.SIGSTOP), lambda: os.kill(pid, signal.SIGCONT)
 
                 for line, (begin, end) in {
-                    "tick": freezing("beat"),
+                    "tick": freezing("pipeline"),
                     "clones": freezing("clones"),
                     "redis": (redis.kill, redis.start),
                 }.items():

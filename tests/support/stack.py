@@ -105,7 +105,7 @@ class Stack:
         def working():
             assert self.process.poll() is None, f"morrow up ended with {self.process.returncode}:\n{self.output}"
             with suppress(Outage):
-                times = [self.services.vitals.last_success(name) for name in ("tick", "clones")]
+                times = [self.services.vitals.last_available(name) for name in ("tick", "clones")]
                 return self.output.count("worker ready") >= self._readies + 2 and all(t and t >= since for t in times)
 
         # At a slow tick, the one that a worker sends on starting may have come already.
@@ -147,7 +147,7 @@ class Stack:
             return []
 
     def pid_of(self, role):
-        """Of "beat", "pipeline", "clones" or "redis". Waits for one that is being restarted."""
+        """Of "web", "pipeline" (which holds beat), "clones" or "redis". Waits for one that is being restarted."""
 
         def find():
             for child in psutil.Process(self.process.pid).children():

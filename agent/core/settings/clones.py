@@ -23,6 +23,7 @@ class Clones(Section):
     default_tools: Names = list(TOOLSETS)
     slots: Annotated[int, Field(ge=3, le=64)] = 4
     workers: Count = 1
+    idle_seconds: Annotated[float, Field(ge=0)] = 300
     max_turns: Count = 30
     max_seconds: Seconds = 1200
     trace_days: Count = 30
