@@ -10,11 +10,36 @@ MAX_FILING_FOLDERS = 20
 Role = Literal["sent", "spam", "archive", "trash", "drafts", "all"]
 
 _SIGNS: dict[Role, tuple[bytes, tuple[str, ...]]] = {
-    "sent": (b"\\sent", ("sent", "sent messages", "sent items", "sent mail", "已发送", "已发送邮件")),
+    "sent": (
+        b"\\sent",
+        (
+            *("sent", "sent messages", "sent items", "sent mail", "已发送", "已发送邮件", "已发邮件", "寄件備份"),
+            *("gesendet", "gesendete elemente", "envoyés", "éléments envoyés", "enviados", "送信済み"),
+        ),
+    ),
     "spam": (b"\\junk", ("junk", "spam", "junk e-mail", "junk email", "bulk mail", "垃圾邮件", "垃圾箱")),
     "archive": (b"\\archive", ("archive", "archives", "归档", "存档")),
     "trash": (b"\\trash", ("trash", "deleted messages", "deleted items", "已删除")),
-    "drafts": (b"\\drafts", ("drafts", "草稿箱")),
+    "drafts": (
+        b"\\drafts",
+        (
+            "drafts",
+            "draft",
+            "草稿箱",
+            "草稿",
+            "草稿夹",
+            "草稿匣",
+            "entwürfe",
+            "brouillons",
+            "borradores",
+            "bozze",
+            "rascunhos",
+            "concepten",
+            "черновики",
+            "下書き",
+            "임시보관함",
+        ),
+    ),
     "all": (b"\\all", ()),  # Gmail's All Mail, which is also its archive
 }
 
@@ -27,6 +52,12 @@ class _Listed(NamedTuple):
 
 def special_folders(client: IMAPClient) -> dict[Role, str]:
     return _roles(_selectable(client))
+
+
+def folder_names(client: IMAPClient) -> tuple[list[str], dict[Role, str]]:
+    """Every folder that can be opened, and the special ones among them."""
+    folders = _selectable(client)
+    return [each.name for each in folders], _roles(folders)
 
 
 def filing_folders(client: IMAPClient) -> list[str]:

@@ -12,7 +12,7 @@ from agent.core.errors import InputError
 
 MAX_TERMS = 20
 SCANNED_LOCALLY = 100  # the newest mails, on a server that cannot search for text outside ASCII
-_SCANNED_BYTES = 256 * 2**10
+SCANNED_BYTES = 256 * 2**10
 
 _TERM = re.compile(r'(-?)(?:([A-Za-z0-9_]+)[:：](?=\S))?(?:["“]([^"”]*)["”]|(\S+))')
 _HEADERS = {"from": "FROM", "to": "TO", "cc": "CC", "subject": "SUBJECT"}
@@ -42,7 +42,7 @@ def matching_uids(folder: OpenFolder, terms: list[Term]) -> list[int]:
             raise
     candidates = folder.search([word for term in ascii_terms for word in term])[:SCANNED_LOCALLY]
     other_terms = [term for term in terms if term not in ascii_terms]
-    return [uid for uid in candidates if _matches(folder.content(uid, _SCANNED_BYTES) or b"", other_terms)]
+    return [uid for uid in candidates if matches_locally(folder.content(uid, SCANNED_BYTES) or b"", other_terms)]
 
 
 def _terms(query: str) -> Iterator[tuple[bool, Term]]:
@@ -79,7 +79,7 @@ def _date(text: str) -> date:
         raise InputError(f"{text[:40]!r} is not a date such as 2027/01/31.") from None
 
 
-def _matches(content: bytes, terms: list[Term]) -> bool:
+def matches_locally(content: bytes, terms: list[Term]) -> bool:
     try:
         mail = parse_mail(content)
     except InputError:

@@ -58,17 +58,19 @@ class SmtpSender:
         store: Store,
         index: MailIndex,
         warn: Callable[[Reason], None],
+        table: str = "smtp",
     ) -> None:
         self._address = address
         self._server = server
         self._imap = imap
-        self._submissions = Table(store, "smtp", Submission)
+        self._submissions = Table(store, table, Submission)
         self._clock = store.clock
         self._index = index
         self._warn = warn
 
-    def prepare(self, content: bytes, thread_id: str = "") -> str:
-        ticket, now = f"<{uuid.uuid4().hex}@{self._address.rpartition('@')[2]}>", self._clock()
+    def prepare(self, content: bytes, thread_id: str = "", ticket: str = "") -> str:
+        """A `ticket` that has been prepared before is left as it is."""
+        ticket, now = ticket or f"<{uuid.uuid4().hex}@{self._address.rpartition('@')[2]}>", self._clock()
         head = f"From: {self._address}\r\nDate: {format_datetime(now)}\r\nMessage-ID: {ticket}\r\n"
         text = head + re.sub(r"\r\n|\r|\n", "\r\n", content.decode())
         thread_id = thread_id or self._index.thread_of(ticket, ())

@@ -45,8 +45,8 @@ def compose(
     headers = {
         "From": _address(sender) if sender else "",
         "To": ",\n ".join(read_addresses(to)),
-        "Subject": _subject(_answering(thread.subject) if thread else subject),
-        **(_threading(thread) if thread else {}),
+        "Subject": subject_header(_answering(thread.subject) if thread else subject),
+        **(threading_headers(thread) if thread else {}),
         KEY_HEADER: key,
         "Auto-Submitted": "auto-replied" if thread else "auto-generated",
         "X-Auto-Response-Suppress": "All",
@@ -102,13 +102,13 @@ def _answering(subject: str) -> str:
     return subject if subject.lstrip().lower().startswith("re:") else f"Re: {subject}"
 
 
-def _subject(text: str) -> str:
+def subject_header(text: str) -> str:
     line = encodable(one_line(text, LONGEST_SUBJECT + len("Re: ")))
     is_plain = line.isascii() and "=?" not in line and len(line) <= 900
     return line if is_plain else Header(line, "utf-8", header_name="Subject").encode()
 
 
-def _threading(thread: Thread) -> dict[str, str]:
+def threading_headers(thread: Thread) -> dict[str, str]:
     names = dict.fromkeys((*thread.references, thread.reply_to))
     chain = [name for name in names if _MESSAGE_ID.fullmatch(name) and not _ENCODED_WORD.search(name)]
     # Mail programs find the thread by its first mail and its latest ones.

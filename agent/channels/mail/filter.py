@@ -80,7 +80,7 @@ class MailFilter:
             return Verdict("calendar", event_id=event_id)
         names_owner = bool(self._owner_address(mail.sender))
         # What the owner wrote to a list was not said to Morrow.
-        noise = robot or ("list" if _is_from_list(mail) else "")
+        noise = robot or ("list" if is_from_list(mail) else "")
         if not noise and names_owner:
             proof = self._check_sender(mail, raw)
             if proof.doubt:
@@ -91,8 +91,8 @@ class MailFilter:
             return Verdict("outsider")
         # Telling the owner of their own away message would trigger the next one.
         would_loop = noise == "auto-reply" and names_owner
-        is_allowed = _is_allowed(mail.sender, self._settings.mail.allow) and not would_loop
-        return Verdict("allowed" if is_allowed else "noise", noise)
+        is_read = is_allowed(mail.sender, self._settings.mail.allow) and not would_loop
+        return Verdict("allowed" if is_read else "noise", noise)
 
 
 def is_automatic(mail: Mail) -> bool:
@@ -139,11 +139,11 @@ def _is_notification(mail: Mail) -> bool:
     return "calendar-notification@" in f"{mail.sender} {mail.header('sender')}".lower()
 
 
-def _is_from_list(mail: Mail) -> bool:
+def is_from_list(mail: Mail) -> bool:
     return _keyword(mail, "precedence") == "list" or any(n in mail.headers for n in ("list-id", *_DISCUSSION_HEADERS))
 
 
-def _is_allowed(sender: str, allowed: list[str]) -> bool:
+def is_allowed(sender: str, allowed: list[str]) -> bool:
     domain = "." + sender.rpartition("@")[2]
     return any(sender == entry or domain.endswith("." + entry.removeprefix("@")) for entry in allowed)
 
