@@ -16,9 +16,12 @@ from agent.core.errors import InputError, Outage, Rejected
 COMMANDS = {
     "demo": ("demo", "Watch Morrow work, with no account or key."),
     "init": ("init", "Set Morrow up."),
+    "connect": ("connect_services", "Add a calendar, a mailbox, a chat or an account."),
     "auth": ("auth", "Sign in to Morrow's Google account."),
     "doctor": ("doctor", "Try everything that Morrow depends on."),
     "up": ("up", "Run Morrow in the foreground."),
+    "chat": ("chat", "Talk with Morrow in this terminal."),
+    "link": ("link", "Print a link that logs in to the page."),
     "status": ("status", "Show whether Morrow is healthy."),
     "runs": ("runs", "List runs and their outcomes."),
     "why": ("runs", "Say why something ran, did not run, or is waiting."),

@@ -54,7 +54,7 @@ def narrow_the_sign_in(world):
         sign_in.scopes = [scope for scope in sign_in.scopes if "gmail" not in scope]
 
 
-def test_a_sound_home_has_nothing_to_mend_and_nothing_is_sent_or_spent(world, doctor):
+def test_a_sound_home_has_nothing_to_mend_and_nothing_is_sent(world, doctor):
     world.configure(
         alerts={"urls": [f"json://127.0.0.1:{world.sandbox.port}/alert"]},
         heartbeat={"url": f"{world.sandbox.url}/ping"},
@@ -74,7 +74,9 @@ def test_a_sound_home_has_nothing_to_mend_and_nothing_is_sent_or_spent(world, do
         "getProfile",
         "profile",
         "models",
+        "messages",
     }
+    assert all(request.is_probe for request in world.claude.requests)
 
 
 FAULTS = {

@@ -27,7 +27,7 @@ def sandbox(home):
 
 @pytest.fixture
 def init(morrow, sandbox):
-    return lambda *words: morrow("init", "--base-url", sandbox.openai.url, "--api-key", sandbox.api_key, *words)
+    return lambda *words: morrow("init", "--base-url", sandbox.openai.url, "--api-key", sandbox.openai.api_key, *words)
 
 
 @pytest.fixture
@@ -51,14 +51,14 @@ def test_a_model_alone_makes_a_home_with_the_machines_zone_and_language_and_a_gr
     assert (settings.owner.timezone, settings.owner.language) == ("Europe/Berlin", "zh")
     assert (settings.calendar_kind, settings.owner_channel) == ("builtin", "browser")
     assert [request.is_probe for request in sandbox.claude.requests] == [True]
-    assert sandbox.api_key not in result.said + (home / "morrow.toml").read_text()
+    assert sandbox.openai.api_key not in result.said + (home / "morrow.toml").read_text()
     assert "目标" in Services(settings).conversation.latest()[0].text
 
 
 def test_any_endpoint_takes_four_answers_and_then_morrow_starts(morrow, sandbox, home, questions, monkeypatch):
     started = []
     monkeypatch.setattr("os.execv", lambda program, words: started.append(words[-2:]))
-    result = morrow("init", input=f"{sandbox.openai.url}/chat/completions\n{sandbox.api_key}\nsmall\n\n")
+    result = morrow("init", input=f"{sandbox.openai.url}/chat/completions\n{sandbox.openai.api_key}\nsmall\n\n")
     assert (result.exit_code, len(questions), started) == (0, 4, [["up", "--link"]])
     assert load_settings(home).owner.timezone == "Europe/Berlin"
     assert morrow("init").exit_code == 0
@@ -66,19 +66,25 @@ def test_any_endpoint_takes_four_answers_and_then_morrow_starts(morrow, sandbox,
 
 
 def test_a_key_in_the_shell_chooses_its_provider_and_is_saved(morrow, sandbox, home, monkeypatch):
-    monkeypatch.setenv("DEEPSEEK_API_KEY", sandbox.api_key)
+    monkeypatch.setenv("DEEPSEEK_API_KEY", sandbox.openai.api_key)
     monkeypatch.setenv("MORROW_PROVIDERS__DEEPSEEK__BASE_URL", sandbox.openai.url)
     assert morrow("init").exit_code == 0
     assert [model.provider.name for model in load_settings(home).models] == ["deepseek"] * 2
-    assert read_saved_variables(home)["DEEPSEEK_API_KEY"] == sandbox.api_key
+    assert read_saved_variables(home)["DEEPSEEK_API_KEY"] == sandbox.openai.api_key
     assert len(sandbox.claude.requests) == 2
 
 
-def test_a_model_that_calls_no_tool_is_refused_unless_the_owner_insists(init, sandbox, home):
+def test_a_script_is_told_of_a_model_that_calls_no_tool(init, sandbox):
     sandbox.claude.script = lambda request: "Hello!"
     result = init("--model", "tiny")
+    assert result.exit_code == 0 and "cannot drive Morrow" in result.said
+
+
+def test_at_a_terminal_a_model_that_calls_no_tool_is_refused_unless_the_owner_insists(init, sandbox, home, questions):
+    sandbox.claude.script = lambda request: "Hello!"
+    result = init("--model", "tiny", "--no-start")
     assert result.exit_code == 1 and "cannot drive Morrow" in result.said and not home.exists()
-    result = init("--model", "tiny", "--no-check")
+    result = init("--model", "tiny", "--no-check", "--no-start")
     assert result.exit_code == 0 and "cannot drive Morrow" in result.said
 
 

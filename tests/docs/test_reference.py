@@ -4,9 +4,11 @@ import re
 import shlex
 import tomllib
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import typer
+from pydantic import BaseModel, TypeAdapter
 
 from agent.cli.main import app
 from agent.core.home import setting_names
@@ -39,15 +41,30 @@ def test_every_command_and_option_has_help():
 
 
 def test_the_reference_names_every_setting_and_no_other():
-    assert list(DEFAULTS) == setting_names()
+    assert sorted(DEFAULTS) == sorted(setting_names())
 
 
 def test_the_defaults_in_the_reference_are_the_real_ones():
-    required = 'owner.emails = "a@example.com"\ngoogle.calendar_id = "c"\nhome = "."\nmcp.NAME.command = "x"\n'
-    stated = [
-        f"{key} = {value[1:-1]}" for key, value in DEFAULTS.items() if value[0] == "`" and key != "mcp.NAME.command"
-    ]
-    assert Settings(**tomllib.loads(required + "\n".join(stated))) == Settings(**tomllib.loads(required))
+    for key, stated in DEFAULTS.items():
+        if stated[0] == "`":
+            section, name = section_of(key)
+            field = section.model_fields[name]
+            read = TypeAdapter(field.rebuild_annotation()).validate_python
+            default = field.get_default(call_default_factory=True)
+            written = tomllib.loads(f"value = {stated[1:-1]}")["value"]
+            assert written == default or read(written) in (default, *[read(default)] * isinstance(default, str)), key
+
+
+def section_of(key):
+    """The model that holds a setting, and the field's name."""
+    *path, name = [part for part in key.split(".") if part != "NAME"]
+    section = Settings
+    for part in path:
+        kind = section.model_fields[part].annotation
+        section = next(
+            each for each in (kind, *get_args(kind)) if isinstance(each, type) and issubclass(each, BaseModel)
+        )
+    return section, name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

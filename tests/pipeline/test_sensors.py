@@ -68,7 +68,8 @@ def test_only_an_event_that_will_run_covers_a_promise(world, kind, made):
 def test_a_promise_at_the_end_of_a_huge_answer_is_found(world):
     world.stopped = {"settle"}
     finish(world, "Done.")
-    world.services.ledger.note(world.run("Work").id, result="x" * MAX_TEXT + f"\n{PROMISE}")
+    huge = "x" * MAX_TEXT + f"\n{PROMISE}"
+    world.services.ledger.note(world.run("Work").id, lambda run: run.model_copy(update={"result": huge}))
     world.handle("settle")
     assert len(follow_ups(world)) == 1
 

@@ -42,7 +42,7 @@ def test_an_inserted_event_is_the_accounts_and_comes_back_in_the_calendars_zone(
 
 
 @pytest.mark.parametrize(
-    "mistake",
+    "error",
     [
         {"id": "wxyz1"},
         {"id": "abc"},

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import requests
 
-from agent.sandbox import call
+from agent.sandbox import call, passing_probes
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
 
@@ -23,7 +23,7 @@ def script(request):
 def test_a_new_user_gets_from_nothing_to_a_plan_and_an_answer(tmp_path, monkeypatch):
     with Stack(tmp_path / "home", started=False) as stack:
         sandbox = stack.sandbox
-        sandbox.claude.script = script
+        sandbox.claude.script = passing_probes(script)
         for file in stack.home.iterdir():
             file.unlink()
         stack.home.rmdir()

@@ -132,7 +132,7 @@ class Terminal:
 def answer_init(terminal, sandbox):
     """The four answers. Returns the link."""
     terminal.answer(r"Provider.*: ", sandbox.openai.url)
-    terminal.answer(r"API key.*: ", sandbox.api_key)
+    terminal.answer(r"API key.*: ", sandbox.openai.api_key)
     terminal.answer(r"Model.*: ", "gpt-5")
     terminal.answer(r"time zone.*: ", "")
     return terminal.expect(LINK)

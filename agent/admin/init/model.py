@@ -147,6 +147,8 @@ def _try_model(draft: SettingsDraft, name: str, *, strict: bool, may_ask: bool) 
         raise InputError(f"{provider.label} does not accept that key. Copy it again, or make a new one.")
     # These two pass with no change to the settings, so they do not stop the set-up.
     may_pass = result.kind == "credit" or (result.kind == "unreachable" and provider.key_variable)
+    # A script has nobody to choose another model, so it is told and goes on.
+    may_pass = may_pass or (result.kind == "no_tool_call" and not terminal.has_terminal())
     if result.kind and strict and not may_pass:
         raise InputError(f"{result.problem} {result.fix}\nNothing was saved. --no-check keeps this model anyway.")
     show(f"{result.problem} {result.fix}" if result.kind else "It made the call.")
