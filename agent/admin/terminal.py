@@ -50,13 +50,13 @@ def required(given: str, question: str, what: str, *, default: str | None = None
     return given.strip() or str(typer.prompt(question, default=default)).strip()
 
 
-def password(given: str, question: str) -> str:
+def password(given: str, question: str, flag: str = "--password") -> str:
     """With no flag and no terminal, the next line of standard input."""
     if given or has_terminal():
         return given or str(typer.prompt(f"{question} (not shown)", hide_input=True))
     if line := sys.stdin.readline(LONGEST_ANSWER).rstrip("\r\n"):
         return line
-    raise InputError("Give the password on standard input or with --password, or run this in a terminal.")
+    raise InputError(f"Give the {flag[2:]} on standard input or with {flag}, or run this in a terminal.")
 
 
 def read_json(start: str = "") -> str:

@@ -26,13 +26,14 @@ app.add_typer(group, name="connect")
 
 Username = Annotated[str, Option(metavar="NAME", help="The login, if it is not the address.")]
 Password = Annotated[str, Option(help="Left out, it is asked for, or read from standard input.")]
+PairingSeconds = Annotated[float, Option(min=1, max=3600, metavar="SECONDS", help="How long the code is good for.")]
 
 _RESTART = "Restart Morrow to use it: Ctrl-C and `morrow up`, or `docker compose restart`."
 
 
 @group.callback(invoke_without_command=True)
 def connect(context: typer.Context) -> None:
-    """Add a calendar, a mailbox or an alert route. Alone, it shows what is connected."""
+    """Add a calendar, a mailbox, a chat app or an alert route. Alone, it shows what is connected."""
     if context.invoked_subcommand is None:
         settings = load_settings()
         mailbox = settings.mailbox.address if settings.mailbox else "Gmail" if settings.has_google else "none"
@@ -40,6 +41,7 @@ def connect(context: typer.Context) -> None:
         rows = [
             ("Calendar", calendar, "morrow connect calendar, or google"),
             ("Mailbox", mailbox, "morrow connect mailbox, or google"),
+            ("Chat apps", ", ".join(settings.messengers) or "none", "morrow connect telegram, or matrix"),
             ("Alert routes", str(len(settings.alerts.urls) or "none"), "morrow connect alerts"),
         ]
         show(table(("WHAT", "NOW", "TO CHANGE IT"), rows))
@@ -85,6 +87,34 @@ def google(
     with _changing_settings(email) as draft:
         draft.ask_for_owner_address()
         connect_google(draft, client_secrets, google_token, calendar)
+
+
+@group.command()
+def telegram(
+    token: Annotated[str, Option(help="From @BotFather. Left out, it is asked for, or read from standard input.")] = "",
+    api_url: Annotated[str, Option(metavar="URL", help="In place of https://api.telegram.org.")] = "",
+    wait: PairingSeconds = 600,
+) -> None:
+    """Talk with Morrow through a Telegram bot of its own. You pair by sending the bot a code."""
+    from agent.admin.messengers.connect import connect_telegram
+
+    with _changing_settings() as draft:
+        connect_telegram(draft, token, api_url, wait)
+
+
+@group.command()
+def matrix(
+    user: Annotated[str, Argument(help="An account for Morrow alone, such as @morrow:example.org.")] = "",
+    owner: Annotated[str, Option(metavar="ID", help="Your own Matrix id.")] = "",
+    homeserver: Annotated[str, Option(metavar="URL", help="Left out, it is found from the account's id.")] = "",
+    password: Password = "",
+    wait: PairingSeconds = 600,
+) -> None:
+    """Talk with Morrow on Matrix. It invites you to a room, and you pair by sending a code there."""
+    from agent.admin.messengers.connect import connect_matrix
+
+    with _changing_settings() as draft:
+        connect_matrix(draft, user, owner, homeserver, password, wait)
 
 
 @group.command()

@@ -40,7 +40,10 @@ class Gate:
             clone.attempt.expose()
         clone.conversation.messages.append(reply)
         texts = [part.text for part in reply.parts if isinstance(part, Text)]
-        _remember_made_up(clone, [*texts, *(call.arguments for call in reply.calls)])
+        written = [*texts, *(call.arguments for call in reply.calls)]
+        _remember_made_up(clone, written)
+        if urls := urls_in(written):
+            clone.attempt.shown_urls |= urls & urls_in(_shown(clone))
 
     async def call(self, clone: Clone, tool: Tool | None, call: ToolCall, *, approved: bool = False) -> ToolResult:
         """Whatever the model got wrong comes back to it as an error."""

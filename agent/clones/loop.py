@@ -120,6 +120,7 @@ class CloneLoop:
         for index, call in enumerate(in_order):
             if call.id in results:
                 continue
+            clone.attempt.check_not_stopped()
             if index < _CALLS_A_TURN:
                 results[call.id] = await self._gate.call(clone, tools.get(call.name), call)
             else:

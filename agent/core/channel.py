@@ -11,7 +11,10 @@ from agent.text.catalog import Reason, verbatim
 
 MAIL = "mail"
 BROWSER = "browser"
-ALL_CHANNELS = (MAIL, BROWSER)  # whether configured or not
+TELEGRAM = "telegram"
+MATRIX = "matrix"
+MESSENGERS = (TELEGRAM, MATRIX)
+ALL_CHANNELS = (MAIL, BROWSER, *MESSENGERS)  # whether configured or not
 ORPHAN_AGE = timedelta(hours=1)  # a younger draft may be about to be recorded
 OWNER_ADDRESS = "owner"  # on every channel but mail, which alone can reach anyone else
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -85,6 +88,15 @@ def file_size(size: int) -> str:
 
 
 @dataclass(frozen=True)
+class EarlierMessage:
+    """What a chat message is a reply to, or an edit of."""
+
+    id: str
+    text: str
+    exposed: bool
+
+
+@dataclass(frozen=True)
 class IncomingMessage:
     id: str
     thread: Thread
@@ -105,6 +117,9 @@ class IncomingMessage:
 
     is_reply: bool = False
     replies_to: str = ""  # in a chat, the `Sent.id` of the message of Morrow's that it is a reply to
+    replied_to: EarlierMessage | None = None
+    replaces: EarlierMessage | None = None
+    recording: Attachment | None = None  # a voice note that is still to be transcribed
     forwarded: bool = False
     inline_quotes: bool = False
     may_approve: bool = True  # False for an edit, a transcript, or words that may be more than `own_words`
@@ -132,6 +147,8 @@ class OutgoingMessage(BaseModel, frozen=True):
     exposed: bool = False
     verbatim: bool = False  # the owner approved these very characters, so they are not read as Markdown
     approval: str = ""  # the code that this message asks the owner for
+    shown_urls: tuple[str, ...] = ()  # the addresses in it that its run was shown, and so did not make up
+    moved_from: str = ""  # the channel that it was meant for, which was down
     reports_unsent: bool = False  # it tells of another message that was given up
 
     state: Literal["queued", "sent"] | Failure = "queued"
@@ -152,6 +169,16 @@ class OutgoingMessage(BaseModel, frozen=True):
         """All that the recipient will get, for the owner to approve."""
         files = "".join(f"Attachment: {file.label}\n" for file in self.attachments)
         return f"To: {', '.join(self.to)}\nSubject: {self.subject}\n{files}\n{self.body}"
+
+    @property
+    def is_answer(self) -> bool:
+        """To a message of the owner's. A task's result may be in a thread too, but nobody is waiting there for it."""
+        return self.thread is not None and not self.task
+
+    def moved_to(self, channel: str, address: str, note: str) -> "OutgoingMessage":
+        route = {"channel": channel, "to": (address,), "thread": None, "moved_from": self.channel}
+        words = {"subject": self.subject or "Morrow", "body": f"{note}\n\n{self.body}"}
+        return self.model_copy(update={**route, **words, "draft_id": "", "tried": None})
 
     def as_approved(self, now: datetime) -> "OutgoingMessage":
         return self.model_copy(update={"created": now, "verbatim": True})

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent.core.channel import Thread
+from agent.core.channel import MESSENGERS, Thread
 from agent.core.grant import Grant
 from agent.text.catalog import Reason
 
@@ -82,6 +82,8 @@ class Run(BaseModel, frozen=True, extra="forbid"):
         """What its lease is on: two runs for one event, mail or date never overlap."""
         if self.day:
             return f"plan:{self.day}"
+        if self.thread and self.lane == "mail" and self.channel in MESSENGERS:
+            return f"thread:{self.thread.key}"  # in turn, so that each is read with the answer to the one before
         return f"event:{self.event_id}" if self.event_id else self.root
 
     @property

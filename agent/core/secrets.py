@@ -55,6 +55,8 @@ def _configured(settings: Settings) -> list[str]:
     found += [settings.caldav.password] if settings.caldav else []
     found += [settings.mailbox.password] if settings.mailbox else []
     found += [secret for account in settings.accounts.values() for secret in (account.password, account.ics_url)]
+    found += [settings.telegram.token] if settings.telegram else []
+    found += [settings.matrix.password] if settings.matrix else []
     found.append(settings.search.api_key)
     urls = (settings.redis.url, settings.search.url, *settings.alerts.urls)
     for url in (*urls, *(server.url for server in settings.mcp.values())):

@@ -41,8 +41,10 @@ class Channels:
         """Into the thread. With none, or one on a channel that has since been removed, to the owner's channel."""
         if thread and thread.channel in self.names:
             return Route(thread.channel, (thread.sender,), thread)
-        address = self._owner_emails[0] if self._owner_channel == MAIL else OWNER_ADDRESS
-        return Route(self._owner_channel, (address,), None)
+        return Route(self._owner_channel, (self.owner_address(self._owner_channel),), None)
+
+    def owner_address(self, channel: str) -> str:
+        return self._owner_emails[0] if channel == MAIL else OWNER_ADDRESS
 
     def is_owner(self, channel: str, address: str) -> bool:
         """Only mail can reach anyone else."""

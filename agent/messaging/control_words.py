@@ -7,7 +7,7 @@ from typing import Literal, cast
 from agent.core.channel import IncomingMessage
 from agent.text.strings import normalised
 
-Word = Literal["pause", "resume", "status", "approve", "reject"]
+Word = Literal["pause", "resume", "status", "stop", "new", "approve", "reject"]
 
 _WORDS: dict[str, Word] = {
     "pause": "pause",
@@ -19,6 +19,11 @@ _WORDS: dict[str, Word] = {
     "恢復": "resume",
     "状态": "status",
     "狀態": "status",
+}
+# In a mail these would be a newsletter's footer or a subject.
+_CHAT_WORDS: dict[str, Word] = {
+    **dict.fromkeys(("stop", "停止", "停", "停下"), "stop"),
+    **dict.fromkeys(("new", "新对话", "新對話"), "new"),
 }
 # Every code holds a digit, so that no word is taken for one.
 _DECISION = re.compile(
@@ -45,6 +50,8 @@ def read_control(message: IncomingMessage) -> Control | None:
     if message.forwarded:
         return None
     words = _plain(message.own_words)
+    if message.thread.is_chat and not message.attachments and words.removeprefix("/") in _CHAT_WORDS:
+        return Control(_CHAT_WORDS[words.removeprefix("/")])
     if decision := _DECISION.fullmatch(words):
         if decision["yes"] and not message.may_approve:
             return None
@@ -61,6 +68,10 @@ def read_control(message: IncomingMessage) -> Control | None:
 def codes_named(message: IncomingMessage) -> set[str]:
     """Whatever in the sender's own words might be an approval's code."""
     return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", _plain(message.own_words).upper(), re.A))
+
+
+def starts_thread(text: str) -> bool:
+    return _CHAT_WORDS.get(_plain(text).removeprefix("/")) == "new"
 
 
 def _plain(text: str) -> str:

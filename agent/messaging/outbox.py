@@ -90,6 +90,16 @@ class Outbox:
                     self._give_up(message, "refused", error.reason)
         return self._outgoing.get(key)
 
+    def replace_unsent(self, message: OutgoingMessage, other: OutgoingMessage) -> bool:
+        """Put `other` in its place, unless it may have left or has moved on since it was read."""
+        with self._leases.held(f"letter:{message.key}", _LONGEST_DELIVERY) as mine:
+            try:
+                if not mine or (message.tried and self._channels[message.channel].fate(message) != "unsent"):
+                    return False
+            except Outage:
+                return False
+            return self._outgoing.update(message.key, lambda each: other, lambda each: each == message) is not None
+
     def tidy(self) -> None:
         """Remove the drafts that a crash left behind before they were recorded."""
         for name in self._channels.names:

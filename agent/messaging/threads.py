@@ -69,6 +69,24 @@ class Threads:
     def add(self, key: str, turn: Turn) -> None:
         self._store.transact(lambda transaction: self.add_within(transaction, key, turn))
 
+    def fill_in(self, key: str, turn_id: str, transcript: str) -> None:
+        """Give a voice note's turn its words."""
+
+        def heard(turn: Turn) -> Turn:
+            text = shorten(f"{turn.text.removesuffix(transcript)}\n\n{transcript}".strip(), LONGEST_TURN)
+            return turn.model_copy(update={"text": text}) if turn.id == turn_id else turn
+
+        self._table.update(
+            key, lambda each: each.model_copy(update={"turns": tuple(map(heard, each.turns))}), lambda each: True
+        )
+
+    def forget_before(self, key: str, moment: datetime) -> None:
+        def later(history: History) -> History:
+            turns = tuple(turn for turn in history.turns if turn.at > moment)
+            return history.model_copy(update={"turns": turns, "exposed": any(turn.exposed for turn in turns)})
+
+        self._table.update(key, later, lambda each: True)
+
     def add_within(
         self, transaction: Transaction, key: str, turn: Turn, *, wrote_outside: bool = False, approval: str = ""
     ) -> None:

@@ -5,14 +5,16 @@ from typing import Literal
 
 from agent.core.errors import InputError
 from agent.core.pause import Pause
-from agent.core.run import stable_key
+from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
 from agent.core.wakeups import Enqueue
 from agent.messaging.approvals import Approvals
 from agent.messaging.control_words import Control
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
+from agent.messaging.threads import Threads
 from agent.runs.attempt import Attempt
+from agent.runs.stopping import Stopper
 from agent.text.strings import escape_markdown
 
 
@@ -22,6 +24,8 @@ class ControlWords:
         pause: Pause,
         approvals: Approvals,
         status: Callable[[], str],
+        stopper: Stopper,
+        threads: Threads,
         notifier: Notifier,
         limits: SendLimits,
         settings: Settings,
@@ -30,6 +34,8 @@ class ControlWords:
         self._pause = pause
         self._approvals = approvals
         self._status = status
+        self._stopper = stopper
+        self._threads = threads
         self._notifier = notifier
         self._limits = limits
         self._settings = settings
@@ -38,14 +44,15 @@ class ControlWords:
     def obey(self, attempt: Attempt) -> str:
         run = attempt.run
         key, control = stable_key(run.keys, "control"), Control.decode(run.title)
-        answer = attempt.once(key, "control", run.title, lambda: self._act(control, run.root))
+        answer = attempt.once(key, "control", run.title, lambda: self._act(control, run))
         # Past the cap it is obeyed but not answered, which is what ends an exchange with a robot.
         if run.thread and self._limits.admit_in_thread(run):
-            exposed = run.grant.exposed or control.word not in ("pause", "resume")  # the others' answers hold titles
+            # The other words' answers hold titles that anyone may have written.
+            exposed = run.grant.exposed or control.word not in ("pause", "resume", "stop", "new")
             self._notifier.send(key, run.thread.subject, answer, run.thread, exposed)
         return answer
 
-    def _act(self, control: Control, run_id: str) -> str:
+    def _act(self, control: Control, run: Run) -> str:
         translate = self._settings.translate
         if control.word == "pause":
             self._pause.start(None)
@@ -54,11 +61,19 @@ class ControlWords:
             self._pause.end()
             self._enqueue("tick", "")
             return translate("messaging.resumed")
+        if control.word == "stop":
+            stopped = self._stopper.stop_before(run)
+            titles = ", ".join(f"“{'…' if each.outside_title else escape_markdown(each.title)}”" for each in stopped)
+            return translate("messengers.stopped" if stopped else "messengers.nothing_to_stop", titles=titles)
+        if control.word == "new":
+            if run.thread:  # in a chat app this message has begun a thread already
+                self._threads.forget_before(run.thread.key, run.due)
+            return translate("messengers.new_thread")
         if control.word == "status":
             return self._status()
         state: Literal["approved", "rejected"] = "approved" if control.word == "approve" else "rejected"
         try:
-            approval = self._approvals.decide(control.code, state, by=run_id)
+            approval = self._approvals.decide(control.code, state, by=run.root)
         except InputError as error:
             return translate(error.reason)
         return translate(

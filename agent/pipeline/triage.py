@@ -17,6 +17,7 @@ from agent.messaging.threads import Threads, Turn
 from agent.runs.interrupts import AlreadySettled, Ended
 from agent.runs.messages import codes_answered
 from agent.runs.reread import ended_earlier, lost_track
+from agent.runs.stopping import Stopper
 from agent.store.notices import Notices
 from agent.text.catalog import reason
 from agent.text.strings import code_block, escape_markdown, shorten
@@ -26,7 +27,10 @@ _EXPLAIN_EVERY = timedelta(days=7)
 
 
 class Triage:
-    def __init__(self, threads: Threads, approvals: Approvals, others: "OthersMessages", settings: Settings) -> None:
+    def __init__(
+        self, threads: Threads, approvals: Approvals, others: "OthersMessages", stopper: Stopper, settings: Settings
+    ) -> None:
+        self._stopper = stopper
         self._threads = threads
         self._approvals = approvals
         self._others = others
@@ -43,6 +47,8 @@ class Triage:
                 raise lost_track()
             if message.unreadable:  # only the owner's is reported, or anyone could fill the digest with junk
                 raise Ended("refused", reason("inbox.unreadable", why=message.unreadable), quiet=not run.for_owner)
+            if message.replaces:
+                self._stopper.supersede(message_run_id(run.channel, message.replaces.id))
             if not run.for_owner:
                 self._others.screen(message, run)
             elif run.lane != "control":

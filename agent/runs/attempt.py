@@ -41,6 +41,7 @@ class Attempt:
         self.settings = settings
         self.task: Task | None = None
         self.page = ""  # the text that `verify:` has just seen
+        self.shown_urls: set[str] = set()  # those that a model was shown and then wrote
         self._ledger = ledger
         self._leases = leases
         self._progress = progress
@@ -66,6 +67,9 @@ class Attempt:
 
     def check_not_paused(self) -> None:
         self._guard.check_not_paused(self.run)
+
+    def check_not_stopped(self) -> None:
+        self.with_retries(lambda: self._guard.check_not_stopped(self.run))
 
     def show_tool(self, name: str) -> None:
         """Tell whoever waits in a chat which tool is running, or with "" that none is."""

@@ -11,6 +11,7 @@ from agent.core.run import CLONE_LANES, Run
 from agent.runs.continuity import Continuity
 from agent.runs.interrupts import Waiting
 from agent.runs.reread import TaskReader
+from agent.runs.stopping import check_not_stopped
 from agent.store.flags import Flags
 from agent.store.install import LedgerPosition
 from agent.text.catalog import reason
@@ -42,7 +43,12 @@ class EffectGuard:
             return False
         return True
 
+    def check_not_stopped(self, run: Run) -> None:
+        check_not_stopped(run, self._flags)
+
     def check_not_paused(self, run: Run) -> None:
+        """Nor stopped."""
+        self.check_not_stopped(run)
         if run.lane in CLONE_LANES and self._pause.is_on():
             raise Waiting(reason("runs.paused"))
 

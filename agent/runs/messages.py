@@ -14,6 +14,7 @@ from agent.messaging.quotes import edited_quote
 from agent.messaging.threads import LONGEST_TURN, History, Threads, Turn
 from agent.runs.interrupts import Ended
 from agent.runs.reread import ended_earlier
+from agent.runs.voice import VoiceNotes
 from agent.text.catalog import reason
 from agent.text.strings import shorten
 
@@ -32,7 +33,10 @@ class ThreadContext:
 
 
 class RunMessages:
-    def __init__(self, channels: Channels, threads: Threads, approvals: Approvals, settings: Settings) -> None:
+    def __init__(
+        self, channels: Channels, threads: Threads, approvals: Approvals, voice: VoiceNotes, settings: Settings
+    ) -> None:
+        self._voice = voice
         self._channels = channels
         self._threads = threads
         self._approvals = approvals
@@ -47,6 +51,9 @@ class RunMessages:
             raise ended_earlier("done", self._settings)
         if message.unreadable:
             raise InputError(message.unreadable)
+        if message.recording:
+            self._voice.transcribe(run, message.recording)
+            return self.read(run)
         return message
 
     def context(self, run: Run, message: IncomingMessage) -> ThreadContext:
@@ -61,7 +68,8 @@ class RunMessages:
             turns,
             quoted,
             edited,
-            exposed=bool(quoted or edited) or any(turn.exposed for turn in turns),
+            exposed=bool(quoted or edited)
+            or any(each and each.exposed for each in (*turns, message.replied_to, message.replaces)),
             withdrawn=any(each and each.decided_by == run.root for each in approvals),
         )
 

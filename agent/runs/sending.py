@@ -14,6 +14,7 @@ from agent.messaging.held import HeldAction, NoteChange
 from agent.messaging.limits import SendLimits
 from agent.messaging.outbox import Outbox
 from agent.policy.approval import needs_approval
+from agent.policy.exposure import urls_in
 from agent.runs.attempt import Attempt
 from agent.text.catalog import reason
 from agent.text.strings import one_line
@@ -40,6 +41,12 @@ _SUMMARIES = {
 def mail_key(run: Run, to: tuple[str, ...], subject: str, body: str, attachments: Files = ()) -> str:
     """From the content, so that a retried run that writes the same message meets the same key."""
     return stable_key(run.keys, "mail", to, subject, body.strip(), *((each.name, each.sha256) for each in attachments))
+
+
+def _shown_urls(attempt: Attempt, body: str) -> tuple[str, ...]:
+    """With those in its task, for a message that no model wrote."""
+    task = attempt.task.event.description if attempt.task and not attempt.run.grant.exposed else ""
+    return tuple(sorted(urls_in(body) & (attempt.shown_urls | urls_in(task))))
 
 
 class Sender:
@@ -122,6 +129,7 @@ class Sender:
             event_id=run.event_id,
             edition=run.edition,
             exposed=run.grant.exposed,
+            shown_urls=_shown_urls(attempt, body),
         )
         kind = self._kind(message, run)
         summary = reason(_SUMMARIES[kind], to=", ".join(message.to), subject=message.subject)

@@ -1,4 +1,4 @@
-"""Google, Claude, an OpenAI-compatible endpoint and the weather on loopback, strict, for the demo and the tests."""
+"""Google, Claude, an OpenAI-compatible endpoint, Telegram and the weather on loopback, strict, for demo and tests."""
 
 from agent.sandbox.faults import Fault
 from agent.sandbox.message import Mail

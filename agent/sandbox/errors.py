@@ -26,7 +26,7 @@ CLAUDE_TYPES = {
 }
 
 
-def worded(name: str, refusal: Refusal) -> Response:
+def worded(name: str, refusal: Refusal, retry_after: float | str | None = None) -> Response:
     status, message, reason = refusal.status, refusal.message, refusal.reason
     body: Json
     match name.partition(".")[0]:
@@ -45,6 +45,9 @@ def worded(name: str, refusal: Refusal) -> Response:
             elif reason:
                 error["details"] = {"error_code": reason}
             body = {"type": "error", "error": error}
+        case "telegram":
+            body = {"ok": False, "error_code": status, "description": message}
+            body |= {"parameters": {"retry_after": retry_after}} if retry_after else {}
         case "openai":
             return _openai(name.partition(".")[2], refusal)
         case _:

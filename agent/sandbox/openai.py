@@ -29,6 +29,7 @@ class OpenAi:
         self.unknown_models: set[str] = set()
         self.alter: Callable[[Json], Json | Response] = lambda answer: answer  # To play a faulty gateway.
         self._clock, self._claude, self._root_url = clock, claude, root_url
+        self.transcripts: dict[bytes, str] = {}  # What it hears in each recording.
         self._loaded = ""
 
     @property
@@ -48,8 +49,19 @@ class OpenAi:
         return [
             Route("openai.chat", "POST", "/v1/chat/completions", partial(self._create, "")),
             *(Route(f"openai.{d}", "POST", f"/{d}/v1/chat/completions", partial(self._create, d)) for d in DIALECTS),
+            Route("openai.transcribe", "POST", "/v1/audio/transcriptions", self._transcribe),
             Route("ollama.ps", "GET", "/ollama/api/ps", self._running),
         ]
+
+    def _transcribe(self, request: Request) -> Json:
+        if request.bearer != self.api_key:
+            raise Refusal(401, "Incorrect API key provided.", "invalid_api_key")
+        fields = request.form()
+        name, recording = fields.get("file", ("", b""))
+        is_audio = name.endswith((".flac", ".m4a", ".mp3", ".mp4", ".ogg", ".wav", ".webm"))
+        if not (fields.get("model") and is_audio and recording in self.transcripts):
+            raise Refusal(400, "Invalid file format.", "invalid_request_error")
+        return {"text": self.transcripts[recording]}
 
     def _running(self, request: Request) -> Json:
         return {"models": [{"name": f"{self._loaded}:latest", "context_length": self.context_tokens}]}

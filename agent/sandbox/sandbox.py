@@ -28,6 +28,7 @@ from agent.sandbox.gmail import Gmail
 from agent.sandbox.gmail_api import GmailApi
 from agent.sandbox.openai import OpenAi
 from agent.sandbox.server import Server
+from agent.sandbox.telegram import Telegram
 from agent.sandbox.web import Web
 from agent.sandbox.wire import Clock, Json, Refusal, Request, Response, Route
 
@@ -52,13 +53,14 @@ class Sandbox(Web):
         self.gmail = Gmail(self._now, owner, self.account)
         self.claude = Claude(self._now, self.api_key)
         self.openai = OpenAi(self._now, self.claude, lambda: self.url)
+        self.telegram = Telegram(self._now, lambda: self.url)
         self.calls: list[Call] = []
         self._counts: Counter[str] = Counter()
         self._counting = threading.Lock()
         self._faults = Faults()
         self._server: Server | None = None
         routes = CalendarApi(self.calendar).routes() + GmailApi(self.gmail).routes() + self.claude.routes()
-        routes += self.openai.routes()
+        routes += self.openai.routes() + self.telegram.routes()
         self._routes = [(re.compile(route.path), route) for route in routes + self.oauth.routes() + self.web_routes()]
 
     def start(self) -> Self:
@@ -195,7 +197,7 @@ class Sandbox(Web):
         self._faults.act(route.name, "before")
         fault = self._faults.take(route.name, "fail", "drop before", "drop after", "hang")
         if fault and fault.refusal:
-            response = worded(route.name, fault.refusal)
+            response = worded(route.name, fault.refusal, fault.retry_after)
             if fault.retry_after is not None:
                 response.headers["Retry-After"] = str(fault.retry_after)
             return response

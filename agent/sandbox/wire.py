@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from email import message_from_bytes, policy
 from typing import Any
 
 Json = dict[str, Any]
@@ -42,6 +43,16 @@ class Request:
         if not text.isdecimal() or len(text) > 10 or not int(text):
             raise Refusal(400, "Invalid value for maxResults")
         return min(int(text), most)
+
+    def form(self) -> Json:
+        """A multipart body's fields. A file is its name and its content."""
+        header = f"Content-Type: {self.headers.get('content-type', '')}\r\n\r\n".encode()
+        fields: Json = {}
+        for part in message_from_bytes(header + self.body, policy=policy.HTTP).iter_parts():
+            name, content = str(part.get_param("name", header="content-disposition")), part.get_payload(decode=True)
+            assert isinstance(content, bytes)
+            fields[name] = (part.get_filename(), content) if part.get_filename() else content.decode()
+        return fields
 
     def json(self) -> Json:
         try:

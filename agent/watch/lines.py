@@ -38,7 +38,7 @@ class Step:
     name: str
     label: Reason  # the subject of a sentence, such as "Reading the calendar"
     severity: Severity = Severity.SERVICE
-    reaches_owner: bool = False  # while it fails, so does the channel on which the owner is told things
+    reaches_owner: bool = False  # while all such steps fail, no channel can tell the owner anything
 
 
 ExtraCheck = Callable[[datetime], Check | None]

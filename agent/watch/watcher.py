@@ -109,8 +109,9 @@ def _remember(state: WatchState, snapshot: Snapshot, verdict: Health) -> None:
 
 def _is_channel_down(snapshot: Snapshot, verdict: Health) -> bool:
     steps = {step.name for step in snapshot.steps if step.reaches_owner}
-    refused = any(trouble.refused_by for name, trouble in snapshot.troubles.items() if name in steps)
-    return refused or any(check.name in ("redis", "outbox", *steps) for check in verdict.faults)
+    down = {name for name, trouble in snapshot.troubles.items() if trouble.refused_by}
+    down |= {check.name for check in verdict.faults}
+    return "redis" in down or (bool(steps) and steps <= down) or ("outbox" in down and len(steps) <= 1)
 
 
 def _drop_stale_alerts(state: WatchState) -> None:

@@ -11,6 +11,9 @@ from agent.text.catalog import reason
 from agent.wiring.calendar_steps import CalendarSteps
 
 if TYPE_CHECKING:
+    from agent.channels.messenger.channel import MessengerChannel
+    from agent.core.channel import Attachment
+    from agent.core.run import Run
     from agent.messaging.held import Approval
     from agent.pipeline.approved import ApprovalFollowUp
     from agent.pipeline.control import ControlWords
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from agent.runs.approved_calls import ApprovedCalls
     from agent.runs.messages import RunMessages
     from agent.runs.sending import Sender
+    from agent.runs.stopping import Stopper
     from agent.wiring import Services
 
 
@@ -29,15 +33,23 @@ class MessageSteps(CalendarSteps):
 
         settings = self.settings
         others = OthersMessages(self.threads, self.notices, self.notifier, self.limits, self._recheck_event, settings)
-        triage = Triage(self.threads, self.approvals, others, settings)
+        triage = Triage(self.threads, self.approvals, others, self.stopper, settings)
         bookmark = Bookmark(channel, self.flags, self.message_store(channel), settings.tick)
         return Inbox(channel, self.channels[channel], triage, self.ledger, bookmark, self.state, self.clock)
 
     @cached_property
     def run_messages(self) -> RunMessages:
         from agent.runs.messages import RunMessages
+        from agent.runs.voice import VoiceNotes
 
-        return RunMessages(self.channels, self.threads, self.approvals, self.settings)
+        voice = VoiceNotes(self._transcribe, self._keep_transcript, self.threads)
+        return RunMessages(self.channels, self.threads, self.approvals, voice, self.settings)
+
+    @cached_property
+    def stopper(self) -> Stopper:
+        from agent.runs.stopping import Stopper
+
+        return Stopper(self.ledger, self.flags, self.clock)
 
     @cached_property
     def sender(self) -> Sender:
@@ -56,7 +68,17 @@ class MessageSteps(CalendarSteps):
         from agent.pipeline.control import ControlWords
 
         status = self.status.markdown
-        return ControlWords(self.pause, self.approvals, status, self.notifier, self.limits, self.settings, self.enqueue)
+        return ControlWords(
+            self.pause,
+            self.approvals,
+            status,
+            self.stopper,
+            self.threads,
+            self.notifier,
+            self.limits,
+            self.settings,
+            self.enqueue,
+        )
 
     @cached_property
     def approval_follow_up(self) -> ApprovalFollowUp:
@@ -83,6 +105,14 @@ class MessageSteps(CalendarSteps):
     @cached_property
     def digest(self) -> Digest:
         return Digest(self.store, self.outgoing, self.notifier, self.limits, self.settings)
+
+    def _transcribe(self, recording: Attachment) -> str:
+        from agent.models.transcription import transcribe
+
+        return transcribe(self.settings, recording)
+
+    def _keep_transcript(self, run: Run, transcript: str) -> None:
+        cast("MessengerChannel", self.channels[run.channel]).keep_transcript(run.message_id, transcript)
 
     def _is_unchanged(self, event_id: str, edition: str) -> bool:
         from agent.pipeline.delivery import is_unchanged

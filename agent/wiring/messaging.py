@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from agent.channels.browser.channel import BrowserChannel
@@ -11,6 +11,7 @@ from agent.messaging.allowed import AllowedAddresses
 from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels
 from agent.messaging.conversation import ActivityReader, Conversation
+from agent.messaging.fallback import Fallback
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.outbox import Outbox
@@ -19,23 +20,28 @@ from agent.policy.admission import Capacity
 from agent.store.files import FileStore
 from agent.store.messages import MessageStore
 from agent.store.table import Table
-from agent.wiring.mailboxes import MailboxParts
+from agent.wiring.messengers import MessengerParts
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-class MessagingParts(MailboxParts):
+class MessagingParts(MessengerParts):
     @cached_property
     def channels(self) -> Channels:
         """A channel that is listed here, and in ALL_CHANNELS, gets its steps of the tick and its line in health."""
         openers: dict[str, Callable[[], Channel]] = {MAIL: lambda: self.mail_channel} if self.settings.has_mail else {}
         openers[BROWSER] = lambda: BrowserChannel(self.message_store(BROWSER), self.files, self.clock)
+        for name in self.settings.messengers:
+            openers[name] = partial(self._open_messenger, name)
         return Channels(openers, self.settings.owner_channel, self.settings.owner.emails)
 
     @cached_property
     def files(self) -> FileStore:
         return FileStore(self.settings.home)
+
+    def _open_messenger(self, name: str) -> Channel:
+        return self._messenger_channel(name, self.approvals, self.files)
 
     def message_store(self, channel: str) -> MessageStore:
         return MessageStore(self.settings.home, channel)
@@ -46,12 +52,12 @@ class MessagingParts(MailboxParts):
 
     @cached_property
     def activity(self) -> ActivityReader:
-        def capacity() -> Capacity:
-            on_hold = self.vitals.holding_off("model") is not None
-            return Capacity(self.clock(), self.slots, self.leases.live(), self.pause.is_on(), on_hold)
-
         store = self.message_store(BROWSER)
-        return ActivityReader(store, self.ledger, self.progress, self.outgoing, capacity, self.settings)
+        return ActivityReader(store, self.ledger, self.progress, self.outgoing, self.capacity, self.settings)
+
+    def capacity(self) -> Capacity:
+        on_hold = self.vitals.holding_off("model") is not None
+        return Capacity(self.clock(), self.slots, self.leases.live(), self.pause.is_on(), on_hold)
 
     @cached_property
     def mail_channel(self) -> Channel:
@@ -85,3 +91,7 @@ class MessagingParts(MailboxParts):
     @cached_property
     def outbox(self) -> Outbox:
         return Outbox(self.store, self.outgoing, self.threads, self.channels, self.settings, self.position)
+
+    @cached_property
+    def fallback(self) -> Fallback:
+        return Fallback(self.channels, self.outbox, self.outgoing, self.vitals, self.settings, self.clock)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agent.core.channel import ALL_CHANNELS, MAIL
 from agent.core.log import log_and_continue
 from agent.core.wakeups import delivery_step, receiving_step
-from agent.wiring.message_steps import MessageSteps
+from agent.wiring.messenger_steps import MessengerSteps
 
 if TYPE_CHECKING:
     from agent.pipeline.ask import Asker
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from agent.runs.plans import Plans
 
 
-class PipelineParts(MessageSteps):
+class PipelineParts(MessengerSteps):
     @cached_property
     def plans(self) -> Plans:
         from agent.runs.plans import Plans
@@ -124,6 +124,7 @@ class PipelineParts(MessageSteps):
             "audit": Step(self._audit, is_due=lambda: not self.flags.get(AUDITED)),
             # Also for a channel that has been removed, whose runs and queue must still come to an end.
             **{delivery_step(name): self._delivery(name) for name in ALL_CHANNELS},
+            "fallback": Step(self._fall_back, is_due=lambda: self.fallback.has_work(), opens_runs=False),
             "settle": Step(self._settle_tasks, is_due=lambda: False, opens_runs=False),  # the waker enqueues it
         }
 
@@ -161,7 +162,14 @@ class PipelineParts(MessageSteps):
         self.timer_audit.reconcile_overdue()
 
     def _receive(self, channel: str) -> None:
-        self.inbox(channel).receive()
+        if channel in self.settings.messengers:
+            self._receive_from_messenger(channel)
+        else:
+            self.inbox(channel).receive()
+
+    def _fall_back(self) -> None:
+        for channel in self.fallback.run():
+            self.enqueue(delivery_step(channel), "")
 
     def _audit(self) -> None:
         from agent.pipeline.knowledge_check import KnowledgeCheck
@@ -192,10 +200,12 @@ class PipelineParts(MessageSteps):
                 settle,
                 *shared,
                 partial(deliver_queued, self.outbox, channel, self._is_unchanged, self.continuity.check_before_acting),
+                *([self._verdicts(channel).show] if channel in self.settings.messengers else []),
             )
 
         def is_due() -> bool:
             shared = channel == MAIL and (self.approval_follow_up.has_work() or self.digest.has_work())
-            return shared or bool(self.outbox.queued(channel))
+            decided = channel in self.settings.messengers and self._verdicts(channel).has_work()
+            return shared or decided or bool(self.outbox.queued(channel))
 
         return Step(run, is_due, opens_runs=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from agent.core.channel import BROWSER
 from agent.core.wakeups import receiving_step
 from agent.store.accounts import AccountVitals
 from agent.store.connection import Store
@@ -37,7 +38,9 @@ class WatchParts(RunParts):
 
     def _channel_step(self, channel: str) -> Step:
         name = receiving_step(channel)
-        return Step(name, reason(f"health.step_{name}"), reaches_owner=channel == self.settings.owner_channel)
+        owners = self.settings.owner_channel
+        stands_in = BROWSER not in (channel, owners)  # for the owner's channel, while that is down
+        return Step(name, reason(f"health.step_{name}"), reaches_owner=channel == owners or stands_in)
 
     def watched_accounts(self) -> dict[str, Reason]:
         """These have a line while they work, too. Any other `SignedOut.account` gets one when it is refused."""
@@ -74,7 +77,8 @@ class WatchParts(RunParts):
 
     def _send_alert(self, alert: AlertMessage) -> bool:
         """Sent from here, since the worker that empties the outbox may be what is dead."""
-        return self.outbox.send_or_drop(self.notifier.compose(f"alert:{alert.key}", alert.title, alert.body))
+        message = self.notifier.compose(f"alert:{alert.key}", alert.title, alert.body)
+        return self.outbox.send_or_drop(self.fallback.around_outage(message))
 
     @cached_property
     def _watched(self) -> Watched:

@@ -11,7 +11,7 @@ from agent.core.secrets import Redactor
 
 KeyPath = tuple[str, ...]
 
-_ALWAYS = (("web", "token"), ("phone", "token"), ("alerts", "urls"), ("heartbeat", "url"))
+_ALWAYS = (("web", "token"), ("phone", "token"), ("telegram", "token"), ("alerts", "urls"), ("heartbeat", "url"))
 _HIDDEN = "[secret]"
 _IN_A_URL = re.compile(r"(?<=://)[^/\s@]{1,500}(?=@)|(?<=[?&])(?!db=)[^\s&\"'=]{1,100}=[^\s&\"']+")
 _IN_A_COMMAND = re.compile(r"((?:key|token|secret|password|bearer)[=: ]{1,3}[\"']?)(?![$/~-])[^\s\"']{6,}", re.I)

@@ -27,7 +27,7 @@ from agent.admin.backup.inline_secrets import carry_over_secrets
 from agent.admin.settings_files import make_home, put_at, read_document, read_if_exists, value_at, with_variables
 from agent.calendars.builtin.collection import check_format
 from agent.calendars.ical.collection import CACHE_FOLDER
-from agent.core.channel import ALL_CHANNELS
+from agent.core.channel import ALL_CHANNELS, MESSENGERS
 from agent.core.clock import Clock, system_clock
 from agent.core.errors import InputError
 from agent.core.files import write_text
@@ -117,6 +117,9 @@ def _prepare_to_resume(services: Services) -> list[str]:
         messages = services.message_store(channel)
         if unanswered := messages.unhandled():
             messages.mark(unanswered, "acting")
+    for channel in MESSENGERS if (services.settings.home / "messengers.db").exists() else ():
+        with services.messenger_store(channel).open(write=True) as records:
+            records.mark(records.unhandled(), "acting")
     dropped: list[Reason] = []
     services.recovery.run(dropped.extend)
     return [line.words("en") for line in dropped] + _drop_untold(services.notices)

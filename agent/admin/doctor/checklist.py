@@ -50,6 +50,10 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         for name in (name for name, account in settings.accounts.items() if account.caldav_url):
             calendars = services.caldav_appointments(name)
             checks[f"calendars of {name}"] = partial(appointment_checks.default_calendar, name, calendars)
+    if settings.messengers:
+        from agent.admin.messengers.checks import messenger_checks
+
+        checks |= messenger_checks(settings, timeout)
     if settings.search.provider:
         from agent.admin.doctor.search_check import search
 

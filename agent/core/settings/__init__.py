@@ -15,6 +15,7 @@ from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
 from agent.core.settings.fields import ADDRESS, Section
 from agent.core.settings.mail import Mail, MailServers
+from agent.core.settings.messengers import Matrix, Telegram, Voice
 from agent.core.settings.models import Budget, Model, Price, Tier
 from agent.core.settings.owner import Owner
 from agent.core.settings.providers import (
@@ -41,6 +42,9 @@ class Settings(Section):
     caldav: CalDav | None = None
     mailbox: MailServers | None = None
     accounts: dict[Annotated[str, AfterValidator(check_account_name)], Account] = {}
+    telegram: Telegram | None = None
+    matrix: Matrix | None = None
+    voice: Voice = Voice()
     redis: Redis = Redis()
     model: Model = Model()
     providers: dict[Annotated[str, AfterValidator(check_provider_name)], ProviderSection] = {}
@@ -94,7 +98,20 @@ class Settings(Section):
             raise ValueError("owner.emails is required with [google] or [mailbox]: list the addresses you write from")
         if self.owner.channel == "mail" and not self.has_mail:
             raise ValueError('owner.channel is "mail", but there is no mailbox; add one with `morrow connect`')
+        if (name := self.owner.channel) in ("telegram", "matrix") and name not in self.messengers:
+            raise ValueError(f'owner.channel is "{name}", but there is no [{name}]; run `morrow connect {name}`')
         return self
+
+    @model_validator(mode="after")
+    def _voice_model_can_transcribe(self) -> "Settings":
+        if self.voice.model and self.resolve_model(self.voice.model).provider.api != "openai":
+            raise ValueError('voice.model needs an OpenAI-compatible provider, as in "openai:whisper-1"')
+        return self
+
+    @property
+    def messengers(self) -> tuple[str, ...]:
+        """The chat apps that are set up, by the names of their channels."""
+        return tuple(name for name in ("telegram", "matrix") if getattr(self, name))
 
     @property
     def has_mail(self) -> bool:

@@ -28,7 +28,7 @@ def _language_code(value: object) -> str:
 
 class Owner(Section):
     emails: Addresses = []
-    channel: Literal["mail", "browser"] | None = None
+    channel: Literal["mail", "browser", "telegram", "matrix"] | None = None
     timezone: Annotated[str, AfterValidator(zone_named)] = "Asia/Shanghai"
     language: Annotated[Language, BeforeValidator(_language_code)] = "en"
     working_hours: Hours = ((time(9), time(18)),)

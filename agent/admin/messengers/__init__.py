@@ -1,0 +1,1 @@
+"""Pairing with Telegram and Matrix, and the doctor's checks of them."""

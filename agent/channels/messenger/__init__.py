@@ -1,0 +1,1 @@
+"""What Telegram and Matrix share. Each vendor supplies only a `Messenger`."""
