@@ -76,4 +76,5 @@ class Chat:
 def _as_text(message: StoredMessage) -> str:
     """A result or a reminder answers nothing, so its subject says what it is about."""
     heading = f"[{message.subject}]\n" if message.subject and not message.reply_to else ""
-    return f"{heading}{unescape_markdown(message.text)}\n"
+    files = "".join(f"[Attached: {file.label}. Download it on the page.]\n" for file in message.attachments)
+    return f"{heading}{unescape_markdown(message.text)}\n{files}"

@@ -68,7 +68,8 @@ def _action(approval: Approval) -> dict[str, object]:
 
     action = approval.action
     if isinstance(action, OutgoingMessage):
-        return {"kind": "mail", "to": action.to, "subject": action.subject, "body": action.body}
+        files = {"attachments": [each.model_dump() for each in action.attachments]} if action.attachments else {}
+        return {"kind": "mail", "to": action.to, "subject": action.subject, "body": action.body, **files}
     if isinstance(action, NoteChange):
         return {"kind": "note", "path": action.path, "append": action.append, "body": action.text}
     return {"kind": action.kind, "summary": action.summary, "body": action.shown}

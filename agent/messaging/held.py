@@ -110,7 +110,7 @@ class Approval(BaseModel, frozen=True):
     def shown(self) -> str:
         action = self.action
         if isinstance(action, OutgoingMessage):
-            return f"To: {', '.join(action.to)}\nSubject: {action.subject}\n\n{action.body}"
+            return action.as_shown()
         return action.text if isinstance(action, NoteChange) else action.shown
 
 

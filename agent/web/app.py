@@ -8,6 +8,7 @@ from flask import Flask, Response, abort, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
+from agent.core.attachments import MOST_BYTES
 from agent.core.errors import InputError, Outage
 from agent.core.log import describe, log
 from agent.core.settings import Settings
@@ -16,7 +17,7 @@ from agent.web.access import Cookies, Throttle
 from agent.web.calendar_cache import CalendarCache
 from agent.web.filters import install_filters
 from agent.web.revoked import LOGIN_LASTS
-from agent.web.routes import actions, chat, dav, login, messages, pages, public, tasks
+from agent.web.routes import actions, chat, dav, files, login, messages, pages, public, tasks
 from agent.web.routes.context import pause_state, this_page
 from agent.web.views.attention import Failures
 from agent.wiring import Services
@@ -24,7 +25,10 @@ from agent.wiring import Services
 LARGEST_BODY = 64 * 2**10
 MOST_AT_ONCE = 20  # requests other than /health
 THREADS = MOST_AT_ONCE + 4  # so /health always finds one
-_OWNERS = [each.blueprint for each in (login, pages, actions, tasks, chat, messages)]  # these need the token or a login
+_OWNERS = [
+    each.blueprint for each in (login, pages, actions, tasks, chat, messages, files)
+]  # these need the token or a login
+_TAKE_FILES = ("chat.send", "messages.post")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; "
@@ -82,6 +86,10 @@ def _limit_requests(app: Flask, settings: Settings) -> None:
     @app.before_request
     def take_a_slot() -> None:
         largest = dav.LARGEST_BODY if request.blueprint == "dav" else LARGEST_BODY
+        if request.endpoint in _TAKE_FILES and request.mimetype == "multipart/form-data":
+            largest = request.max_content_length = MOST_BYTES + 2**20
+            if (request.content_length or 0) > largest:
+                abort(413, settings.translate("attachments.too_large", limit=MOST_BYTES // 2**20))
         if (request.content_length or 0) > largest:
             abort(413, settings.translate("page.too_large", limit=largest))
         if request.endpoint not in ("public.health", "static"):

@@ -14,7 +14,7 @@ from agent.web.app import THREADS, create_app
 from agent.wiring import Services
 
 # The app refuses far smaller bodies. Up to here the body is read first, so that its sender gets to see the 413.
-_LARGEST_READ = 16 * 2**20
+_LARGEST_READ = 32 * 2**20
 _LARGEST_HEADERS = 32 * 2**10
 _CONNECTIONS = 200
 _IDLE_SECONDS = 20

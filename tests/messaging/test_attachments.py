@@ -102,6 +102,7 @@ def test_held_mail_whose_stored_file_was_touched_does_not_go_and_the_owner_hears
     harm(path) if harm else path.unlink()
     world.services.approvals.decide(approval.key, "approved")
     world.tick(2)
+    world.tick(4)  # the digest waits for more
     assert sent_to(world, STRANGER) == []
     assert cause in told(world)
 

@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from agent.core.errors import Outage
 from agent.web.routes.context import services
+from agent.web.routes.files import uploaded
 from agent.web.routes.pages import cards_for
 
 MESSAGES_SHOWN, MOST_MESSAGES = 40, 200
@@ -36,5 +37,7 @@ def conversation() -> ResponseReturnValue:
 @blueprint.post("/chat")
 def send() -> ResponseReturnValue:
     """The form's id makes a message that is sent twice count once."""
-    services.conversation.post(request.form.get("text", ""), id=request.form.get("message_id", ""))
+    services.conversation.post(
+        request.form.get("text", ""), id=request.form.get("message_id", ""), attachments=uploaded()
+    )
     return redirect(url_for(".conversation"), 303)

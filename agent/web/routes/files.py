@@ -6,9 +6,10 @@ Anyone may have written them, so only pictures are shown, and nothing is served 
 import re
 from io import BytesIO
 
-from flask import Blueprint, Response, abort, send_file
+from flask import Blueprint, Response, abort, request, send_file
 
-from agent.core.attachments import picture_type, safe_name
+from agent.core.attachments import as_attachment, picture_type, safe_name
+from agent.core.channel import Attachment
 from agent.core.errors import InputError
 from agent.web.routes.context import services
 from agent.web.routes.pages import find_run
@@ -29,6 +30,12 @@ def workspace_file(run_id: str, path: str) -> Response:
         return _download(path, services.workspaces.of(find_run(run_id)).read(path))
     except InputError:
         abort(404, services.settings.translate("attachments.not_kept"))
+
+
+def uploaded() -> list[Attachment]:
+    """The files of this request. A form with none chosen still sends one, with no name."""
+    files = (file for _, file in request.files.items(multi=True))
+    return [as_attachment(file.filename, file.read()) for file in files if file.filename]
 
 
 def _download(name: str, content: bytes) -> Response:

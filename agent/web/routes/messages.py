@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from agent.core.errors import InputError
 from agent.messaging.conversation import DEFAULT_LIMIT, MOST_LISTED
 from agent.web.routes.context import services
+from agent.web.routes.files import uploaded
 
 blueprint = Blueprint("messages", __name__, url_prefix="/api/messages")
 M = TypeVar("M", bound=BaseModel)
@@ -32,12 +33,15 @@ class _Listing(BaseModel):
 @blueprint.post("")
 def post() -> ResponseReturnValue:
     body = None
-    with suppress(ValueError, RecursionError):
-        body = json.loads(request.get_data())  # whatever its content type, since `curl -d` names another
+    if request.mimetype == "multipart/form-data":
+        body = {"text": "", **request.form.to_dict()}
+    else:
+        with suppress(ValueError, RecursionError):
+            body = json.loads(request.get_data())  # whatever its content type, since `curl -d` names another
     if not isinstance(body, dict):
         raise InputError('The body must be a JSON object, such as {"text": "Hello"}.')
     new = _parse(_NewMessage, body)
-    message = services.conversation.post(new.text, id=new.id, thread=new.thread)
+    message = services.conversation.post(new.text, id=new.id, thread=new.thread, attachments=uploaded())
     return jsonify(id=message.id, thread=message.thread), 202
 
 

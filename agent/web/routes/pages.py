@@ -19,7 +19,7 @@ from agent.web.views.days import Day, day_of, runs_of, upcoming
 from agent.web.views.entries import PROBLEMS, run_entry
 from agent.web.views.held import HeldCard, held_cards
 from agent.web.views.history import PlanHistory, spending
-from agent.web.views.run_page import answer_of, clone_tree, effects_of
+from agent.web.views.run_page import answer_of, clone_tree, effects_of, files_of
 from agent.web.views.search import RunFilter, search_runs
 
 MOST_HELD_SHOWN = 10
@@ -124,13 +124,15 @@ def runs() -> ResponseReturnValue:
 @blueprint.get("/runs/<path:run_id>")
 def run(run_id: str) -> ResponseReturnValue:
     found, settings, now, running = find_run(run_id), services.settings, services.clock(), _running()
-    advice, traces = None, []
+    advice, traces, files = None, [], []
     if found.outcome is None:
         advice = advice_on_owed(found, services.status.snapshot())
     elif found.outcome in PROBLEMS and not found.successor:
         advice = advice_on_failure(found, now)
     with log_and_continue("reading a trace", run=found.id):  # a vault that cannot be read is in health
         traces = services.traces.read(found)
+    with log_and_continue("listing a workspace", run=found.id):
+        files = files_of(found, services.workspaces)
     return render_template(
         "run.html",
         run=found,
@@ -140,6 +142,7 @@ def run(run_id: str) -> ResponseReturnValue:
         answer=answer_of(found, services.records),
         held=cards_for([each.key for each in services.approvals.held() if each.run_id == found.id]),
         effects=effects_of(found, services.progress, services.approvals, services.outgoing),
+        files=files,
         clones=clone_tree(traces),
         others=[run_entry(each, settings, running) for each in services.ledger.line(found.root) if each.id != found.id],
     )

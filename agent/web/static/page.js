@@ -80,19 +80,31 @@ document.addEventListener("htmx:after:swap", () => {
 });
 
 if (composer) {
-  const { text, message_id: id } = composer.elements;
+  const { text, files, message_id: id } = composer.elements;
+  const chosen = () => [...files.files].map((file) => file.name).join(", ");
+  const showChosen = () => { byId("chosen").textContent = chosen(); };
   let sending = "";
+  let sendingFiles = "";
+
+  files.addEventListener("change", showChosen);
 
   // The id stays while the words do, so that sending them again after a lost answer makes one message.
-  composer.addEventListener("submit", () => {
-    if (text.value !== sending) id.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  composer.addEventListener("submit", (event) => {
+    if (!text.value.trim() && !chosen()) {
+      event.preventDefault();
+      return event.stopImmediatePropagation();
+    }
+    if (text.value !== sending || chosen() !== sendingFiles) id.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
     sending = text.value;
+    sendingFiles = chosen();
     scrollToEnd();
   }, { capture: true });
 
   composer.addEventListener("htmx:before:swap", () => {
     if (text.value.startsWith(sending)) text.value = text.value.slice(sending.length);
-    sending = "";
+    if (chosen() === sendingFiles) files.value = "";
+    showChosen();
+    sending = sendingFiles = "";
     byId("toast").replaceChildren();
   });
 
@@ -101,8 +113,10 @@ if (composer) {
     const isComposing = event.isComposing || event.keyCode === 229;
     if (event.key !== "Enter" || event.shiftKey || isComposing || matchMedia("(pointer: coarse)").matches) return;
     event.preventDefault();
-    if (text.value.trim()) composer.requestSubmit();
+    composer.requestSubmit();
   });
 
+  // A picture has no height until it has loaded.
+  document.addEventListener("load", (event) => event.target.matches?.("img") && wasAtEnd && scrollToEnd(), true);
   scrollToEnd();
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from agent.core.channel import OutgoingMessage
+from agent.core.channel import OutgoingMessage, file_size
 from agent.core.log import log_and_continue
 from agent.core.run import Run
 from agent.knowledge.records import Records
@@ -16,6 +16,7 @@ from agent.store.progress import Effect, Progress
 from agent.store.table import Table
 from agent.text.catalog import Reason, verbatim
 from agent.web.markdown import to_html
+from agent.workspace.folders import Workspaces
 
 LONGEST_ANSWER = 50_000  # characters; the vault has the rest
 LONGEST_TRACES = 400_000  # shared between a run's clones
@@ -72,6 +73,12 @@ def effects_of(
 
     lines = (line(key, effect) for key, effect in progress.effects(run.keys).items() if effect.run in (run.id, ""))
     return sorted(lines, key=lambda each: (each.clone, each.kind, each.description.words("en")))
+
+
+def files_of(run: Run, workspaces: Workspaces) -> list[tuple[str, str]]:
+    """The path and size of each file that is in its workspace now, newest first."""
+    files = sorted(workspaces.of(run).files(), key=lambda file: -file.modified_ns)
+    return [(file.path, file_size(file.size)) for file in files]
 
 
 def clone_tree(traces: Sequence[Trace]) -> dict[str, list[CloneNode]]:
