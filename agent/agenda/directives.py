@@ -50,6 +50,7 @@ class Directives:
     notify: bool | None = None
     run: str = ""
     say: str = ""
+    if_new_mail: str = ""  # "any", or a search
 
     def conditions(self) -> str:
         """The `verify:` and `only if:` lines in clean form, for a follow-up to inherit."""
@@ -79,6 +80,8 @@ def read_directives(text: str) -> tuple[Directives, str]:
         raise InputError(reason("agenda.watch_needs_page", form=_READERS["verify"][1]))
     if directives.only_if and directives.run:
         raise InputError(reason("agenda.only_if_with_run"))
+    if directives.if_new_mail and (directives.run or directives.say):
+        raise InputError(reason("accounts.new_mail_needs_clone"))
     if directives.say and (directives.run or directives.only_if):
         raise InputError(reason("agenda.say_alone"))
     return directives, body
@@ -164,6 +167,10 @@ def _only_if(written: str) -> str:
     return written
 
 
+def _if_new_mail(written: str) -> str:
+    return "any" if _plain(written) in ("", "any", "yes", "任何", "是") else written
+
+
 def _say(written: str) -> str:
     if not written:
         raise ValueError
@@ -223,5 +230,6 @@ _READERS: dict[str, tuple[Callable[[str], object], Reason]] = {
     "watch": (_watch, reason("agenda.form_watch")),
     "notify": (_notify, reason("agenda.form_notify")),
     "run": (_name, reason("agenda.form_run")),
+    "if new mail": (_if_new_mail, reason("accounts.form_new_mail")),
     "say": (_say, reason("agenda.form_say")),
 }

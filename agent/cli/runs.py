@@ -1,4 +1,4 @@
-"""`morrow runs`, `why`, `retry` and `trace`: what is in the ledger."""
+"""`morrow runs`, `why`, `retry`, `undo` and `trace`: what is in the ledger."""
 
 from typing import Annotated, Literal
 
@@ -106,6 +106,29 @@ def retry(
         if wait:
             return show(answer_of(services, successor, timeout))
         show(f"Retrying “{one_line(successor.title)}” as {successor.id}.", services.standings.of(successor).words)
+
+
+@app.command()
+def undo(
+    name: Named,
+    only_list: Annotated[bool, typer.Option("--list", help="Only list the run's changes.")] = False,
+) -> None:
+    """Take back what a run labelled, archived, marked and drafted in your own mailboxes."""
+
+    with with_ledger() as services:
+        finder, log, words = _finder(services), services.inbox_changes, services.settings.translate
+        found = finder.matching(" ".join(name))
+        changed = [each for each in found if isinstance(each.subject, Run) and log.of(each.subject.keys)]
+        if len({each.subject.keys for each in changed if isinstance(each.subject, Run)}) > 1:
+            raise finder.ambiguous(changed)  # this acts, so it does not guess
+        run = finder.choose_run(changed[:1] or found)
+        summary = [] if only_list else [words(services.undo_inbox_changes(run).summary)]
+        rows = [
+            (each.mail.account, words(f"accounts.state_{each.state}"), words(each.description))
+            for each in log.of(run.keys)
+        ]
+    lines = [*([table(("ACCOUNT", "STATE", "CHANGE"), rows)] if rows else []), *summary]
+    show(*lines or [words("accounts.nothing_to_undo")])
 
 
 @app.command()

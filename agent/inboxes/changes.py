@@ -34,6 +34,11 @@ class Change(BaseModel, frozen=True):
         return self.model_copy(update={"state": state})
 
     @property
+    def stands(self) -> bool:
+        """It has been made, or may have been, and has not been taken back."""
+        return self.state in ("begun", "done")
+
+    @property
     def description(self) -> Reason:
         if self.kind in ("move", "draft"):
             return reason(f"accounts.change_{self.kind}", subject=self.subject, name=self.value)

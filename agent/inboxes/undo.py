@@ -26,7 +26,7 @@ def undo(run: Run, log: ChangeLog, inboxes: Inboxes) -> Undone:
     """Safe to repeat. After an Outage, asking again does the rest."""
     if run.outcome is None:
         raise InputError(reason("accounts.undo_too_early"))
-    changes = [change for change in reversed(log.of(run.keys)) if change.state in ("begun", "done")]
+    changes = [change for change in reversed(log.of(run.keys)) if change.stands]
     reverted = 0
     for account, group in groupby(changes, lambda change: change.mail.account):
         with inboxes.called(account)[0].session() as session:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from agent.core.people import Person
 from agent.core.settings.accounts import AccountPart
-from agent.wiring.messaging import MessagingParts
+from agent.wiring.inboxes import InboxParts
 
 if TYPE_CHECKING:
     from agent.agenda.appointments import Appointments
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from agent.calendars.ical.feed_download import FeedDownload
 
 
-class AppointmentParts(MessagingParts):
+class AppointmentParts(InboxParts):
     @cached_property
     def appointments(self) -> Appointments:
         from agent.agenda.appointments import Appointments, Source

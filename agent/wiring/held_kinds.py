@@ -19,5 +19,6 @@ def held_kinds(services: Services) -> dict[str, Kind]:
         "appointment": Kind(
             lambda action, _: services.appointments.apply(AppointmentChange.model_validate(action.payload))
         ),
+        "owner mail": Kind(lambda action, approval: services.owner_mail.send(action)),
         "call": Kind(lambda action, approval: services.approved_calls.schedule(action, approval)),
     }

@@ -46,6 +46,12 @@ def retry(run_id: str) -> ResponseReturnValue:
     return go_back(did="retry")
 
 
+@blueprint.post("/undo/<path:run_id>")
+def undo(run_id: str) -> ResponseReturnValue:
+    services.undo_inbox_changes(find_run(run_id))  # the run's page then shows what became of each change
+    return go_back()
+
+
 @blueprint.post("/dismiss/<path:run_id>")
 def dismiss(run_id: str) -> ResponseReturnValue:
     failures.dismiss(find_run(run_id).id)

@@ -143,6 +143,7 @@ def run(run_id: str) -> ResponseReturnValue:
         held=cards_for([each.key for each in services.approvals.held() if each.run_id == found.id]),
         effects=effects_of(found, services.progress, services.approvals, services.outgoing),
         files=files,
+        mail_changes=services.inbox_changes.of(found.keys) if services.has_inbox else [],
         clones=clone_tree(traces),
         others=[run_entry(each, settings, running) for each in services.ledger.line(found.root) if each.id != found.id],
     )
