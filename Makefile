@@ -9,13 +9,14 @@ COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --pyt
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .NOTPARALLEL:
-.PHONY: help demo run test test-real check chaos replay bench image pins redis
+.PHONY: help demo run test test-real test-slow check chaos replay bench image pins redis
 
 help:
 	@echo "make demo     see Morrow work, with no account or key"
 	@echo "make run      set up your own Morrow and start it"
 	@echo "make test     run the tests"
 	@echo "make test-real  run the slower tests on Radicale and Dovecot"
+	@echo "make test-slow  run the tests on Synapse, llama.cpp and Ollama, which it downloads"
 	@echo "make check    lint, format, types and import rules"
 	@echo "make chaos    kill things at random and count what was lost or repeated"
 	@echo "make replay   replay many days on a fast clock"
@@ -32,11 +33,17 @@ run: .venv/.run redis
 
 test: .venv/.dev redis
 	@sh scripts/test-extras.sh
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra --ignore tests/real $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra --ignore tests/real --ignore tests/slow $(ARGS)
 
 test-real: .venv/.dev redis
 	@STRICT=1 sh scripts/test-extras.sh imap_server
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile -ra $(or $(ARGS),tests/real)
+
+# Only what the chosen tests need is set up: make test-slow ARGS=tests/slow/test_matrix.py
+SLOW := $(if $(findstring test_matrix,$(ARGS)),synapse) $(if $(findstring test_local_models,$(ARGS)),local-model)
+test-slow: .venv/.dev redis
+	@for each in $(or $(strip $(SLOW)),synapse local-model); do sh scripts/$$each.sh || exit; done
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -ra $(if $(findstring tests/,$(ARGS)),,tests/slow) $(ARGS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .

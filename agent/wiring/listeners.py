@@ -25,4 +25,4 @@ class ListenerParts(CloneParts):
 
             on_mail = partial(self.enqueue, receiving_step(MAIL), "")
             listeners["imap"] = partial(watch_inbox, Server.at(mailbox.imap_url, mailbox), on_mail)
-        return listeners
+        return listeners | {name: partial(self.listen_to, name) for name in self.settings.messengers}

@@ -6,13 +6,18 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 
-from benchmarks.crashes.servers import BUILT_IN, start_open_servers
+from benchmarks.crashes.servers import BUILT_IN, start_matrix, start_open_servers
 from benchmarks.crashes.stories import STORIES
 from benchmarks.crashes.trial import record, trial
 from benchmarks.crashes.tripwire import FAULTS
 from benchmarks.rig import isolate, own_redis
 
-SERVERS = {"google": nullcontext, "open": start_open_servers, "builtin": partial(nullcontext, BUILT_IN)}
+SERVERS = {
+    "google": nullcontext,
+    "open": start_open_servers,
+    "builtin": partial(nullcontext, BUILT_IN),
+    "matrix": start_matrix,
+}
 
 
 def run_share(kind, cases):
@@ -26,7 +31,10 @@ def main():
     parser.add_argument("--quick", action="store_true", help="only the calls that change something")
     parser.add_argument("--story", choices=STORIES, action="append")
     parser.add_argument(
-        "--servers", choices=SERVERS, default="google", help="open: Radicale, Dovecot and SMTP; builtin: that calendar"
+        "--servers",
+        choices=SERVERS,
+        default="google",
+        help="open: Radicale, Dovecot and SMTP; builtin: that calendar; matrix: Synapse for Telegram",
     )
     parser.add_argument("--only", metavar="TEXT", action="append", help="only the calls with this in their name")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())

@@ -8,8 +8,10 @@ from types import SimpleNamespace
 
 from tests.support.appointments import OwnCalDavCalendar, OwnGoogleCalendar
 from tests.support.calendars import on_calendar
+from tests.support.chat_apps import OnMatrix, OnTelegram
 from tests.support.mail_servers import Dovecot, MailAccount
 from tests.support.radicale import RadicaleServer
+from tests.support.synapse import Synapse
 
 BUILT_IN = SimpleNamespace(radicale=None)  # with the sandbox's Gmail
 
@@ -20,8 +22,27 @@ def start_open_servers():
         yield SimpleNamespace(radicale=radicale, dovecot=dovecot)
 
 
+def matrix_servers(synapse):
+    return SimpleNamespace(radicale=None, synapse=synapse)  # with the sandbox's Google
+
+
+@contextmanager
+def start_matrix():
+    with tempfile.TemporaryDirectory() as folder, Synapse(folder) as synapse:
+        yield matrix_servers(synapse)
+
+
 @contextmanager
 def attach(world, wire, open_servers):
+    synapse = getattr(open_servers, "synapse", None)
+    with _calendar_and_mailbox(world, wire, None if synapse else open_servers) as servers:
+        servers.chat_app = lambda: OnMatrix(world, synapse) if synapse else OnTelegram(world)
+        servers.struck_at = lambda: wire.steps[wire.at].what if wire.struck else ""
+        yield servers
+
+
+@contextmanager
+def _calendar_and_mailbox(world, wire, open_servers):
     if open_servers is None:
         yield OnGoogle(world)
         return

@@ -87,6 +87,34 @@ def chat(world):
     return verdict
 
 
+def chat_app(world):
+    """On Telegram, or with `--servers matrix` on Matrix. The answer is long enough to go in two parts."""
+
+    def script(request):
+        if request.turn == 0:
+            return call("schedule_task", title=_fresh("Renew"), start="2027-02-01T09:00", description="")
+        body = f"{_fresh('First')}\n{'a' * 3000}\n\n{_fresh('Second')}\n{'b' * 3000}"
+        return call("reply", body=body) if request.turn == 1 else "Answered."
+
+    def verdict():
+        received = owner.received()
+        notice = next((at for at, text in enumerate(received) if "may not have been sent" in text), len(received))
+        parts = Counter(f"chat: {_plain(text.splitlines()[0])}" for text in received[:notice])
+        # Telegram cannot say whether a part went. Such a part counts as sent if the owner was told, with its text.
+        struck, told = world.servers.struck_at(), "".join(received[notice:])
+        if owner.name == "telegram" and (struck.endswith("sendMessage") or struck == "messengers.db write"):
+            parts |= Counter(f"chat: {word}" for word in ("First", "Second") if word in told)
+        elif told:
+            parts["a needless doubt"] = 1
+        seen = _seen(world) + parts
+        seen["unhandled messages"] = len(world.services.channels[owner.name].unhandled(world.now))
+        return {"chat: First": 1, "chat: Second": 1, "event: Renew": 1, "run: chat done": 1, "log rows": 1}, seen
+
+    owner, world.claude.script = world.servers.chat_app(), script
+    owner.say("Remind me to renew")
+    return verdict
+
+
 def approval(world):
     proposal = call("send_mail", to=["client@example.org"], subject="Quote", body="Forty.")
     world.claude.script = lambda request: "Asked." if request.turn else proposal
@@ -178,5 +206,5 @@ def invitation(world):
 
 STORIES = {
     story.__name__: story
-    for story in (task_with_children, owners_mail, chat, approval, timer, plan, appointments, invitation)
+    for story in (task_with_children, owners_mail, chat, chat_app, approval, timer, plan, appointments, invitation)
 }

@@ -16,9 +16,11 @@ from imapclient import IMAPClient
 from agent.calendars.builtin.collection import FolderCollection
 from agent.core.errors import Outage
 from agent.store.messages import MessageStore
+from agent.store.messengers import MessengerStore
 from tests.support.world import Crash
 
 FAULTS = ("crash before", "crash after", "lost answer")
+_BY_PATH = {"telegram": "Telegram", "_matrix": "Matrix"}
 _REDIS_READS = {"MGET", "HGET", "HGETALL", "EXISTS", "SISMEMBER", "SCARD", "SMEMBERS", "ZSCORE", "ZCARD", "ZCOUNT"}
 _IMAP_READS = ("login", "noop", "list_folders", "select_folder", "search", "fetch")
 _IMAP_WRITES = ("add_flags", "remove_flags", "append", "create_folder")
@@ -65,11 +67,12 @@ class Tripwire:
     def armed(self, caldav_port=None):
         wire, pipeline = self, redis.client.Pipeline
         request, send = requests.Session.request, httpx2.AsyncClient.send
-        execute, connect = pipeline.execute, MessageStore._connect
+        execute = pipeline.execute
 
         def by_http(session, method, url, **options):
-            service = "CalDAV" if urlsplit(url).port == caldav_port else "Google"
-            step = Step(service, f"{method} {urlsplit(url).path[-50:]}", method not in ("GET", "PROPFIND", "REPORT"))
+            path = urlsplit(url).path
+            service = "CalDAV" if urlsplit(url).port == caldav_port else _BY_PATH.get(path.split("/")[1], "Google")
+            step = Step(service, f"{method} {path[-50:]}", method not in ("GET", "PROPFIND", "REPORT"))
             with wire.call(step, requests.ConnectionError):
                 return request(session, method, url, **options)
 
@@ -101,11 +104,16 @@ class Tripwire:
 
             return owner, name, command
 
-        @contextmanager
-        def to_messages(store, *, write=False):
-            step = Step("messages.db", "write" if write else "read", write)
-            with wire.call(step, partial(Outage, "messages")), connect(store, write=write) as database:
-                yield database
+        def to_database(name, owner):
+            original = owner._connect
+
+            @contextmanager
+            def connect(store, *, write=False):
+                step = Step(name, f"{name} {'write' if write else 'read'}", write)
+                with wire.call(step, partial(Outage, name)), original(store, write=write) as database:
+                    yield database
+
+            return owner, "_connect", connect
 
         with ExitStack() as stack:
             for owner, name, stand_in in (
@@ -114,7 +122,8 @@ class Tripwire:
                 (redis.Redis, "execute_command", to_redis(redis.Redis.execute_command)),
                 (pipeline, "immediate_execute_command", to_redis(pipeline.immediate_execute_command)),
                 (pipeline, "execute", transaction),
-                (MessageStore, "_connect", to_messages),
+                to_database("messages.db", MessageStore),
+                to_database("messengers.db", MessengerStore),
                 *(
                     to_method("IMAP", IMAPClient, name, ConnectionResetError, name in _IMAP_WRITES)
                     for name in _IMAP_READS + _IMAP_WRITES

@@ -27,6 +27,10 @@ def test_a_crash_just_after_any_write_to_the_chat_loses_and_repeats_nothing(redi
     )
 
 
+def test_a_crash_just_after_a_send_to_telegram_repeats_nothing_and_is_told(redis_server):
+    assert failures(redis_server, "chat_app", lambda step: step.what.endswith("/sendMessage"), "crash after") == []
+
+
 @pytest.mark.parametrize("fault", ["crash before", "crash after"])
 def test_a_crash_at_any_write_to_the_built_in_calendar_loses_and_repeats_nothing(redis_server, fault):
     steps = [index for index, step in enumerate(record(redis_server, "timer", BUILT_IN)) if step.what == "Folder put"]
