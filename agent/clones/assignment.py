@@ -18,6 +18,7 @@ class Opening:
     system: str
     query: str
     outside_text: bool  # whether the query holds any
+    owners_text: str = ""  # the parts that are the owner's own words, whatever the rest is
 
 
 @dataclass(frozen=True)

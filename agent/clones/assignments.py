@@ -66,7 +66,7 @@ class Assignments:
             query = self._render("task", task=task, skill=skill, page=page, memories=memories, done=done)
             if approved:
                 query += f"\n\n{self._about_approved(approved, attempt)}"
-            return Opening(self._system(role), query, outside_text=bool(page) or any(each.exposed for each in done))
+            return Opening(self._system(role), query, bool(page) or any(each.exposed for each in done), skill)
 
         call = None
         if approved and not approved.is_spent:
@@ -106,7 +106,9 @@ class Assignments:
                 memories=self._memories(role, f"{message.thread.subject}\n{message.text}"),
                 done=done,
             )
-            return Opening(self._system(role), query, context.exposed or any(each.exposed for each in done))
+            earlier = (turn.text for turn in context.turns if turn.author == "owner" and not turn.exposed)
+            is_exposed = context.exposed or any(each.exposed for each in done)
+            return Opening(self._system(role), query, is_exposed, "\n".join((*earlier, message.own_words)))
 
         return Assignment(role, opening, deliver=self._answers.deliver_reply)
 

@@ -1,6 +1,6 @@
 """The one gate between a model and the world. Every opening, reply, tool call and result passes through it.
 
-It applies each tool's declarations with the rules in `agent.policy.exposure`, and nothing else exposes a run.
+It applies each tool's declarations with the rules in `agent.policy`, and nothing else exposes a run.
 """
 
 import inspect
@@ -11,11 +11,21 @@ from agent.clones.held_calls import HeldCalls
 from agent.clones.paging import first_page
 from agent.clones.prompting import fence
 from agent.clones.tool import Result, Tool, call_signature
+from agent.clones.url_origins import UrlOrigins
 from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import describe, log
 from agent.core.secrets import Redactor
 from agent.models.messages import HostedResult, Json, ModelMessage, Text, ToolCall, ToolResult, ToolResults, UserMessage
-from agent.policy.exposure import error_exposes, hide_urls, result_exposes, urls_in, was_shown
+from agent.policy.approval import opening_needs_approval, server_call_needs_approval
+from agent.policy.exposure import (
+    addresses_in_arguments,
+    error_exposes,
+    hide_urls,
+    result_exposes,
+    spellings_of_urls,
+    urls_in,
+    was_shown,
+)
 from agent.runs.attempt import Attempt, acting_clone
 from agent.runs.interrupts import Interrupt
 from agent.store.leases import LeaseLost
@@ -25,13 +35,15 @@ _MADE_UP = "made-up urls"  # a checkpoint that all of a run's clones share
 
 
 class Gate:
-    def __init__(self, redact: Redactor, held_calls: HeldCalls) -> None:
+    def __init__(self, redact: Redactor, held_calls: HeldCalls, urls: UrlOrigins) -> None:
+        self._urls = urls
         self._held_calls = held_calls
         self._redact = redact
 
-    def admit_prompt(self, attempt: Attempt, text: str, *, outside_text: bool) -> str:
+    def admit_prompt(self, attempt: Attempt, text: str, *, outside_text: bool, owners_text: str = "") -> str:
         if outside_text:
             attempt.expose()
+        self._urls.note_opening(attempt, owners_text if attempt.run.grant.exposed else text)
         return self._redact(text)
 
     def admit_reply(self, clone: Clone, reply: ModelMessage) -> None:
@@ -42,6 +54,7 @@ class Gate:
         texts = [part.text for part in reply.parts if isinstance(part, Text)]
         written = [*texts, *(call.arguments for call in reply.calls)]
         _remember_made_up(clone, written)
+        clone.attempt.with_retries(lambda: self._urls.note_written(clone.run, written))
         if urls := urls_in(written):
             clone.attempt.shown_urls |= urls & urls_in(_shown(clone))
 
@@ -59,21 +72,33 @@ class Gate:
                 return self._admit_result(clone, call, Result(self._held_calls.hold(clone, call)))
         except InputError as error:
             return self._admit_result(clone, call, Result(str(error), is_error=True))
+        if approved and tool.opens and not tool.read_only:  # the task that it sets may then open the page
+            self._urls.note_given(clone.run, list(tool.opens(arguments)))
         clone.call_id = call.id
         acting_clone.set(clone.role.path)
         clone.attempt.show_tool(call.name)
         result = await _run(clone, tool, arguments)
         clone.attempt.show_tool("")
         if result_exposes(tool.reads, result.outside_text):
-            clone.attempt.expose()
-            if tool.reads == "outside" and result.text and not result.is_error:
+            clone.attempt.expose_to_inbox() if tool.reads == "inbox" else clone.attempt.expose()
+            if tool.reads in ("outside", "inbox") and result.text and not result.is_error:
                 result = replace(result, text=fence(result.text))
+        elif _is_owners_text(tool, result):
+            self._urls.note_given(clone.run, spellings_of_urls(result.text) - spellings_of_urls(call.arguments))
         if result.summary_of is not None:
             _remember_made_up(clone, result.text, also_shown=result.summary_of)
         return self._admit_result(clone, call, result)
 
     def _needs_approval(self, clone: Clone, tool: Tool, arguments: Json) -> bool:
-        return tool.needs_approval
+        grant = clone.run.grant
+        if tool.needs_approval or (tool.from_server and server_call_needs_approval(grant, read_only=tool.read_only)):
+            return True
+        urls = (
+            addresses_in_arguments(arguments) if tool.from_server else set(tool.opens(arguments) if tool.opens else ())
+        )
+        others = self._urls.not_given(clone.run, urls) if grant.exposed else []
+        from_inbox = self._urls.came_from_inbox(others)
+        return opening_needs_approval(grant, given_by_owner=not others, came_from_inbox=from_inbox)
 
     def _admit_result(self, clone: Clone, call: ToolCall, result: Result) -> ToolResult:
         text = self._redact(result.text.strip() or ("" if result.images else "(nothing)"))
@@ -110,6 +135,12 @@ async def _run(clone: Clone, tool: Tool, arguments: Json) -> Result:
         log.warning("a tool failed", run=clone.run.id, error=describe(error))
         return Result(f"The tool failed: {describe(error)}", is_error=True, outside_text=error_exposes(tool.reads))
     return Result(result) if isinstance(result, str) else result
+
+
+def _is_owners_text(tool: Tool, result: Result) -> bool:
+    """A skill, a note or a memory that its tool vouches for."""
+    is_vouched_for = tool.reads in ("own", "mixed") and result.outside_text is False
+    return is_vouched_for and not (result.is_error or result.written_by_run or result.summary_of)
 
 
 def _shown(clone: Clone) -> list[object]:

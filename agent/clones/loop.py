@@ -60,10 +60,12 @@ class CloneLoop:
     ) -> Conversation:
         role, opening = assignment.role, assignment.opening()
         specs = [*(tool.spec for tool in tools.values()), *self._toolbox.hosted_tools(role, attempt.run, models)]
-        query = self._gate.admit_prompt(attempt, opening.query, outside_text=opening.outside_text)
+        query = self._gate.admit_prompt(
+            attempt, opening.query, outside_text=opening.outside_text, owners_text=opening.owners_text
+        )
         return Conversation(
             model=attempt.settings.models_for(role.tier)[0].name,
-            system=self._gate.admit_prompt(attempt, opening.system, outside_text=False),
+            system=self._gate.admit_prompt(attempt, opening.system, outside_text=False, owners_text=opening.system),
             tools=sorted(specs, key=lambda spec: spec.name),
             messages=[UserMessage(text=query)],
         )

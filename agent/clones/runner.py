@@ -1,6 +1,8 @@
 """What the clones queue does with a run."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from agent.clones.assignments import Assignments
 from agent.clones.budget import Budget, RunAllowance
@@ -26,6 +28,7 @@ class CloneRunner:
         assignments: Assignments,
         planner: Planner,
         notices: Notices,
+        following_new_mail: Callable[[Attempt], AbstractContextManager[None]],
     ) -> None:
         self._executor = executor
         self._models = models
@@ -34,9 +37,14 @@ class CloneRunner:
         self._assignments = assignments
         self._planner = planner
         self._notices = notices
+        self._following_new_mail = following_new_mail
 
     def run(self, run_id: str) -> None:
-        self._executor.execute(run_id, lambda attempt: asyncio.run(self._within_time_limit(attempt)))
+        self._executor.execute(run_id, self._attempt)
+
+    def _attempt(self, attempt: Attempt) -> str:
+        with self._following_new_mail(attempt):
+            return asyncio.run(self._within_time_limit(attempt))
 
     async def _within_time_limit(self, attempt: Attempt) -> str:
         seconds = attempt.settings.clones.max_seconds

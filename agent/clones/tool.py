@@ -49,6 +49,7 @@ class Tool:
     sensitive: bool = False  # it reads the owner's own inbox or runs code, so its run gets no provider's fetch tool
     needs_approval: bool = False  # every call waits for the owner
     details: Callable[[], str] | None = None  # more description, which may change while a worker runs
+    from_server: bool = False  # an MCP server's, so Morrow knows of it only what the server declares
 
     @property
     def name(self) -> str:

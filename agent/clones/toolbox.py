@@ -40,4 +40,4 @@ class Toolbox:
             return []
         granted = self._settings.clones.default_tools if run.grant.tools is None else run.grant.tools
         is_sensitive = any(tool.sensitive for name in granted for tool in self._toolsets.get(name, ()))
-        return models.hosted_tools(role.tier, fetch=not is_sensitive)
+        return models.hosted_tools(role.tier, fetch=not (is_sensitive or run.grant.read_inbox))

@@ -13,6 +13,7 @@ class Grant(BaseModel, frozen=True):
     tools: frozenset[str] | None = None  # None is any toolset
     commands: bool = False  # whether `run:` is allowed
     exposed: bool = False  # it has read text that an outsider may have written
+    read_inbox: bool = False  # some of that text was the owner's own mail
     generation: int = 0  # how many timers stand between the origin and this run
 
     def narrowed(self, tools: Iterable[str]) -> "Grant":
@@ -24,6 +25,12 @@ class Grant(BaseModel, frozen=True):
 
     def after_outside_text(self) -> "Grant":
         return self.model_copy(update={"exposed": True, "commands": False})
+
+    def after_inbox(self) -> "Grant":
+        return self.after_outside_text().model_copy(update={"read_inbox": True})
+
+    def as_exposed_as(self, other: "Grant") -> "Grant":
+        return self.after_inbox() if other.read_inbox else self.after_outside_text() if other.exposed else self
 
     def handed_down(self) -> "Grant":
         return self.model_copy(update={"generation": self.generation + 1})

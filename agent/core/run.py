@@ -152,6 +152,9 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     def expose(self) -> "Run":
         return self._with(grant=self.grant.after_outside_text())
 
+    def expose_to_inbox(self) -> "Run":
+        return self._with(grant=self.grant.after_inbox())
+
     def inherit_keys(self, keys: str) -> "Run":
         return self._with(keys=keys)
 
@@ -181,7 +184,7 @@ class Run(BaseModel, frozen=True, extra="forbid"):
             restarted=restarted,
             trigger=trigger,
             lane=lane,
-            grant=grant.after_outside_text() if resumed and self.grant.exposed else grant,
+            grant=grant.as_exposed_as(self.grant) if resumed else grant,
             outside_title=grant.exposed,
             for_owner=for_owner,
             thread=thread,

@@ -9,11 +9,13 @@ from typing import Literal
 
 # What a tool can return:
 #   "outside": text that anyone may have written, in its results and its errors
+#   "inbox":   the same, from the owner's own mail, after which more needs approval (see `agent.policy.approval`)
 #   "mixed":   the owner's data, parts of which an exposed run or a stranger wrote; its errors are Morrow's own words
 #   "own":     only Morrow's and the owner's words, or what the run has been exposed to already
-Reads = Literal["outside", "mixed", "own"]
+Reads = Literal["outside", "inbox", "mixed", "own"]
 
 _URL = re.compile(r"https?://[^\s<>\"'`()\[\]{}\\，。；、（）“”]+", re.IGNORECASE)
+_NAMES_AN_ADDRESS = re.compile(r"(?i)(?:ur[li]|link|href|site|host|domain|endpoint)s?$")
 _PUNCTUATION = ".,;:!?*"
 
 
@@ -23,12 +25,28 @@ def result_exposes(reads: Reads, outside_text: bool | None) -> bool:
 
 
 def error_exposes(reads: Reads) -> bool:
-    return reads == "outside"
+    return reads in ("outside", "inbox")
 
 
 def urls_in(value: object) -> set[str]:
     """In a string, or in any string of a JSON value."""
     return {url.rstrip(_PUNCTUATION) for text in _strings(value) for url in _URL.findall(text)}
+
+
+def spellings_of_urls(value: object) -> set[str]:
+    """Also with the brackets that may be part of one, as in https://example.org/Mercury_(planet)."""
+    words = {word for text in _strings(value) for word in re.findall(r"(?i)https?://[^\s<>\"，。]+", text)}
+    return urls_in(value) | words | {word.rstrip(_PUNCTUATION) for word in words}
+
+
+def addresses_in_arguments(arguments: object) -> set[str]:
+    """What a server's tool may open: any URL, and whatever an argument that is named like one holds."""
+    found = urls_in(arguments)
+    if isinstance(arguments, dict | list):
+        for name, value in arguments.items() if isinstance(arguments, dict) else enumerate(arguments):
+            named = map(str.strip, _strings(value)) if _NAMES_AN_ADDRESS.search(str(name)) else ()
+            found |= set(filter(None, named)) | addresses_in_arguments(value)
+    return found
 
 
 def was_shown(url: str, shown: object) -> bool:

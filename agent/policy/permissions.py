@@ -13,6 +13,7 @@ def may_change_task(mine: Grant, theirs: Grant | None, default_tools: frozenset[
         return False
     their_tools = default_tools if theirs.tools is None else theirs.tools
     is_narrower = their_tools <= my_tools and mine.commands >= theirs.commands and theirs.exposed >= mine.exposed
+    is_narrower = is_narrower and theirs.read_inbox >= mine.read_inbox
     return is_narrower and (mine.origin == "owner" or theirs.origin == "planner")
 
 

@@ -65,6 +65,9 @@ class Attempt:
     def expose(self) -> None:
         self.save(Run.expose)
 
+    def expose_to_inbox(self) -> None:
+        self.save(Run.expose_to_inbox)
+
     def check_not_paused(self) -> None:
         self._guard.check_not_paused(self.run)
 

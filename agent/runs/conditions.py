@@ -1,5 +1,7 @@
 """Test a task's condition before every attempt. One that cannot be tested never acts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NoReturn
 
@@ -33,6 +35,13 @@ def verify(attempt: Attempt, task: Task, now: datetime) -> None:
     if not seen.holds:
         raise Ended("skipped", reason("runs.condition_false", evidence=seen.evidence))
     attempt.page = seen.text
+
+
+@contextmanager
+def without_inbox(attempt: Attempt) -> Iterator[None]:
+    if attempt.task and attempt.task.directives.if_new_mail:
+        raise Ended("refused", reason("accounts.no_inbox"))
+    yield
 
 
 def try_condition(description: str, settings: Settings) -> str:

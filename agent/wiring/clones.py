@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from agent.clones.budget import Budget
     from agent.clones.condense import Condenser
     from agent.clones.loop import CloneLoop
+    from agent.clones.new_mail import NewMail
     from agent.clones.planner.run import Planner
     from agent.clones.prompting import Prompts
     from agent.clones.runner import CloneRunner
@@ -52,6 +53,7 @@ class CloneParts(PipelineParts):
             "clones": tools_of(SpawnTools(self.flags)),
             "code": [*workspace, *CodeTools(self.code_runner, self.workspaces, self.skills).offered()],
             "files": tools_of(reader),
+            "inbox": tools_of(*self._inbox_tools()),
             "mail": tools_of(ReplyTools(self._answers), *mail, *people),
             "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
@@ -96,6 +98,8 @@ class CloneParts(PipelineParts):
         from agent.clones.runner import CloneRunner
         from agent.clones.toolbox import Toolbox
         from agent.clones.toolsets.outsider import OutsiderTools
+        from agent.clones.url_origins import UrlOrigins
+        from agent.runs.conditions import without_inbox
 
         outsider = OutsiderTools(self.sender, self.notices)
         assignments = Assignments(
@@ -110,10 +114,17 @@ class CloneParts(PipelineParts):
             self.redact,
         )
         toolbox = Toolbox(self.toolsets, self.settings, self.redact)
-        gate = Gate(self.redact, HeldCalls(self.sender, self.redact))
+        gate = Gate(self.redact, HeldCalls(self.sender, self.redact), UrlOrigins(self.flags))
         loop = CloneLoop(toolbox, gate, self.traces, assignments.for_child)
         return CloneRunner(
-            self.executor, self.models, self.budget, loop, assignments, self._planner(loop), self.notices
+            self.executor,
+            self.models,
+            self.budget,
+            loop,
+            assignments,
+            self._planner(loop),
+            self.notices,
+            self._new_mail.following if self.has_inbox else without_inbox,
         )
 
     def _appointment_tools(self) -> list[object]:
@@ -123,6 +134,31 @@ class CloneParts(PipelineParts):
         if self.may_write_appointments:
             tools.append(AppointmentTools(self.appointments, self.sender, self.flags, self.redact, self.clock))
         return tools
+
+    def _inbox_tools(self) -> list[object]:
+        if not self.has_inbox:
+            return []
+        from agent.clones.toolsets.inbox import InboxReading, InboxSorting, InboxWriting
+        from agent.inboxes.editor import MailEditor
+
+        inboxes, clock = self.inboxes, self.clock
+        editor = MailEditor(inboxes, self.inbox_changes, self.files.load)
+        return [
+            InboxReading(inboxes, self._new_mail, clock),
+            InboxSorting(inboxes, editor),
+            InboxWriting(inboxes, editor, self.sender, self.attacher, self._is_morrows_address, self.redact, clock),
+        ]
+
+    def _is_morrows_address(self, address: str) -> bool:
+        from agent.channels.mail.addresses import same_mailbox
+
+        return self.has_mailbox and same_mailbox(address, self.own_address())
+
+    @cached_property
+    def _new_mail(self) -> NewMail:
+        from agent.clones.new_mail import NewMail
+
+        return NewMail(self.inboxes, self.flags, self.clock)
 
     def _search_tools(self) -> list[object]:
         if not self.settings.search.provider:

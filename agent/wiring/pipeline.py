@@ -179,6 +179,8 @@ class PipelineParts(MessengerSteps):
             self.records.prune_traces(self.clock(), self.settings.clones.trace_days)
         with log_and_continue("clearing unsent drafts"):  # the next audit tries again
             self.outbox.tidy()
+        with log_and_continue("filing mail that was sent as the owner"):  # the same
+            self.tidy_owner_mail()
         with log_and_continue("checking skills and notes"):  # the same
             KnowledgeCheck(self.skills, self.vault, self.flags, self.notices, self.settings).run()
 

@@ -43,6 +43,7 @@ class McpTool:
     server: str
     description: str
     schema: dict[str, Any]
+    read_only: bool
     repeatable: bool  # the server says that a second call does no harm
     open_world: bool  # its result may hold outside text
     _connection: Connection = field(repr=False)
@@ -78,9 +79,10 @@ async def connect(servers: Mapping[str, McpServer]) -> AsyncIterator[list[McpToo
 def _tool(name: str, connection: Connection, tool: Tool) -> McpTool:
     hints = tool.annotations or ToolAnnotations()
     description, schema = offered((tool.description or "").strip() or tool.title or tool.name, tool.input_schema)
-    repeatable = bool(hints.read_only_hint or hints.idempotent_hint)
+    read_only = bool(hints.read_only_hint)
+    repeatable = read_only or bool(hints.idempotent_hint)
     open_world = hints.open_world_hint is not False
-    return McpTool(name, connection.name, description, schema, repeatable, open_world, connection, tool.name)
+    return McpTool(name, connection.name, description, schema, read_only, repeatable, open_world, connection, tool.name)
 
 
 def _read(result: CallToolResult) -> McpResult:

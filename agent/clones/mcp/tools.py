@@ -27,6 +27,8 @@ async def mcp_tools(servers: Mapping[str, McpServer], redact: Redactor) -> Async
                 function=partial(_call, each, redact),
                 parse=lambda given: {"arguments": given},  # the server checks them
                 reads="outside" if each.open_world else "own",
+                read_only=each.read_only,
+                from_server=True,
             )
             for each in tools
         ]

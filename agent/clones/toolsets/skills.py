@@ -1,7 +1,7 @@
 """The `skills` toolset."""
 
 from agent.clones.clone import Clone
-from agent.clones.tool import tool
+from agent.clones.tool import Result, tool
 from agent.knowledge.skills import Skills
 
 
@@ -10,6 +10,6 @@ class SkillTools:
         self._skills = skills
 
     @tool(reads="own")  # only the owner writes skills
-    def read_skill(self, clone: Clone, name: str, file: str = "SKILL.md") -> str:
+    def read_skill(self, clone: Clone, name: str, file: str = "SKILL.md") -> Result:
         """Load a skill that fits the job, or one of its files."""
-        return self._skills.read(name, file)
+        return Result(self._skills.read(name, file), outside_text=False)

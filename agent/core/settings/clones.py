@@ -16,7 +16,7 @@ from agent.core.settings.fields import (
 
 _RESERVED_NAMES = ("calendar", "clones", "files", "mail", "memory", "phone", "skills", "vault", "web")
 # An MCP server could have one of the newer names before the toolset did. It keeps the name, and hides the toolset.
-TOOLSETS = tuple(sorted((*_RESERVED_NAMES, "code", "workspace")))
+TOOLSETS = tuple(sorted((*_RESERVED_NAMES, "code", "inbox", "workspace")))
 
 
 class Clones(Section):

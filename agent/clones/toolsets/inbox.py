@@ -1,0 +1,236 @@
+"""The `inbox` toolset: the owner's own mail."""
+
+import base64
+from collections.abc import Callable, Sequence
+
+from agent.channels.mail.attachments import read_attachment
+from agent.channels.mail.parse import Mail, parse_mail
+from agent.clones.attaching import Attacher
+from agent.clones.clone import Clone
+from agent.clones.new_mail import NewMail
+from agent.clones.tool import Result, tool
+from agent.core.clock import Clock
+from agent.core.errors import InputError
+from agent.core.run import stable_key
+from agent.core.secrets import Redactor
+from agent.inboxes import listing
+from agent.inboxes.changes import Action
+from agent.inboxes.editor import MailEditor
+from agent.inboxes.folder import Head
+from agent.inboxes.inbox import Inboxes
+from agent.inboxes.letters import Letter, new_letter, reply_to
+from agent.inboxes.one_time import hide_one_time
+from agent.inboxes.query import read_query
+from agent.inboxes.search import search, thread_of
+from agent.inboxes.sending import KIND
+from agent.inboxes.session import Session
+from agent.messaging.held import HeldAction
+from agent.models.messages import Image
+from agent.runs.sending import Sender
+from agent.text.catalog import reason
+from agent.text.strings import shorten
+
+IDS_A_CALL = 100
+_LONGEST_IN_THREAD = 20_000
+
+
+class InboxReading:
+    def __init__(self, inboxes: Inboxes, new_mail: NewMail, clock: Clock) -> None:
+        self._inboxes = inboxes
+        self._new_mail = new_mail
+        self._clock = clock
+
+    @tool(reads="inbox", read_only=True, sensitive=True)
+    def search_inbox(self, clone: Clone, query: str) -> str | Result:
+        """Search the owner's own mail: words, from:, to:, subject:, after:, before:, in:FOLDER, account:, is:unread,
+        is:unanswered (sent), is:new (since this task last looked)."""
+        asked = read_query(query, self._clock(), clone.attempt.settings.zone)
+        if asked.new and (asked.folder.lower() not in ("", "inbox") or asked.unanswered):
+            raise InputError("is:new cannot be used with in: or is:unanswered.")
+        account = asked.account or (self._new_mail.account_awaited(clone.attempt) if asked.new else "")
+        lines, notes = [], []
+        for inbox in self._inboxes.called(account):
+            with inbox.session() as session:
+                if asked.new:
+                    found = self._new_mail.listed(clone.attempt, session, asked)
+                elif len(self._inboxes) > 1 and not account and not session.knows_folder(asked.folder):
+                    notes.append(f"{inbox.name} has no such folder.")
+                    continue
+                else:
+                    found = search(session, asked, self._inboxes.is_automatic)
+            self._inboxes.remember(list(map(session.locator_of, found.heads)))
+            lines += [self._heading(clone, session, head) for head in found.heads]
+            notes += [f"{inbox.name}: {note}" if len(self._inboxes) > 1 else note for note in listing.notes(found)]
+        if not lines:
+            nothing = "No new mail." if asked.new else "No mail matches."
+            return Result("\n".join((nothing, *notes)), outside_text=False)
+        return "\n".join((*lines, *notes))
+
+    @tool(reads="inbox", read_only=True, sensitive=True)
+    def read_inbox(self, clone: Clone, id: str, thread: bool = False, attachment: int = 0) -> str | Result:
+        """Read one, its whole thread, or its nth attachment. It stays unread."""
+        with self._inboxes.opened(id) as (session, head):
+            if thread and not attachment:
+                return self._thread(clone, session, head)
+            mail = _parsed(session, head)
+        if not attachment:
+            return f"{self._heading(clone, session, head)}\n{listing.letter_text(head, mail, with_quotes=True)}"
+        if not 1 <= attachment <= len(mail.attachments):
+            raise InputError(f"That mail has {len(mail.attachments)} attachments.")
+        content = read_attachment(mail.attachments[attachment - 1])
+        if isinstance(content, str):
+            return hide_one_time(content, mail.subject)
+        return Result(images=(Image(media_type=content.media_type, base64=base64.b64encode(content.content).decode()),))
+
+    def _thread(self, clone: Clone, session: Session, head: Head) -> str:
+        found, parts = thread_of(session, head), []
+        self._inboxes.remember(list(map(session.locator_of, found.heads)))
+        for each in found.heads:
+            try:  # only the first mail's quotes can hold what the others do not
+                text = listing.letter_text(each, _parsed(session, each), with_quotes=each is found.heads[0])
+            except InputError as error:
+                text = f"(It cannot be read: {error})"
+            parts.append(f"{self._heading(clone, session, each)}\n{shorten(text, _LONGEST_IN_THREAD)}")
+        return "\n\n".join((*parts, *found.gaps))
+
+    def _heading(self, clone: Clone, session: Session, head: Head) -> str:
+        return listing.heading(
+            head,
+            clone.attempt.settings.zone,
+            from_owner=self._inboxes.is_owners(head.mail.sender),
+            automatic=self._inboxes.is_automatic(head),
+            account=session.account if len(self._inboxes) > 1 else "",
+        )
+
+
+def _parsed(session: Session, head: Head) -> Mail:
+    return parse_mail(session.open(head.folder).content(head.uid))
+
+
+class InboxSorting:
+    def __init__(self, inboxes: Inboxes, editor: MailEditor) -> None:
+        self._inboxes = inboxes
+        self._editor = editor
+
+    @tool(reads="own", sensitive=True)
+    def sort_inbox(self, clone: Clone, ids: list[str], action: Action, name: str = "") -> str:
+        """name: the label or folder."""
+        if not 1 <= len(ids) <= IDS_A_CALL:
+            raise InputError(f"Give between 1 and {IDS_A_CALL} ids.")
+        mails, run = list(dict.fromkeys(map(self._inboxes.locator, ids))), clone.run
+        # Keyed by the call, so that a mail can be marked, unmarked and marked again. Repeating a call is harmless.
+        key = stable_key(run.keys, "sort", clone.role.path, clone.call_id, action, name, *ids)
+
+        def sort() -> str:
+            failures = self._editor.sort(run.keys, key, mails, action, name)
+            lines = [
+                f"Not done for {', '.join(each for each, its in failures.items() if its == cause)}: {cause}"
+                for cause in dict.fromkeys(failures.values())
+            ]
+            if len(failures) == len(mails):
+                raise InputError("\n".join(lines))
+            return "\n".join((f"Done for {len(mails) - len(failures)}.", *lines))
+
+        return clone.attempt.once(key, "inbox", reason(f"accounts.asked_{action}", name=name[:80]), sort)
+
+
+class InboxWriting:
+    def __init__(
+        self,
+        inboxes: Inboxes,
+        editor: MailEditor,
+        sender: Sender,
+        attacher: Attacher,
+        is_morrows: Callable[[str], bool],
+        redact: Redactor,
+        clock: Clock,
+    ) -> None:
+        self._inboxes = inboxes
+        self._editor = editor
+        self._sender = sender
+        self._attacher = attacher
+        self._is_morrows = is_morrows
+        self._redact = redact
+        self._clock = clock
+
+    @tool(reads="inbox", speaks=True, sensitive=True)
+    def draft_reply(
+        self,
+        clone: Clone,
+        id: str,
+        body: str,
+        all: bool = False,
+        send: bool = False,
+        attachments: list[str] | None = None,
+    ) -> str:
+        """Put a plain-text answer in the owner's Drafts. all: also to Cc. send: ask to send it as them instead."""
+        with self._inboxes.opened(id) as (session, head):
+            sender = self._address_of(session.account)
+        letter = reply_to(head, session.account, sender, self._redact(body), self._is_ours, to_all=all)
+        return self._write(clone, letter, head.id, attachments or (), send=send)
+
+    @tool(reads="own", speaks=True, sensitive=True)
+    def draft_mail(
+        self,
+        clone: Clone,
+        to: list[str],
+        subject: str,
+        body: str,
+        account: str = "",
+        send: bool = False,
+        attachments: list[str] | None = None,
+    ) -> str:
+        """Like draft_reply, for a new mail."""
+        inbox, *others = self._inboxes.called(account)
+        if others:
+            raise InputError(f"Name the account: {', '.join(self._inboxes)}.")
+        letter = new_letter(inbox.name, self._address_of(inbox.name), to, self._redact(subject), self._redact(body))
+        return self._write(clone, letter, stable_key(inbox.name, letter.to, subject), attachments or (), send=send)
+
+    def _write(self, clone: Clone, letter: Letter, target: str, paths: Sequence[str], *, send: bool) -> str:
+        letter = letter.model_copy(update={"attachments": self._attacher.attach(clone, paths)})
+        return self._hold(clone, letter, target) if send else self._draft(clone, letter, target)
+
+    def _draft(self, clone: Clone, letter: Letter, target: str) -> str:
+        attempt, run, people = clone.attempt, clone.run, ", ".join((*letter.to, *letter.cc))
+        key = stable_key(run.keys, "draft", target)  # not from the words, which a retried run would choose anew
+        if (earlier := attempt.effect(key)) and earlier.state == "done":
+            attempt.record(key, earlier)
+            return f"This run's draft to {people} is in Drafts already, and stays as it is."
+
+        def draft() -> str:
+            now = self._clock().astimezone(attempt.settings.zone)
+            # The owner may ask for another wording. A task that nobody is watching never adds a second.
+            is_asked_for = bool(run.message_id) or run.trigger == "ask"
+            if not self._editor.draft(run.keys, key, letter, now, beside_others=is_asked_for):
+                raise InputError("Not drafted: the owner's Drafts has an answer to that mail already.")
+            return f"Drafted to {people}. Nothing was sent."
+
+        return attempt.once(key, "inbox", reason("accounts.drafted", to=people), draft)
+
+    def _hold(self, clone: Clone, letter: Letter, target: str) -> str:
+        attempt, people = clone.attempt, ", ".join((*letter.to, *letter.cc))
+        if not self._inboxes[letter.account].account.smtp_url:
+            raise InputError(f"The account {letter.account} has no smtp_url, so it cannot send. Leave a draft.")
+        if any(self._is_morrows(address) for address in (*letter.to, *letter.cc)):
+            raise InputError("Not held: mail from the owner to Morrow is an order, and only the owner writes those.")
+        key = stable_key(clone.run.keys, KIND, letter.model_dump_json())
+        action = HeldAction(
+            key=key,
+            kind=KIND,
+            summary=attempt.settings.translate("accounts.send_as_you", subject=letter.subject, to=people),
+            shown=letter.as_shown(),
+            payload=letter.model_dump(mode="json"),
+            target=target,
+        )
+        return attempt.once(
+            key, "held mail", reason("accounts.held", to=people), lambda: self._sender.hold(attempt, action)
+        )
+
+    def _address_of(self, account: str) -> str:
+        if address := self._inboxes[account].account.own_address:
+            return address
+        raise InputError(f"The owner must set accounts.{account}.address before anything can be written from it.")
+
+    def _is_ours(self, address: str) -> bool:
+        return self._inboxes.is_owners(address) or self._is_morrows(address)
