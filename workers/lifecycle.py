@@ -13,6 +13,7 @@ from celery.exceptions import SecurityWarning
 from celery.utils.nodenames import gethostname
 
 from agent.core.clock import system_clock
+from agent.core.deferred_imports import defer_unused_imports
 from agent.core.errors import InputError
 from agent.core.log import log, log_and_continue
 from agent.core.state import StateFile
@@ -41,6 +42,7 @@ def _configure(sender: Any, **_: object) -> None:
     if sender.hostname.startswith("celery@"):  # Flower tells workers apart by name
         sender.hostname = f"{'+'.join(queues)}@{gethostname()}"
     _make_no_temporary_folder()
+    defer_unused_imports()
     gc.disable()  # collecting now would leave gaps in shared pages, for each child to fill and so copy
     if "pipeline" in queues:
         _record_install()

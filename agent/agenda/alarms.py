@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from agent.agenda.task import read_task
 from agent.core.calendar import Event
@@ -11,6 +11,8 @@ from agent.core.log import log_and_continue
 from agent.core.settings import Settings
 from agent.core.wakeups import CLONE_HEAD_START
 from agent.store.alarms import Alarm, Alarms
+
+_JUST_NOW = timedelta(seconds=3)
 
 
 class TaskAlarms:
@@ -24,9 +26,13 @@ class TaskAlarms:
         with log_and_continue("setting alarms"):
             self._alarms.set(self._alarms_of(events, after))
 
+    def set_for_written(self, event: Event, now: datetime) -> None:
+        """One that Morrow has just made or moved. It may have been made to start now."""
+        self.set_for([event], now - _JUST_NOW)
+
     def _alarms_of(self, events: Iterable[Event], after: datetime) -> Iterator[Alarm]:
         for event in events:
             if event.start and not (event.all_day or event.deleted) and after < event.start <= after + self.horizon:
                 with suppress(InputError):  # the tick refuses it
                     directives = read_task(event, self._settings).directives
-                    yield Alarm(event.start, needs_clone=not directives.run)
+                    yield Alarm(event.start, needs_clone=not (directives.run or directives.say))

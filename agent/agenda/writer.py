@@ -1,7 +1,7 @@
 """The one module that writes events. Only an edit by the owner changes a title or a description."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from agent.agenda.markers import MARK, STAMP, WAITING, Stamp, stamp_of
 from agent.core.calendar import Calendar, Event, Repeat, Span
@@ -27,10 +27,13 @@ def _location_is_morrows(event: Event) -> bool:
 
 
 class EventWriter:
-    def __init__(self, calendar: Calendar, gap_seconds: float, language: Language) -> None:
+    def __init__(
+        self, calendar: Calendar, gap_seconds: float, language: Language, on_scheduled: Callable[[Event], None]
+    ) -> None:
         self._calendar = calendar
         self._gap = gap_seconds
         self._language = language
+        self._on_scheduled = on_scheduled
         self._next_write = 0.0
 
     def create(
@@ -46,9 +49,11 @@ class EventWriter:
         self._pace()
         try:
             title = one_line(title, LONGEST_TITLE)
-            return self._calendar.insert(event_id, title, description, *span, properties, repeat=repeat)
+            event = self._calendar.insert(event_id, title, description, *span, properties, repeat=repeat)
         except Duplicate:
-            return self._calendar.get(event_id) or Event(event_id, deleted=True)
+            event = self._calendar.get(event_id) or Event(event_id, deleted=True)
+        self._on_scheduled(event)
+        return event
 
     def read_back(self, event_id: str) -> Event:
         event = self._calendar.get(event_id)
@@ -95,14 +100,16 @@ class EventWriter:
 
     def move(self, event: Event, span: Span) -> None:
         self._pace()
-        self._calendar.patch(event.id, etag=event.etag, span=span)
+        self._on_scheduled(self._calendar.patch(event.id, etag=event.etag, span=span))
 
     def edit(self, event: Event, etag: str, title: str, description: str, span: Span) -> Event:
         """Raises Stale if the event has changed since it had `etag`."""
         self._pace()
         moved = span if span != (event.start, event.end) else None
         reworded = description if description != event.description else None
-        return self._calendar.patch(event.id, etag=etag or event.etag, title=title, description=reworded, span=moved)
+        edited = self._calendar.patch(event.id, etag=etag or event.etag, title=title, description=reworded, span=moved)
+        self._on_scheduled(edited)
+        return edited
 
     def cancel(self, event_id: str) -> None:
         self._pace()

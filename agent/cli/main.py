@@ -9,6 +9,7 @@ from typing import Any, cast
 import typer
 from typer.core import TyperGroup
 
+from agent.core.deferred_imports import defer_unused_imports
 from agent.core.disk_errors import file_error
 from agent.core.errors import InputError, Outage, Rejected
 
@@ -92,6 +93,7 @@ def morrow() -> None:
 
 def main() -> None:
     gc.set_threshold(20_000)  # importing makes many objects and almost no garbage
+    defer_unused_imports()
     try:
         app(prog_name="morrow")
     except (InputError, Outage, Rejected) as error:

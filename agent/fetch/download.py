@@ -11,7 +11,6 @@ from http.client import HTTPException
 from urllib.parse import urljoin
 
 import webencodings
-from bs4.dammit import EncodingDetector, UnicodeDammit
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 from urllib3.util import Url, parse_url
@@ -54,6 +53,8 @@ class Download:
 
     def text(self) -> str:
         """Decoded by its label, as a browser does it: "gb2312" means GBK, and one bad byte spoils one character."""
+        from bs4.dammit import EncodingDetector, UnicodeDammit  # large, and the pipeline reads no page
+
         label = self.charset or EncodingDetector.find_declared_encoding(self.body, is_html=True)
         if encoding := webencodings.lookup(label or ""):
             return str(webencodings.decode(self.body, encoding)[0])

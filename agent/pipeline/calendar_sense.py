@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
+from agent.agenda.alarms import TaskAlarms
 from agent.agenda.listing import is_outside
 from agent.agenda.markers import edition_of, own_stamp, provenance_of
 from agent.agenda.repeats import RepeatCheck, run_id_of
@@ -34,6 +35,7 @@ class CalendarSense:
         late: timedelta,
         clock: Clock,
         check_listing: Callable[[datetime], None],
+        alarms: TaskAlarms,
     ) -> None:
         self._calendar = calendar
         self._ledger = ledger
@@ -44,13 +46,15 @@ class CalendarSense:
         self._late = late
         self._clock = clock
         self._check_listing = check_listing
+        self._alarms = alarms
 
     def sense(self) -> None:
         now = self._clock()
-        events = self._calendar.events(self._look_back.start(now) - _MARGIN, now + _MARGIN)
+        events = self._calendar.events(self._look_back.start(now) - _MARGIN, now + self._alarms.horizon)
         self._check_listing(now)
         if gap := self._look_back.passed_over():
             self._report_gap(*gap)
+        self._alarms.set_for(events, after=now)
         complete = self.open_due(events, now)
         if complete:
             self._look_back.advance(now)

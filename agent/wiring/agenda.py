@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.core.calendar import Calendar
+from agent.core.calendar import Calendar, Event
 from agent.store.table import Table
 from agent.wiring.appointments import AppointmentParts
 
 if TYPE_CHECKING:
+    from agent.agenda.alarms import TaskAlarms
     from agent.agenda.owner_tasks import OwnerTasks
     from agent.agenda.timers import Timers
     from agent.agenda.warnings import EventWarnings
@@ -73,7 +74,16 @@ class AgendaParts(AppointmentParts):
         from agent.agenda.writer import EventWriter
 
         gap = self.settings.google.write_gap_seconds if self.settings.calendar_kind == "google" else 0
-        return EventWriter(self.calendar, gap, self.settings.owner.language)
+        return EventWriter(self.calendar, gap, self.settings.owner.language, self._set_alarm)
+
+    @cached_property
+    def task_alarms(self) -> TaskAlarms:
+        from agent.agenda.alarms import TaskAlarms
+
+        return TaskAlarms(self.alarms, self.settings)
+
+    def _set_alarm(self, event: Event) -> None:
+        self.task_alarms.set_for_written(event, self.clock())
 
     @cached_property
     def timers(self) -> Timers:

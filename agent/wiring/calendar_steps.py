@@ -34,6 +34,7 @@ class CalendarSteps(WatchParts):
             late,
             self.clock,
             self.continuity.check_listing,
+            self.task_alarms,
         )
 
     @cached_property

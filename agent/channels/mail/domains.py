@@ -5,7 +5,6 @@ from typing import Any
 
 import dns.exception
 import dns.resolver
-from dns.nameserver import Do53Nameserver
 from publicsuffixlist import PublicSuffixList
 
 from agent.core.errors import Outage
@@ -29,6 +28,8 @@ class Dns:
 
     def lookup(self, name: str, kind: str) -> list[Any]:
         """No answer is an Outage, and must not pass for "there is no such record"."""
+        from dns.nameserver import Do53Nameserver  # large, and most mail is proved without DNS
+
         try:
             resolver = dns.resolver.Resolver(configure=not self._nameservers)
             if self._nameservers:

@@ -40,7 +40,10 @@ def serve(_path: str = "") -> ResponseReturnValue:
         return Response(status=401, headers={"WWW-Authenticate": 'Basic realm="Morrow calendar", charset="UTF-8"'})
     path = request.environ["PATH_INFO"].removeprefix(PREFIX) or "/"
     environ = request.environ | {"SCRIPT_NAME": request.script_root + PREFIX, "PATH_INFO": path}
-    return Response.from_app(_server(), environ, buffered=True)
+    response = Response.from_app(_server(), environ, buffered=True)
+    if request.method == "PUT" and response.status_code < 300:
+        services.enqueue("calendar", "")  # the task may start before the next tick
+    return response
 
 
 def _server() -> "CalDavServer":

@@ -1,0 +1,25 @@
+import subprocess
+import sys
+
+USE_THE_LIBRARIES = """
+import asyncio, sys
+from agent.core.deferred_imports import defer_unused_imports
+defer_unused_imports()
+
+import agent.google.session, agent.models.anthropic.provider
+from agent.models.anthropic.warm_up import rehearse_a_call
+asyncio.run(rehearse_a_call())
+loaded = {"pyparsing", "cryptography.x509", "anthropic.resources.beta"} & sys.modules.keys()
+assert not loaded, loaded
+
+import anthropic, httplib2
+from anthropic.types import ModelInfo
+assert issubclass(anthropic.RateLimitError, anthropic.APIStatusError) and "id" in ModelInfo.model_fields
+assert httplib2.Http().follow_redirects and "pyparsing" in sys.modules
+assert not hasattr(httplib2, "no_such_name") and not hasattr(anthropic.types, "NoSuchType")
+"""
+
+
+def test_unused_parts_of_libraries_are_left_out_and_load_when_they_are_used():
+    result = subprocess.run([sys.executable, "-c", USE_THE_LIBRARIES], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
