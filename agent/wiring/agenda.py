@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from agent.core.calendar import Calendar, Event
 from agent.store.table import Table
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from agent.agenda.timers import Timers
     from agent.agenda.warnings import EventWarnings
     from agent.agenda.writer import EventWriter
+    from agent.calendars.builtin.collection import FolderCollection
     from agent.calendars.caldav.collection import CalDavCollection
     from agent.calendars.ical.calendar import IcalCalendar
     from agent.calendars.ical.collection import Collection
@@ -24,15 +25,28 @@ if TYPE_CHECKING:
 class AgendaParts(AppointmentParts):
     @cached_property
     def calendar(self) -> Calendar:
-        if self.settings.calendar_kind == "google":
-            from agent.calendars.google.calendar import GoogleCalendar
+        from agent.calendars.builtin.collection import FOLDER, FolderCollection
 
-            return GoogleCalendar(self.google, self.settings)
+        built_in = FolderCollection(self.settings.home)
+        if self.settings.calendar_kind == "builtin":
+            return self._ical_calendar(built_in, "built-in")
+        calendar = self._connected_calendar()
+        return self._moving_in(calendar, built_in) if (self.settings.home / FOLDER).exists() else calendar
+
+    def _connected_calendar(self) -> Calendar:
         if caldav := self.settings.caldav:
             return self._ical_calendar(self.caldav_collection, caldav.url)
-        from agent.calendars.builtin.collection import FolderCollection
+        from agent.calendars.google.calendar import GoogleCalendar
 
-        return self._ical_calendar(FolderCollection(self.settings.home), "built-in")
+        return GoogleCalendar(self.google, self.settings)
+
+    def _moving_in(self, calendar: Calendar, built_in: FolderCollection) -> Calendar:
+        from agent.agenda.moving import EventCopier, MovingIn
+        from agent.calendars.ical.calendar import IcalCalendar
+
+        copier = EventCopier(self._writer_for(calendar), self._signed_properties, self.settings.zone, self.clock)
+        copy = calendar.adopt if isinstance(calendar, IcalCalendar) else copier.copy
+        return cast(Calendar, MovingIn(calendar, built_in, copy, self.event_warnings, self.clock))
 
     @cached_property
     def caldav_collection(self) -> CalDavCollection:
@@ -71,10 +85,13 @@ class AgendaParts(AppointmentParts):
 
     @cached_property
     def writer(self) -> EventWriter:
+        return self._writer_for(self.calendar)
+
+    def _writer_for(self, calendar: Calendar) -> EventWriter:
         from agent.agenda.writer import EventWriter
 
         gap = self.settings.google.write_gap_seconds if self.settings.calendar_kind == "google" else 0
-        return EventWriter(self.calendar, gap, self.settings.owner.language, self._set_alarm)
+        return EventWriter(calendar, gap, self.settings.owner.language, self._set_alarm)
 
     @cached_property
     def task_alarms(self) -> TaskAlarms:

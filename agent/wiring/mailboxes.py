@@ -38,7 +38,7 @@ class MailboxParts(KnowledgeParts):
             raise InputError("No mailbox is set. Add a [mailbox] section to morrow.toml.")
         from agent.channels.gmail.mailbox import Gmail
 
-        return Gmail(self.google, self.clock)
+        return Gmail(self.google, self.clock, self.settings.owner.emails)
 
     @cached_property
     def mail_filter(self) -> MailFilter:

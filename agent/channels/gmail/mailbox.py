@@ -59,7 +59,8 @@ class _DraftPage(Page):
 
 
 class Gmail:
-    def __init__(self, session: GoogleSession, clock: Clock = system_clock) -> None:
+    def __init__(self, session: GoogleSession, clock: Clock = system_clock, owner_emails: Sequence[str] = ()) -> None:
+        self._owner_emails = owner_emails
         self._session = session
         self._clock = clock
         self._labels = Labels(session)
@@ -71,10 +72,16 @@ class Gmail:
         return self._session.call(request, _Profile, repeatable=True).email_address.lower()
 
     def unhandled(self, since: datetime, limit: int, sender: str = "") -> list[str]:
+        """The owner's mail is listed wherever it was filed, so that looking for it costs no second call."""
+        if self._owner_emails and not sender:
+            places = " ".join(["in:inbox", *(f"from:{address}" for address in self._owner_emails)])
+            query = f"{_unhandled_query(since)} -in:trash -in:drafts {{in:inbox -in:sent}} {{{places}}}"
+            return self._newest(limit, q=query, includeSpamTrash=True)
         query = _unhandled_query(since) + (f" from:{sender}" if sender else "")
         return self._newest(limit, q=query, labelIds=["INBOX"])
 
     def misfiled(self, since: datetime, senders: Sequence[str], limit: int) -> list[str]:
+        senders = [sender for sender in senders if sender not in self._owner_emails]
         any_sender = " ".join(f"from:{sender}" for sender in senders)
         query = f"{_unhandled_query(since)} -in:inbox -in:trash -in:sent -in:drafts {{{any_sender}}}"
         return self._newest(limit, q=query, includeSpamTrash=True) if senders else []
