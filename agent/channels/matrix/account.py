@@ -68,9 +68,8 @@ class MatrixAccount:
     def confirm(self, batch: Batch) -> None:
         latest = {update.room: update for update in batch.updates if not update.was_confirmed}
         for room, update in latest.items():
-            path = f"user/{segment(self._client.user_id)}/rooms/{segment(room)}/account_data/{_RECEIVED}"
             with suppress(Rejected):  # Morrow has been removed from the room since
-                self._client.call("PUT", path, {"until": round(1000 * update.at.timestamp())})
+                self._client.call("PUT", self._mark_path(room), {"until": round(1000 * update.at.timestamp())})
 
     def download(self, file: RemoteFile) -> bytes:
         if not (media := _MEDIA.fullmatch(file.reference)):
@@ -108,7 +107,7 @@ class MatrixAccount:
     def _filter(self) -> str:
         nothing = {"not_types": ["*"]}
         timeline = {"limit": _PAGE, "types": TYPES, "senders": [self.owner]}
-        room = {"timeline": timeline, "state": nothing, "ephemeral": nothing, "account_data": {"types": [_RECEIVED]}}
+        room = {"timeline": timeline, "state": nothing, "ephemeral": nothing, "account_data": nothing}
         return json.dumps({"presence": nothing, "account_data": nothing, "room": room})
 
     def _read(self, room_id: str, room: Json, since: str) -> list[Update]:
@@ -128,9 +127,18 @@ class MatrixAccount:
         if updates and not self.rooms.look_at(room_id).is_private:
             log.info("messages in a Matrix room that is not private are not read", count=len(updates))
             return []
-        marks = (each for each in as_object(room.get("account_data")).get("events", []) if each["type"] == _RECEIVED)
-        until = next((each["content"].get("until", 0) for each in marks), 0)
+        until = self._received_until(room_id) if updates else 0
         return [replace(each, was_confirmed=round(1000 * each.at.timestamp()) <= until) for each in updates]
+
+    def _received_until(self, room_id: str) -> int:
+        """Asked for apart from the sync, which a server may answer from its cache."""
+        try:
+            return int(self._client.call("GET", self._mark_path(room_id)).get("until", 0))
+        except Rejected:  # there is no mark yet
+            return 0
+
+    def _mark_path(self, room_id: str) -> str:
+        return f"user/{segment(self._client.user_id)}/rooms/{segment(room_id)}/account_data/{_RECEIVED}"
 
     def _gap(self, room_id: str, start: str, since: str) -> list[Json]:
         """A sync gives only a room's latest events. These are the ones before them, oldest first."""

@@ -21,6 +21,8 @@ _QUIET_SECONDS = 0.25  # the pieces of one message come closer together than thi
 _MOST_WAITS = 12
 _TOGETHER = timedelta(seconds=2)
 _SPLIT_PASTE = 3500  # an app cuts a long paste at a line's end before 4,096 characters
+_APART = timedelta(milliseconds=1)
+_USUAL_SKEW, _MOST_SKEW = timedelta(seconds=2), timedelta(minutes=5)  # between the service's clock and Morrow's
 _NOTE_POLL_EVERY = timedelta(minutes=30)
 _PLAIN_ID = re.compile(r"[\w-]{1,64}", re.A)  # fit to be part of a run's id
 
@@ -91,8 +93,9 @@ class Receiver:
             fresh = [each for each in {each.id: each for each in updates}.values() if not records.has_seen(each.id)]
             for update in fresh:
                 records.link(update.id, "")
-            for group in self._grouped([each for each in fresh if not each.was_confirmed]):
-                self._take(records, group, now)
+            groups = self._grouped([each for each in fresh if not each.was_confirmed])
+            for index, group in enumerate(groups, 1):
+                self._take(records, group, now - (len(groups) - index) * _APART)
             records.set_fact("cursor", cursor)
             records.set_fact("polled", now.isoformat())
 
@@ -133,7 +136,7 @@ class Receiver:
             if not (target and target.approval):
                 return  # a reaction to any other message is only a reaction
             group = [replace(first, text=f"{first.text} {target.approval}")]
-        message = _message_of(group, records.fact("thread") or FIRST_THREAD, _next_moment(records, now))
+        message = _message_of(group, records.fact("thread") or FIRST_THREAD, _written_at(records, first, now))
         if first.kind == "edit":
             if not _is_change(message, target):
                 return
@@ -150,11 +153,17 @@ class Receiver:
             records.set_fact("latest", message.id)
 
 
-def _next_moment(records: Records, now: datetime) -> datetime:
-    """No two messages share a time, since their runs start in the order of their times."""
-    latest = datetime.fromisoformat(records.fact("latest at") or now.isoformat())
-    just_after = latest + timedelta(milliseconds=1)
-    return just_after if records.fact("latest at") and now < just_after < now + timedelta(minutes=1) else now
+def _written_at(records: Records, update: Update, now: datetime) -> datetime:
+    """A "yes" that waited out an outage must not pass for the answer to a later request.
+
+    No two messages share a time, since their runs start in the order of their times.
+    """
+    polled, latest = (
+        datetime.fromisoformat(text) if (text := records.fact(n)) else None for n in ("polled", "latest at")
+    )
+    is_credible = polled and update.kind == "message" and update.at > polled - _MOST_SKEW
+    at = min(now, update.at + _USUAL_SKEW) if is_credible else now
+    return latest + _APART if latest and at <= latest < now + _MOST_SKEW else at
 
 
 def _whole_text(group: Sequence[Update]) -> str:
