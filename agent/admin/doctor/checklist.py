@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agent.admin.doctor import home_checks, install_checks, mail_checks, service_checks
+from agent.admin.doctor import home_checks, install_checks, mail_checks, model_checks, service_checks
 from agent.admin.doctor.findings import Checks
 from agent.wiring import Services
 
@@ -16,7 +16,7 @@ def list_checks(services: Services, *, timeout: float, send_alert: bool) -> Chec
         "pipeline queue": partial(queues.check, task="tick", vital="tick"),
         "clones queue": partial(queues.check, task="pulse", vital="clones"),
         **_account_checks(services, timeout),
-        "models": partial(service_checks.models, settings, services.vitals, timeout),
+        "models": partial(model_checks.models, settings, services.vitals, timeout),
         "alerts": partial(service_checks.alerts, settings, send=send_alert),
         "vault": partial(home_checks.vault, services.vault),
         "memory": partial(home_checks.memory, services.memory),
@@ -54,6 +54,10 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         from agent.admin.messengers.checks import messenger_checks
 
         checks |= messenger_checks(settings, timeout)
+    if settings.caldav:
+        from agent.admin.caldav.checks import calendar
+
+        checks["calendar"] = partial(calendar, settings.caldav)
     if settings.search.provider:
         from agent.admin.doctor.search_check import search
 

@@ -4,7 +4,6 @@ import asyncio
 
 from agent.admin.alerts import is_alert_route, send_test_alert
 from agent.admin.doctor.findings import Findings, fault, ok, warning
-from agent.admin.doctor.model_checks import models as models  # shim
 from agent.core.errors import InputError
 from agent.core.settings import McpServer, Settings
 

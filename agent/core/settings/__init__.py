@@ -124,7 +124,9 @@ class Settings(Section):
 
     @property
     def has_google(self) -> bool:
-        return "google" in self.model_fields_set
+        """A section that only redirects the API, in a home with no address to write to, connects nothing."""
+        in_use = self.google.calendar_id or self.google.read_calendars or self.owner.emails
+        return "google" in self.model_fields_set and bool(in_use)
 
     @property
     def calendar_kind(self) -> CalendarKind:
