@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import threading
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -204,6 +205,7 @@ def test_an_mcp_server_that_never_answers_is_given_up_on(world, doctor):
 
 
 def test_before_the_first_start_not_running_is_no_fault(new_world, morrow):
+    new_world.now = datetime.now(UTC)  # the command compares the real clock with the sandbox's
     new_world.configure(redis={"url": ""})
     result = morrow("doctor")
     assert result.exit_code == 0

@@ -101,7 +101,7 @@ def test_work_that_the_owner_did_not_ask_for_leaves_them_a_third_of_the_day(worl
 
 def test_a_mail_waits_at_the_months_cap_and_is_answered_in_the_next(world):
     world.configure(budget={"monthly_usd": 0.3})
-    play(world, costing(0.16))
+    play(world, costing(0.28))
     world.gmail.deliver("Hello")
     world.tick(3)
     assert "budget.monthly_usd" in told(world)

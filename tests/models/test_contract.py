@@ -197,7 +197,7 @@ def test_ten_children_at_thirty_cents_stay_under_a_dollar(on):
 
     on.claude.script = script
     on.task("Job", "tools: clones")
-    on.tick(2)
+    on.tick(3)
     assert 0.6 <= sum(billed) * 2e-5 <= spent(on) <= 1
     assert "budget.daily_usd" in told(on)
 

@@ -46,6 +46,7 @@ def test_claude_takes_over_from_a_model_whose_ids_it_would_refuse(world, dialect
 
 def test_a_run_goes_back_to_claude_with_its_thinking_intact(world):
     add_provider(world, fallback=["other:big"])
+    world.configure(loop={"lease_seconds": 600})  # it outlasts the time that is skipped
     world.sandbox.fail("claude", 529, times=1, skip=1)
     world.sandbox.after("openai", lambda: world.skip(seconds=world.settings.loop.retry_seconds))
     assert play(world, RECALL, RECALL, RECALL).outcome == "done"
