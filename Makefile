@@ -9,7 +9,7 @@ COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --pyt
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .NOTPARALLEL:
-.PHONY: help demo run test test-real test-slow check chaos replay bench image pins redis
+.PHONY: help demo run test test-real test-slow check chaos replay bench eval eval-proof image pins redis
 
 help:
 	@echo "make demo     see Morrow work, with no account or key"
@@ -21,6 +21,7 @@ help:
 	@echo "make chaos    kill things at random and count what was lost or repeated"
 	@echo "make replay   replay many days on a fast clock"
 	@echo "make bench    measure speed and memory"
+	@echo "make eval     grade a real model on whole jobs (it costs money; make eval-proof tests the graders)"
 	@echo "make image    build and try the image with no Docker engine (root, Debian)"
 	@echo "make pins     remake requirements/ from pyproject.toml (ARGS=--upgrade for newer releases)"
 
@@ -51,8 +52,12 @@ check: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-chaos replay bench: .venv/.dev redis
+chaos replay bench eval: .venv/.dev redis
 	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+eval-proof: .venv/.dev redis
+	@STRICT=1 sh scripts/test-extras.sh imap_server
+	$(BIN)/python -m benchmarks.eval.proof $(ARGS)
 
 image:
 	sh scripts/image.sh

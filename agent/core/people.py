@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,9 +30,9 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", "".join(each for each in letters if not "\u0300" <= each <= "\u036f"))
 
 
-def search_words(name: str) -> list[str]:
+def search_words(name: str, fold: Callable[[str], str] = folded) -> list[str]:
     """What any match holds: the name's words, less titles such as Dr and 老师."""
-    return [_CHINESE_TITLES.sub("", word) for word in _words(name)]
+    return [_CHINESE_TITLES.sub("", word) for word in _words(name, fold)]
 
 
 def match(name: str, person: Person) -> Match | None:
@@ -53,5 +54,5 @@ def match(name: str, person: Person) -> Match | None:
     return "near" if near else None
 
 
-def _words(name: str) -> list[str]:
-    return [word for word in _WORD.findall(folded(name)) if word not in _TITLES]
+def _words(name: str, fold: Callable[[str], str] = folded) -> list[str]:
+    return [word for word in _WORD.findall(fold(name)) if word not in _TITLES]

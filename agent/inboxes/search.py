@@ -9,6 +9,7 @@ from agent.channels.imap.search import SCANNED_BYTES, SCANNED_LOCALLY, matches_l
 from agent.channels.mail.charsets import decode_words
 from agent.channels.mail.filter import is_automatic
 from agent.channels.mail.parse import MAX_HEADER
+from agent.core.people import folded
 from agent.inboxes.folder import Head, Refused, any_of, header_criteria
 from agent.inboxes.labels import label_criteria
 from agent.inboxes.query import Query
@@ -173,7 +174,7 @@ def recipients_named(session: Session, words: str) -> list[tuple[str, str]]:
     people: dict[str, str] = {}
     for head in heads:
         for name, address in named_addresses(head, "to", "cc"):
-            if all(part in f"{name} {address}".casefold() for part in parts):
+            if all(folded(part) in folded(f"{name} {address}") for part in parts):
                 people[address] = people.get(address) or name
     return [(name, address) for address, name in people.items()]
 

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from agent.core.people import Person
+from agent.core.people import Person, folded, search_words
+from agent.core.settings import ADDRESS
 from agent.core.settings.accounts import AccountPart
 from agent.wiring.inboxes import InboxParts
 
@@ -45,7 +46,10 @@ class AppointmentParts(InboxParts):
     def directories(self) -> list[Callable[[str], list[Person]]]:
         """Contacts first, since their names are the owner's own choice."""
         accounts = self.settings.accounts.items()
-        return [partial(self._look_up, name, self.contacts(name)) for name, each in accounts if each.carddav_url]
+        return [
+            *(partial(self._look_up, name, self.contacts(name)) for name, each in accounts if each.carddav_url),
+            *(partial(self._written_to, name) for name, each in accounts if each.imap_url),
+        ]
 
     def other_calendar(self, name: str) -> GoogleAppointments:
         from agent.calendars.google.appointments import GoogleAppointments
@@ -118,6 +122,11 @@ class AppointmentParts(InboxParts):
     def _look_up(self, account: str, contacts: Contacts, name: str) -> list[Person]:
         with self.account_vitals.using(account, "carddav"):
             return contacts.candidates(name)
+
+    def _written_to(self, account: str, name: str) -> list[Person]:
+        spellings = dict.fromkeys(" ".join(search_words(name, fold=fold)) for fold in (str.lower, folded))
+        found = [each for words in spellings for each in self.inboxes[account].recipients_named(words)]
+        return [Person(name, (address,)) for name, address in found if ADDRESS.fullmatch(address)]
 
     def _viewer(self) -> Viewer:
         from agent.calendars.ical.appointments import Viewer

@@ -6,6 +6,7 @@ from agent.clones.toolsets.people import PeopleTools
 from agent.sandbox import call
 from tests.clones.scenes import last, play, sent_to
 from tests.support.appointments import DavUser
+from tests.support.mail_servers import DOVECOT, Dovecot, MailAccount
 
 QUESTION = "Do not guess"
 
@@ -35,17 +36,20 @@ def world(new_world, user):
     return new_world
 
 
-def test_a_name_gives_an_address_only_when_it_can_mean_nothing_else(world):
-    def find(name):
-        return PeopleTools(world.services.directories).find_person.function(None, name)
+def find(world, name):
+    return PeopleTools(world.services.directories).find_person.function(None, name)
 
+
+def test_a_name_gives_an_address_only_when_it_can_mean_nothing_else(world):
     settled = {"lee, ANN": "ann.lee@example.org", "Dr Jose Nunez": "jn@", "pepe": "jn@", "王伟": "ww@"}
-    assert {name: address in find(name) and QUESTION not in find(name) for name, address in settled.items()} == (
-        dict.fromkeys(settled, True)
-    )
+    assert {
+        name: address in find(world, name) and QUESTION not in find(world, name) for name, address in settled.items()
+    } == (dict.fromkeys(settled, True))
     unsettled = {"Ann": 2, "Mia": 2, "Tom": 2, "Chris": 1, "王老师": 1, "Tom Ford": 1}
-    assert {name: len(find(name).splitlines()) - 1 for name in unsettled if QUESTION in find(name)} == unsettled
-    assert "Nobody of that name" in find("Zoe")
+    assert {
+        name: len(find(world, name).splitlines()) - 1 for name in unsettled if QUESTION in find(world, name)
+    } == unsettled
+    assert "Nobody of that name" in find(world, "Zoe")
 
 
 def test_being_a_contact_does_not_make_an_address_trusted(world):
@@ -59,3 +63,20 @@ def test_contacts_that_cannot_be_read_make_the_task_wait(world):
     world.configure(accounts={"home": world.sections["accounts"]["home"] | {"password": "mistyped"}})
     assert play(world, call("find_person", name="Ann Marsh")).outcome is None
     assert world.services.account_vitals.trouble("home", "carddav").refused_by
+
+
+@pytest.mark.skipif(not DOVECOT, reason="Dovecot is not installed")
+def test_people_whom_the_owner_wrote_to_are_found_but_not_those_who_only_wrote(world):
+    with Dovecot() as dovecot:
+        inbox = MailAccount(dovecot, lambda: world.now)
+        inbox.deliver("Hi", headers={"To": "Zoë Park <zp@example.org>", "Cc": "李娜 <ln@example.cn>"}, folder="Sent")
+        inbox.deliver("Hi", headers={"To": "Ann Marsh <ann@work.example.org>, ann.lee@example.org"}, folder="Sent")
+        inbox.deliver("Hi", sender="Zoë Park <impostor@example.net>")
+        login = {name: inbox.settings[name] for name in ("address", "imap_url", "password")}
+        world.configure(accounts={"mail": login})
+        assert [find(world, name) for name in ("zoe park", "李娜", "Ann Lee")] == [
+            "Zoë Park <zp@example.org>",
+            "李娜 <ln@example.cn>",
+            "Ann Lee (Acme) <ann.lee@example.org>",
+        ]
+        assert QUESTION in find(world, "Ann Marsh")

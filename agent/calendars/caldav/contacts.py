@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import escape
 from urllib.parse import urlsplit
 
-import vobject  # type: ignore[import-untyped]
+import vobject
 
 from agent.calendars.caldav.account import DavAccount
 from agent.calendars.caldav.client import xml

@@ -1,0 +1,75 @@
+"""Run one job, in a world of its own, and grade it."""
+
+import time
+from dataclasses import dataclass
+from decimal import Decimal
+
+from agent.core.run import BUDGET_CAP
+from benchmarks.eval.scene import Scene
+from benchmarks.rig import own_world
+
+_MOST_TICKS = 20
+_PAUSES = (5, 15, 30, 60)  # seconds, while the provider is busy or down
+
+
+class Stopped(Exception):
+    """The job could not be finished, through no fault of the model's."""
+
+    cost = Decimal(0)
+
+
+@dataclass(frozen=True)
+class Grade:
+    failed: tuple[str, ...]  # the checks that do not hold
+    cost: Decimal
+    seconds: float
+
+
+def run_job(job, redis_server, servers, sections, *, after, prepare=lambda world, case: None, pauses=_PAUSES):
+    """`sections` are settings. `prepare` runs once the scene is set, and `after` once it has been graded."""
+    with own_world(redis_server) as world, Scene(world, servers) as scene:
+        search = {"provider": "searxng", "url": f"{world.sandbox.url}/searxng"}
+        world.configure(search=search, verify={"private_hosts": [f"127.0.0.1:{world.sandbox.port}"]}, **sections)
+        world.boot()
+        case = job.set_up(scene)
+        prepare(world, case)
+        began = time.monotonic()
+        try:
+            scene.begin()
+            _play(scene, iter(pauses))
+        except Stopped as stop:
+            stop.cost = _spent(world)
+            raise
+        seconds = time.monotonic() - began
+        grade = Grade(tuple(name for name, holds in case.checks.items() if not holds()), _spent(world), seconds)
+        after(world)
+        return grade
+
+
+def _play(scene, pauses):
+    world, services = scene.world, scene.world.services
+    for _ in range(_MOST_TICKS):
+        world.tick()
+        owed = services.ledger.owed()
+        if any(run.waits_for(BUDGET_CAP) for run in owed):
+            raise Stopped("the spending cap is reached")
+        if owed and (trouble := services.vitals.trouble("model")):
+            if trouble.refused_by or (pause := next(pauses, None)) is None:
+                raise Stopped(f"the model does not answer ({trouble.cause.words('en')})")
+            time.sleep(pause)
+            world.skip(minutes=2)  # past Morrow's own pause
+            continue
+        granted = [
+            services.approvals.decide(each.key, "approved") for each in services.approvals.held() if scene.approves
+        ]
+        if not (granted or services.outgoing.open() or any(_is_working(run) for run in owed)):
+            return
+
+
+def _is_working(run):
+    """A run that waits for the owner's answer has done all that it will."""
+    return run.not_before is None or run.waits_for("runs.attempt_failed", "runs.outage")
+
+
+def _spent(world):
+    return world.services.spend.of_month(world.services.today())
