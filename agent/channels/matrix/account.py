@@ -47,6 +47,8 @@ class MatrixAccount:
         return str(self._client.call("GET", "account/whoami").get("user_id", ""))
 
     def poll(self, cursor: str, wait: int) -> Batch:
+        if self._client.user_id == self.owner:  # it would take its own messages for orders
+            raise Outage(self.label, "Morrow is signed in as the owner", fix=reason("messengers.fix_own_account"))
         account, _, since = cursor.partition(" ")
         since = since if account == self._client.user_id else ""  # another account's would mean nothing
         query = {"filter": self._filter(), "set_presence": "offline"} | ({"since": since} if since else {})

@@ -15,7 +15,7 @@ from agent.text.strings import encodable
 
 FIRST_THREAD = "main"
 LONGEST_TEXT = 30_000
-MOST_FILES = 20
+MOST_FILES, MOST_BYTES = 20, 60 * 2**20  # that are joined into one message
 _MOST_POLLS = 20  # at one time; the next tick goes on
 _QUIET_SECONDS = 0.25  # the pieces of one message come closer together than this
 _MOST_WAITS = 12
@@ -116,6 +116,7 @@ class Receiver:
             or any(each.kind != "message" or each.voice or each.unreadable for each in (last, update))
             or len(_whole_text(together)) > LONGEST_TEXT
             or sum(len(each.files) for each in together) > MOST_FILES
+            or sum(file.size for each in together for file in each.files) > MOST_BYTES
         ):
             return False
         if update.album and update.album == last.album:

@@ -133,6 +133,8 @@ class TelegramBot:
         answer = json_of(response)
         if response.status_code == 200 and answer.get("ok") and "result" in answer:
             return answer["result"]
+        if response.status_code == 404 and method not in ("getMe", "getUpdates"):  # a server that lacks the method
+            raise Rejected(f"{method} is not served")
         raise self._error(response, answer)
 
     def _error(self, response: requests.Response, answer: Json) -> Exception:
