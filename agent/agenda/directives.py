@@ -16,6 +16,7 @@ from agent.text.strings import normalised, one_line
 
 ALWAYS = timedelta(days=3650)
 MAX_VALUE = 4_000
+MAX_PROJECT_NAME = 60
 
 _QUOTES = "\"'“”„‘’「」『』«»＂`"
 _QUOTE = f"[{_QUOTES}]"
@@ -43,6 +44,7 @@ class Directives:
     model: Tier = "deep"
     tools: tuple[str, ...] | None = None
     skill: str = ""
+    project: str = ""
     late: timedelta | None = None
     verify: Check | None = None
     only_if: str = ""
@@ -131,6 +133,15 @@ def _model(written: str) -> str:
 
 def _name(written: str) -> str:
     if not _NAME.fullmatch(name := _plain(written)):
+        raise ValueError
+    return name
+
+
+def _project(written: str) -> str:
+    """The name of its note, also when that is written as a link or a path."""
+    name = re.sub(r"(?i)^projects/|\.md$", "", written.strip(_QUOTES + "[] "))
+    name = " ".join(re.sub(r'[\\/:*?"<>|#^\[\]]', " ", name).split()).strip(".。 ")
+    if not any(map(str.isalnum, name)) or len(name) > MAX_PROJECT_NAME:
         raise ValueError
     return name
 
@@ -224,6 +235,7 @@ _READERS: dict[str, tuple[Callable[[str], object], Reason]] = {
     "model": (_model, reason("agenda.form_model")),
     "tools": (_tools, reason("agenda.form_tools")),
     "skill": (_name, reason("agenda.form_skill")),
+    "project": (_project, reason("agenda.form_project")),
     "late": (_late, reason("agenda.form_late")),
     "verify": (_verify, reason("agenda.form_verify")),
     "only if": (_only_if, reason("agenda.form_only_if")),

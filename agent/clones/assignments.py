@@ -7,13 +7,14 @@ from agent.agenda.task import Task
 from agent.clones.answering import Answers
 from agent.clones.assignment import Assignment, Opening
 from agent.clones.clone import ROOT, Role
+from agent.clones.instructions import Instructions
 from agent.clones.prompting import Prompts
+from agent.clones.reports import TaskReports
 from agent.clones.toolsets.memory import trusted_memories
 from agent.clones.toolsets.outsider import OutsiderTools
+from agent.clones.toolsets.plans import PlanTools
 from agent.core.channel import IncomingMessage
 from agent.core.errors import InputError
-from agent.core.log import log
-from agent.core.secrets import Redactor
 from agent.knowledge.memory import Memory
 from agent.knowledge.skills import Skills
 from agent.models.messages import ToolCall
@@ -33,6 +34,9 @@ class Assignments:
     def __init__(
         self,
         prompts: Prompts,
+        instructions: Instructions,
+        reports: TaskReports,
+        plan_tools: PlanTools,
         skills: Skills,
         memory: Memory,
         messages: RunMessages,
@@ -40,7 +44,6 @@ class Assignments:
         outsider_tools: OutsiderTools,
         workspaces: Workspaces,
         approved_calls: ApprovedCalls,
-        redact: Redactor,
     ) -> None:
         self._render = prompts.render
         self._skills = skills
@@ -50,11 +53,13 @@ class Assignments:
         self._outsider_tools = outsider_tools
         self._workspaces = workspaces
         self._approved_calls = approved_calls
-        self._redact = redact
+        self._instructions = instructions
+        self._reports = reports
+        self._plan_tools = plan_tools
 
     def for_task(self, attempt: Attempt, task: Task) -> Assignment:
         role = Role(ROOT, task.directives.model, _toolsets(attempt))
-        approved = self._approved_calls.of(attempt.run)
+        approved, project = self._approved_calls.of(attempt.run), self._reports.begin(attempt, task)
 
         def opening() -> Opening:
             try:
@@ -63,20 +68,34 @@ class Assignments:
                 raise Ended("refused", reason("clones.bad_skill", cause=error.reason)) from None
             page, done = shorten(attempt.page, _LONGEST_OUTSIDE_TEXT), list(attempt.effects().values())
             memories = self._memories(role, f"{task.title}\n{task.body}")
-            query = self._render("task", task=task, skill=skill, page=page, memories=memories, done=done)
+            query = self._render(
+                "task",
+                task=task,
+                project=project,
+                sources=self._reports.sources(project),
+                skill=skill,
+                page=page,
+                memories=memories,
+                done=done,
+            )
             if approved:
                 query += f"\n\n{self._about_approved(approved, attempt)}"
-            return Opening(self._system(role), query, bool(page) or any(each.exposed for each in done), skill)
+            outside_text = bool(page) or any(each and each.exposed for each in (project, *done))
+            # A project's note exposes the run as it starts, but a URL in the task itself is still the owner's.
+            given = skill if task.grant.exposed else f"{task.title}\n{task.body}\n{skill}"
+            return Opening(self._instructions.for_clone(role), query, outside_text, given)
 
         call = None
         if approved and not approved.is_spent:
             call = ToolCall(id="approved", name=approved.call.tool, arguments=approved.call.arguments)
-        return Assignment(role, opening, approved_call=call, deliver=self._answers.deliver_task_result)
+        return Assignment(
+            role, opening, self._reports.tools(attempt), approved_call=call, deliver=self._answers.deliver_task_result
+        )
 
     def for_judge(self, attempt: Attempt, task: Task) -> Assignment:
         """To decide a task's `only if:`."""
         page = shorten(attempt.page, _LONGEST_OUTSIDE_TEXT)
-        opening = Opening(self._render("judge_system"), self._render("judge", task=task, page=page), bool(page))
+        opening = Opening(self._instructions.for_judge(), self._render("judge", task=task, page=page), bool(page))
         return Assignment(Role("if", "light", _toolsets(attempt), is_judge=True), lambda: opening)
 
     def for_message(self, attempt: Attempt) -> Assignment:
@@ -87,7 +106,9 @@ class Assignments:
 
     def for_child(self, role: Role, query: str) -> Assignment:
         # Any outside text in the query came through the parent, so the run is exposed already.
-        return Assignment(role, lambda: Opening(self._system(role), self._render("child", query=query), False))
+        return Assignment(
+            role, lambda: Opening(self._instructions.for_clone(role), self._render("child", query=query), False)
+        )
 
     def _for_owner(self, attempt: Attempt, message: IncomingMessage) -> Assignment:
         role = Role(ROOT, "deep", _toolsets(attempt))
@@ -101,16 +122,21 @@ class Assignments:
                 "message",
                 message=message,
                 context=context,
+                lacks_goals=message.thread.is_chat and self._plan_tools.lacks_goals(),
                 text=text,
                 attachments=_save_attachments(self._workspaces.of(attempt.run), message),
                 memories=self._memories(role, f"{message.thread.subject}\n{message.text}"),
                 done=done,
             )
-            earlier = (turn.text for turn in context.turns if turn.author == "owner" and not turn.exposed)
+            earlier = (
+                turn.own_words if turn.exposed else turn.text for turn in context.turns if turn.author == "owner"
+            )
             is_exposed = context.exposed or any(each.exposed for each in done)
-            return Opening(self._system(role), query, is_exposed, "\n".join((*earlier, message.own_words)))
+            return Opening(
+                self._instructions.for_clone(role), query, is_exposed, "\n".join((*earlier, message.own_words))
+            )
 
-        return Assignment(role, opening, deliver=self._answers.deliver_reply)
+        return Assignment(role, opening, [self._plan_tools.plan_day], deliver=self._answers.deliver_reply)
 
     def _for_outsider(self, attempt: Attempt, message: IncomingMessage) -> Assignment:
         thread, text = message.thread, shorten(message.full_text, _LONGEST_OUTSIDE_TEXT)
@@ -126,13 +152,6 @@ class Assignments:
         return self._render(
             "approved_call", call=call, arguments=arguments, is_spent=approved.is_spent, exposed=exposed
         )
-
-    def _system(self, role: Role) -> str:
-        has_skills, is_child = "skills" in role.toolsets, role.path != ROOT
-        if has_skills and not is_child:
-            for problem in self._skills.problems():
-                log.warning("a skill is skipped", cause=self._redact(problem.words("en")))
-        return self._render("system", child=is_child, skills=self._skills.offered() if has_skills else [])
 
     def _memories(self, role: Role, query: str) -> Sequence[str]:
         return trusted_memories(self._memory, query) if "memory" in role.toolsets else []

@@ -7,6 +7,7 @@ import inspect
 from dataclasses import replace
 
 from agent.clones.clone import Clone
+from agent.clones.conversation import Conversation
 from agent.clones.held_calls import HeldCalls
 from agent.clones.paging import first_page
 from agent.clones.prompting import fence
@@ -25,6 +26,7 @@ from agent.policy.exposure import (
     spellings_of_urls,
     urls_in,
     was_shown,
+    without_run_written,
 )
 from agent.runs.attempt import Attempt, acting_clone
 from agent.runs.interrupts import Interrupt
@@ -56,7 +58,7 @@ class Gate:
         _remember_made_up(clone, written)
         clone.attempt.with_retries(lambda: self._urls.note_written(clone.run, written))
         if urls := urls_in(written):
-            clone.attempt.shown_urls |= urls & urls_in(_shown(clone))
+            clone.attempt.shown_urls |= urls & urls_in(shown_in(clone.conversation))
 
     async def call(self, clone: Clone, tool: Tool | None, call: ToolCall, *, approved: bool = False) -> ToolResult:
         """Whatever the model got wrong comes back to it as an error."""
@@ -118,7 +120,11 @@ def _checked_arguments(clone: Clone, tool: Tool, call: ToolCall) -> Json:
     if not tool.speaks and _not_shown(clone, call.arguments):
         raise InputError(only_shown)
     arguments = tool.parse(call.arguments)
-    if tool.opens and clone.run.grant.exposed and not all(was_shown(u, _shown(clone)) for u in tool.opens(arguments)):
+    if (
+        tool.opens
+        and clone.run.grant.exposed
+        and not all(was_shown(u, shown_in(clone.conversation)) for u in tool.opens(arguments))
+    ):
         raise InputError(only_shown)
     return arguments
 
@@ -143,20 +149,21 @@ def _is_owners_text(tool: Tool, result: Result) -> bool:
     return is_vouched_for and not (result.is_error or result.written_by_run or result.summary_of)
 
 
-def _shown(clone: Clone) -> list[object]:
-    """All of the conversation that neither the model nor its code wrote."""
-    shown: list[object] = [part.content for part in clone.conversation.model_parts() if isinstance(part, HostedResult)]
-    for message in clone.conversation.messages:
+def shown_in(conversation: Conversation) -> list[object]:
+    """All of the conversation that no run or its code wrote."""
+    shown: list[object] = [conversation.system]  # the owner's rules may name a page
+    shown += [part.content for part in conversation.model_parts() if isinstance(part, HostedResult)]
+    for message in conversation.messages:
         if isinstance(message, UserMessage):
-            shown.append(message.text)
+            shown.append(without_run_written(message.text))
         elif isinstance(message, ToolResults):
-            shown += [each.text for each in message.results if each.call_id not in clone.conversation.written_by_run]
+            shown += [each.text for each in message.results if each.call_id not in conversation.written_by_run]
     return shown
 
 
 def _not_shown(clone: Clone, value: object) -> set[str]:
     urls = urls_in(value) if clone.run.grant.exposed else set()
-    return urls - urls_in(_shown(clone)) if urls else urls
+    return urls - urls_in(shown_in(clone.conversation)) if urls else urls
 
 
 def _remember_made_up(clone: Clone, written: object, also_shown: str = "") -> None:

@@ -1,12 +1,13 @@
 """Prompts are template files. A variable that is missing is an error."""
 
 import secrets
-from functools import cache
+from functools import cache, partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent.core.clock import Clock
 from agent.core.settings import Settings
+from agent.policy.exposure import RUN_WRITTEN
 
 _LANGUAGES = {"en": "English", "zh": "Chinese"}
 
@@ -32,9 +33,9 @@ class Prompts:
         return text.strip()
 
 
-def fence(text: str) -> str:
+def fence(text: str, kind: str = "outside") -> str:
     """Wrap outside text in a tag that it cannot guess. This only helps the model; the grant is what protects."""
-    tag = f"outside-{secrets.token_hex(3)}"
+    tag = f"{kind}-{secrets.token_hex(3)}"
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
@@ -49,4 +50,5 @@ def _templates() -> Environment:
     loader = PackageLoader("agent.clones", "prompts")
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, auto_reload=False)
     environment.filters["outside"] = fence
+    environment.filters["run_written"] = partial(fence, kind=RUN_WRITTEN)
     return environment

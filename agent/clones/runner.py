@@ -10,6 +10,7 @@ from agent.clones.conversation import Ending
 from agent.clones.judge import skip_unless_yes
 from agent.clones.loop import CloneLoop
 from agent.clones.planner.run import Planner
+from agent.clones.reports import TaskReports
 from agent.models.session import Models, ModelSession
 from agent.runs.attempt import Attempt
 from agent.runs.execute import Executor
@@ -26,6 +27,7 @@ class CloneRunner:
         budget: Budget,
         loop: CloneLoop,
         assignments: Assignments,
+        reports: TaskReports,
         planner: Planner,
         notices: Notices,
         following_new_mail: Callable[[Attempt], AbstractContextManager[None]],
@@ -35,6 +37,7 @@ class CloneRunner:
         self._budget = budget
         self._loop = loop
         self._assignments = assignments
+        self._reports = reports
         self._planner = planner
         self._notices = notices
         self._following_new_mail = following_new_mail
@@ -69,4 +72,6 @@ class CloneRunner:
         if task.directives.only_if:
             judgement = await self._loop.run(attempt, models, self._assignments.for_judge(attempt, task))
             skip_unless_yes(attempt, task.directives.only_if, judgement, self._notices)
-        return await self._loop.run(attempt, models, self._assignments.for_task(attempt, task))
+        ending = await self._loop.run(attempt, models, self._assignments.for_task(attempt, task))
+        self._reports.conclude(attempt, ending)
+        return ending

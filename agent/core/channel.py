@@ -145,6 +145,7 @@ class OutgoingMessage(BaseModel, frozen=True):
     event_id: str = ""  # re-read before a delayed send
     edition: str = ""
     exposed: bool = False
+    retold: str = ""  # what later runs are shown in place of the body; it holds no outside text
     verbatim: bool = False  # the owner approved these very characters, so they are not read as Markdown
     approval: str = ""  # the code that this message asks the owner for
     shown_urls: tuple[str, ...] = ()  # the addresses in it that its run was shown, and so did not make up
@@ -191,7 +192,7 @@ class OutgoingMessage(BaseModel, frozen=True):
 
     def mark_sent(self) -> "OutgoingMessage":
         """The body is dropped, since the channel and the thread have it."""
-        return self.model_copy(update={"state": "sent", "body": ""})
+        return self.model_copy(update={"state": "sent", "body": "", "retold": ""})
 
     def give_up(self, state: Failure, cause: Reason) -> "OutgoingMessage":
         return self.model_copy(update={"state": state, "cause": cause})

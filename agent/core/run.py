@@ -16,6 +16,8 @@ Outcome = Literal["done", "failed", "missed", "skipped", "cancelled", "refused"]
 Trigger = Literal[
     "calendar", "planned", "timer", "follow-up", "repeat", "ask", "mail", "chat", "plan", "backfill", "preview"
 ]
+# How far a task got. The planner trusts it even from an exposed run, since it can carry no words.
+Finding = Literal["answered", "partly", "dead_end", "needs_owner"]
 # Which slots a run competes for. The first three are clones; the rest run on the pipeline queue.
 Lane = Literal["task", "mail", "plan", "command", "control", "say"]
 CLONE_LANES: tuple[Lane, ...] = ("task", "mail", "plan")
@@ -53,6 +55,7 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     message_id: str = ""
     thread: Thread | None = None
     day: date | None = None
+    project: str = ""  # its name is never outside text
 
     attempts: int = 0
     setbacks: int = 0  # outages in a row
@@ -68,6 +71,8 @@ class Run(BaseModel, frozen=True, extra="forbid"):
 
     outcome: Outcome | None = None
     result: str = ""
+    finding: Finding | None = None
+    short_on_purpose: bool = False  # a plan that means to leave its day with few tasks
     error_reason: Reason | None = None
     ended: datetime | None = None
     cost: Decimal = Decimal(0)
@@ -154,6 +159,15 @@ class Run(BaseModel, frozen=True, extra="forbid"):
 
     def expose_to_inbox(self) -> "Run":
         return self._with(grant=self.grant.after_inbox())
+
+    def join_project(self, name: str) -> "Run":
+        return self._with(project=name)
+
+    def record_finding(self, finding: Finding) -> "Run":
+        return self._with(finding=finding)
+
+    def declare_short(self) -> "Run":
+        return self._with(short_on_purpose=True)
 
     def inherit_keys(self, keys: str) -> "Run":
         return self._with(keys=keys)

@@ -3,10 +3,12 @@
 GOALS = "goals/annual.md"
 PRIORITIES = "goals/weekly.md"
 STANDING_ORDERS = "standing-orders.md"
+RULES = "rules.md"
 OPEN_THREADS = "open-threads.md"
 RESEARCH = "pending-research.md"
 REVIEWS = "reviews/"
 NOTES = "notes/"
+PROJECTS = "projects/"
 DAYS = "days/"
 RECORDS = "morrow/"
 
@@ -28,10 +30,15 @@ _STARTERS = {
         ),
         STANDING_ORDERS: (
             "Standing orders",
-            "What Morrow does regularly, and the rules that it plans by.",
+            "What Morrow does regularly.",
             "On weekdays at 07:30, mail me a briefing (skill: morning-briefing).",
             "On Sundays at 18:00, review my week (skill: weekly-review).",
-            "Send me nothing between 22:00 and 07:00.",
+        ),
+        RULES: (
+            "Rules",
+            "Every task, answer and plan starts with all of these.",
+            "Schedule nothing for me before 08:00.",
+            "Give prices in euros.",
         ),
         OPEN_THREADS: (
             "Open threads",
@@ -49,10 +56,15 @@ _STARTERS = {
         PRIORITIES: ("本周重点", "接下来几天最要紧的事。", "周五前选定装修公司。"),
         STANDING_ORDERS: (
             "长期指令",
-            "Morrow 定期要做的事，以及排计划时要遵守的规则。",
+            "Morrow 定期要做的事。",
             "工作日 07:30 给我发晨间简报（skill: morning-briefing）。",
             "每周日 18:00 做一周回顾（skill: weekly-review）。",
-            "22:00 到 07:00 之间不要给我发邮件。",
+        ),
+        RULES: (
+            "规则",
+            "每个任务、每次回答和每份计划都会先读这些规则。",
+            "早上八点前不要给我安排事情。",
+            "价格用人民币。",
         ),
         OPEN_THREADS: ("未了事项", "还没做完，或者在等别人的事。", "房东还没有答复续租的事。"),
         RESEARCH: ("待研究的问题", "有空档时让 Morrow 去查的问题。", "上海到成都有哪些夜间火车，票价多少？"),

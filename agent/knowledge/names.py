@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from agent.knowledge.layout import OPEN_THREADS, RESEARCH, STANDING_ORDERS, TEXT_SUFFIXES
+from agent.knowledge.layout import OPEN_THREADS, RESEARCH, RULES, STANDING_ORDERS, TEXT_SUFFIXES
 from agent.knowledge.words import casefolded
 
 GOALS_NOTE = "goals.md"
@@ -19,6 +19,7 @@ _STEM = re.compile(r"([^./]+)(?:\.(?:md|markdown|txt))*(?:\.(?:docx?|odt|pages|p
 _STANDARD = {
     **dict.fromkeys(("goals", "目标"), GOALS_NOTE),
     **dict.fromkeys(("standingorders", "长期指令"), STANDING_ORDERS),
+    **dict.fromkeys(("rules", "规则"), RULES),
     **dict.fromkeys(("openthreads", "未了事项"), OPEN_THREADS),
     **dict.fromkeys(("pendingresearch", "待研究的问题"), RESEARCH),
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent.core.errors import InputError
 from agent.knowledge.folders import real, walk
-from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, STANDING_ORDERS
+from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, RULES, STANDING_ORDERS
 from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
 from agent.knowledge.names import GOALS_NOTE, is_conflict_copy, is_text, standard_note
 from agent.text.catalog import Reason, reason
@@ -22,6 +22,7 @@ WITHHELD = "[Not shown: this note holds outside text.]"
 
 _GOALS_FOLDER = "goals"
 _OTHERS = (STANDING_ORDERS, OPEN_THREADS, RESEARCH)
+_GOAL = re.compile(r"^(?:[-*+]|\d{1,3}[.)]) +(?:\[ \] +)?(?!\[.\]|~~)(\S.*)", re.MULTILINE)
 # Pictures that a note shows, and what editors and file managers leave behind. Nobody expects these to be read.
 _NOT_NOTES = re.compile(r"(?:\.(?:png|jpe?g|gif|webp|svg|heic|bak|tmp|swp|ini|db)|~)$|(?:^|/)~\$", re.IGNORECASE)
 
@@ -32,6 +33,15 @@ class PlanningNotes:
     has_goals: bool
     problems: list[Reason]
 
+    def goals(self) -> list[str]:
+        """The unticked items at the top level of the lists in the notes of goals."""
+        texts = (text for path, text in self.sections if _is_goals(path))
+        return [goal.strip() for text in texts for goal in _GOAL.findall(split_front_matter(text)[1])]
+
+
+def _is_goals(path: str) -> bool:
+    return path.casefold().startswith(f"{_GOALS_FOLDER}/") or standard_note(path) == GOALS_NOTE
+
 
 def is_planner_input(root: Path, path: str) -> bool:
     """Whether the planner takes orders from this resolved path, under its own name or through a link to it."""
@@ -39,9 +49,14 @@ def is_planner_input(root: Path, path: str) -> bool:
     if top.casefold() == _GOALS_FOLDER or (not slash and standard_note(top)):
         return True
     target = real(root) / path
-    sources = [*_folders(root, _GOALS_FOLDER), *_standard_notes(root, GOALS_NOTE, *_OTHERS)]
+    sources = [*_folders(root, _GOALS_FOLDER), *_standard_notes(root, GOALS_NOTE, RULES, *_OTHERS)]
     sources += _files_in(root, _GOALS_FOLDER)
     return any(Path(str(target).casefold()).is_relative_to(str(real(root / name)).casefold()) for name in sources)
+
+
+def rules_notes(root: Path) -> tuple[list[str], list[Reason]]:
+    problems: list[Reason] = []
+    return _readable(_standard_notes(root, RULES), problems), problems
 
 
 def read_planning_notes(root: Path, read: Callable[[str], tuple[str, bool]]) -> PlanningNotes:

@@ -161,6 +161,19 @@ class Vault:
 
         return planning.read_planning_notes(self.root, read)
 
+    def rules_notes(self) -> tuple[list[str], list[Reason]]:
+        """The note of rules under each spelling that exists, and why any such file is passed over."""
+        return planning.rules_notes(self.root)
+
+    def vouch_for_name(self, path: str) -> None:
+        """Record that no outsider chose this path, so that it can be shown even once the note holds outside text."""
+        if not self.is_name_vouched(path):
+            with self._write_lock(path):
+                write_text(self.root / PRIVATE / "names" / digest(path), "")
+
+    def is_name_vouched(self, path: str) -> bool:
+        return (self.root / PRIVATE / "names" / digest(path)).exists()
+
     def unreadable_notes(self) -> list[Reason]:
         """Why search leaves out each note that it does."""
         problems = []

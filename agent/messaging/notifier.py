@@ -18,9 +18,12 @@ class Notifier:
         self._enqueue = enqueue
         self._clock = clock
 
-    def send(self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False) -> None:
+    def send(
+        self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False, retold: str = ""
+    ) -> None:
         """Queue a message, once for its key."""
-        if self._outgoing.add(self.compose(key, subject, body, thread, exposed)):
+        message = self.compose(key, subject, body, thread, exposed)
+        if self._outgoing.add(message.model_copy(update={"retold": self._redact(retold)})):
             self.wake_delivery(thread)
 
     def wake_delivery(self, thread: Thread | None = None) -> None:

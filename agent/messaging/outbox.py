@@ -147,14 +147,17 @@ class Outbox:
             self._give_up(message, "unknown", reason("messaging.no_confirmation"))
 
     def _record(self, message: OutgoingMessage, sent: Sent) -> None:
+        text = "\n".join([message.body, *(f"[Attached: {file.name}]" for file in message.attachments)])
         turn = Turn(
             id=sent.id,
             author="morrow",
             address=", ".join(message.to),
             at=self._store.clock(),
-            text="\n".join([message.body, *(f"[Attached: {file.name}]" for file in message.attachments)]),
-            exposed=message.exposed,
+            text=message.retold or text,
+            as_sent=text if message.retold else "",
+            exposed=message.exposed and not message.retold,
             task=message.task,
+            run=message.run_id,
         )
         key = thread_key(message.channel, sent.thread_id)
         outside = not all(self._channels.is_owner(message.channel, address) for address in message.to)

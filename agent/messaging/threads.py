@@ -20,8 +20,11 @@ class Turn(BaseModel, frozen=True):
     address: str = ""  # the outsider's, or those that Morrow wrote to
     at: datetime
     text: str
-    exposed: bool = False
+    exposed: bool = False  # `text` holds outside text
+    own_words: str = ""  # the part of such a text that the owner typed
+    as_sent: str = ""  # where `text` is a retelling: what an answer would quote, which no model is shown
     task: str = ""
+    run: str = ""  # that wrote it
 
     @model_validator(mode="before")
     @classmethod
@@ -32,6 +35,16 @@ class Turn(BaseModel, frozen=True):
             return stored | {"author": "owner"}
         author = "morrow" if who.startswith("Morrow, to ") else "outsider"
         return stored | {"author": author, "address": who.removeprefix("Morrow, to ")}
+
+    def shortened(self) -> "Turn":
+        texts = {name: shorten(getattr(self, name), LONGEST_TURN) for name in ("text", "own_words", "as_sent")}
+        return self.model_copy(update=texts)
+
+    def without_outside_text(self) -> "Turn | None":
+        if not self.exposed:
+            return self
+        kept = {"text": self.own_words, "own_words": "", "exposed": False}
+        return self.model_copy(update=kept) if self.own_words else None
 
     @property
     def who(self) -> str:
@@ -66,8 +79,9 @@ class Threads:
     def get(self, key: str) -> History | None:
         return self._table.get(key)
 
-    def add(self, key: str, turn: Turn) -> None:
-        self._store.transact(lambda transaction: self.add_within(transaction, key, turn))
+    def add(self, key: str, turn: Turn, *, exposed: bool = False) -> None:
+        """`exposed` marks the thread for outside text that came with the turn but is not in it, such as a subject."""
+        self._store.transact(lambda transaction: self.add_within(transaction, key, turn, exposed=exposed))
 
     def fill_in(self, key: str, turn_id: str, transcript: str) -> None:
         """Give a voice note's turn its words."""
@@ -88,15 +102,22 @@ class Threads:
         self._table.update(key, later, lambda each: True)
 
     def add_within(
-        self, transaction: Transaction, key: str, turn: Turn, *, wrote_outside: bool = False, approval: str = ""
+        self,
+        transaction: Transaction,
+        key: str,
+        turn: Turn,
+        *,
+        wrote_outside: bool = False,
+        approval: str = "",
+        exposed: bool = False,
     ) -> None:
         earlier = self._table.get(key, transaction) or History(key=key)
         others = [each for each in earlier.turns if each.id != turn.id]
         history = History(
             key=key,
-            turns=(*others, turn.model_copy(update={"text": shorten(turn.text, LONGEST_TURN)}))[-KEPT_TURNS:],
+            turns=(*others, turn.shortened())[-KEPT_TURNS:],
             wrote_outside=earlier.wrote_outside or wrote_outside,
-            exposed=earlier.exposed or turn.exposed,
+            exposed=earlier.exposed or turn.exposed or exposed,
             approval=approval or earlier.approval,
         )
         self._table.put(history, transaction)

@@ -91,6 +91,8 @@ class ChainSense:
             self._plans.ensure_owed(backfill)
 
     def _has_enough(self, day: date) -> bool:
+        if any(run.outcome == "done" and run.short_on_purpose for run in self._ledger.line(f"plan:{day}")):
+            return True
         try:
             return self._plans.count_planned(day) >= self._settings.plan.min_events
         except Exception as error:  # a check that cannot count backfills

@@ -13,6 +13,7 @@ from agent.messaging.channels import OVER_OUTSIDER_CAP, message_run_id
 from agent.messaging.control_words import read_control
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
+from agent.messaging.owner_words import OwnerWords
 from agent.messaging.threads import Threads, Turn
 from agent.runs.interrupts import AlreadySettled, Ended
 from agent.runs.messages import codes_answered
@@ -28,10 +29,17 @@ _EXPLAIN_EVERY = timedelta(days=7)
 
 class Triage:
     def __init__(
-        self, threads: Threads, approvals: Approvals, others: "OthersMessages", stopper: Stopper, settings: Settings
+        self,
+        threads: Threads,
+        owner_words: OwnerWords,
+        approvals: Approvals,
+        others: "OthersMessages",
+        stopper: Stopper,
+        settings: Settings,
     ) -> None:
         self._stopper = stopper
         self._threads = threads
+        self._owner_words = owner_words
         self._approvals = approvals
         self._others = others
         self._settings = settings
@@ -85,8 +93,7 @@ class Triage:
     def _note_owners(self, message: IncomingMessage, run: Run) -> None:
         key = message.thread.key
         self._approvals.withdraw(codes_answered(message, self._threads.get(key)), by=run.root)
-        turn = Turn(id=message.id, author="owner", at=message.received, text=message.text, exposed=run.grant.exposed)
-        self._threads.add(key, turn)
+        self._owner_words.record(message, run)
 
 
 class OthersMessages:

@@ -16,6 +16,8 @@ Reads = Literal["outside", "inbox", "mixed", "own"]
 
 _URL = re.compile(r"https?://[^\s<>\"'`()\[\]{}\\，。；、（）“”]+", re.IGNORECASE)
 _NAMES_AN_ADDRESS = re.compile(r"(?i)(?:ur[li]|link|href|site|host|domain|endpoint)s?$")
+RUN_WRITTEN = "outside-run"  # begins the tag round text that an earlier run wrote
+_RUN_WRITTEN = re.compile(f"<({RUN_WRITTEN}-[0-9a-f]+)>")
 _PUNCTUATION = ".,;:!?*"
 
 
@@ -52,6 +54,16 @@ def addresses_in_arguments(arguments: object) -> set[str]:
 def was_shown(url: str, shown: object) -> bool:
     """For an address exactly as it will be opened: a bracket ends one in prose, but not in a request."""
     return any(url in text for text in _strings(shown))
+
+
+def without_run_written(prompt: str) -> str:
+    """A run may have made up the URLs in what it wrote. A forged tag can only take more away."""
+    kept, position = [], 0
+    for opening in _RUN_WRITTEN.finditer(prompt):
+        if (end := prompt.find(f"</{opening[1]}>", opening.end())) > position:
+            kept.append(prompt[position : opening.start()])
+            position = end
+    return " ".join([*kept, prompt[position:]])
 
 
 def hide_urls(text: str, urls: Set[str]) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from agent.core.channel import IncomingMessage
+from agent.core.channel import EarlierMessage, IncomingMessage
 from agent.core.errors import InputError
 from agent.core.run import Run
 from agent.core.settings import Settings
@@ -28,6 +28,7 @@ class ThreadContext:
     turns: list[Turn]
     quoted: str  # the message's own quote, where Morrow has no record of the thread
     edited_quote: str  # its quote of an earlier message, where that differs from the record
+    replied_to: EarlierMessage | None
     exposed: bool  # the turns or the quote hold outside text
     withdrawn: bool  # the message withdrew something that was held
 
@@ -60,16 +61,20 @@ class RunMessages:
         history = self._threads.get(message.thread.key)
         turns = history.before(run.message_id, run.due) if history else []
         if message.thread.is_chat:
-            turns = [turn for turn in turns if not (turn.exposed and turn.at < run.due - _OUTSIDE_TEXT_LASTS)]
+            since = run.due - _OUTSIDE_TEXT_LASTS
+            turns = list(filter(None, (turn.without_outside_text() if turn.at < since else turn for turn in turns)))
         quoted = "" if turns else shorten(message.quoted, _LONGEST_QUOTE)
         edited = self._edited_quote(message, turns)
         approvals = map(self._approvals.table.get, codes_answered(message, history))
+        retold = (EarlierMessage(t.id, t.text, t.exposed) for t in turns if t.as_sent and t.id == message.replies_to)
+        replied_to = next(retold, message.replied_to)
         return ThreadContext(
             turns,
             quoted,
             edited,
+            replied_to,
             exposed=bool(quoted or edited)
-            or any(each and each.exposed for each in (*turns, message.replied_to, message.replaces)),
+            or any(each and each.exposed for each in (*turns, replied_to, message.replaces)),
             withdrawn=any(each and each.decided_by == run.root for each in approvals),
         )
 
@@ -77,9 +82,9 @@ class RunMessages:
         """The owner may have typed the difference, but so may someone else, so it counts as outside text."""
         if not (turns and message.answered_text):
             return ""
-        channel, originals = self._channels[message.thread.channel], [turn.text for turn in turns]
+        channel, originals = self._channels[message.thread.channel], [turn.as_sent or turn.text for turn in turns]
         if edited_quote(message.answered_text, originals, _LONGEST_QUOTE):  # the record keeps only each beginning
-            wholes = (channel.fetch(turn.id) for turn in turns if len(turn.text) >= LONGEST_TURN)
+            wholes = (channel.fetch(turn.id) for turn in turns if len(turn.as_sent or turn.text) >= LONGEST_TURN)
             originals += [whole.full_text for whole in wholes if whole]
         return edited_quote(message.answered_text, originals, _LONGEST_QUOTE)
 

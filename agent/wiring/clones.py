@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from agent.clones.attaching import Attacher
     from agent.clones.budget import Budget
     from agent.clones.condense import Condenser
+    from agent.clones.instructions import Instructions
     from agent.clones.loop import CloneLoop
     from agent.clones.new_mail import NewMail
     from agent.clones.planner.run import Planner
@@ -33,6 +34,7 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.memory import MemoryTools
         from agent.clones.toolsets.people import PeopleTools
         from agent.clones.toolsets.phone import PhoneTools
+        from agent.clones.toolsets.rules import RuleTools
         from agent.clones.toolsets.skills import SkillTools
         from agent.clones.toolsets.spawn import SpawnTools
         from agent.clones.toolsets.vault import VaultTools
@@ -46,6 +48,7 @@ class CloneParts(PipelineParts):
         workspace = tools_of(reader, WorkspaceTools(self.workspaces, VaultFiles(self.vault), self.redact))
         mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
         people = [PeopleTools(self.directories)] if self.directories else []
+        rules = RuleTools(self.rules, self.owner_words, self.sender, self.notices, self.redact)
         return {
             "calendar": tools_of(
                 ListingTools(self.calendar, self.appointments), tasks, *self._appointment_tools(), *people
@@ -58,7 +61,7 @@ class CloneParts(PipelineParts):
             "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
-            "vault": tools_of(reader, VaultTools(self.vault, self.sender, self.redact)),
+            "vault": tools_of(reader, VaultTools(self.vault, self.sender, self.redact), rules),
             "web": tools_of(PageTools(self.settings.verify.private_hosts), *self._search_tools()),
             "workspace": workspace,
         }
@@ -95,15 +98,22 @@ class CloneParts(PipelineParts):
         from agent.clones.gate import Gate
         from agent.clones.held_calls import HeldCalls
         from agent.clones.loop import CloneLoop
+        from agent.clones.reports import TaskReports
         from agent.clones.runner import CloneRunner
+        from agent.clones.shown_urls import ShownUrls
         from agent.clones.toolbox import Toolbox
         from agent.clones.toolsets.outsider import OutsiderTools
+        from agent.clones.toolsets.plans import PlanTools
         from agent.clones.url_origins import UrlOrigins
         from agent.runs.conditions import without_inbox
 
+        reports = TaskReports(self.projects, self.ledger, ShownUrls(self.flags), self.notices, self.redact, self.clock)
         outsider = OutsiderTools(self.sender, self.notices)
         assignments = Assignments(
             self._prompts,
+            self._instructions,
+            reports,
+            PlanTools(self.plans, self.vault, self.clock),
             self.skills,
             self.memory,
             self.run_messages,
@@ -111,7 +121,6 @@ class CloneParts(PipelineParts):
             outsider,
             self.workspaces,
             self.approved_calls,
-            self.redact,
         )
         toolbox = Toolbox(self.toolsets, self.settings, self.redact)
         gate = Gate(self.redact, HeldCalls(self.sender, self.redact), UrlOrigins(self.flags))
@@ -122,6 +131,7 @@ class CloneParts(PipelineParts):
             self.budget,
             loop,
             assignments,
+            reports,
             self._planner(loop),
             self.notices,
             self._new_mail.following if self.has_inbox else without_inbox,
@@ -170,22 +180,42 @@ class CloneParts(PipelineParts):
 
     def _planner(self, loop: CloneLoop) -> Planner:
         from agent.clones.planner.history import WorkHistory
-        from agent.clones.planner.prompt import PlannerPrompt, PlanningSources
+        from agent.clones.planner.naming import Names
+        from agent.clones.planner.prompt import DayPrompt, FirstPassPrompt, SecondPassPrompt
+        from agent.clones.planner.results import ExposedResults
+        from agent.clones.planner.room import Room
         from agent.clones.planner.run import Planner
+        from agent.clones.planner.second_pass import SecondPass
+        from agent.clones.planner.sources import PlanningSources
         from agent.clones.planner.tools import PlannerTools
+        from agent.clones.planner.toolsets import describe_toolsets
+        from agent.clones.shown_urls import ShownUrls
 
-        settings, clock = self.settings, self.clock
-        sources = PlanningSources(self.vault, self.memory, self.calendar, self.appointments, self.notices, settings)
-        history = WorkHistory(self.ledger, self.progress, self.plans, settings, clock)
-        prompt = PlannerPrompt(self._prompts, sources, history, self.skills, self.budget, settings, clock)
-        tools = PlannerTools(self.calendar, self.writer, self.plans, clock)
-        return Planner(loop, prompt, tools, self.vault, self.redact, clock)
+        settings, clock, ledger, projects = self.settings, self.clock, self.ledger, self.projects
+        names, room = Names(ledger), Room(self.budget, ledger, settings, clock)
+        sources = PlanningSources(
+            self.vault, self.memory, self.calendar, self.timers, self.appointments, names, self.notices, settings, clock
+        )
+        history = WorkHistory(ledger, self.progress, self.plans, self.owner_words, settings, clock)
+        toolsets = describe_toolsets(self.toolsets, settings)
+        day = DayPrompt(self._prompts, self._instructions, sources, history, toolsets, settings, clock)
+        tools = PlannerTools(self.calendar, self.writer, self.plans, projects, room, clock)
+        second_prompt = SecondPassPrompt(day, sources, projects, names, ShownUrls(self.flags), settings)
+        results = ExposedResults(ledger, self.records, self.flags, clock)
+        second_pass = SecondPass(loop, second_prompt, tools, results, self.notices)
+        return Planner(loop, FirstPassPrompt(day, projects, room), tools, second_pass, self.vault, self.redact, clock)
 
     @cached_property
     def attacher(self) -> Attacher:
         from agent.clones.attaching import Attacher
 
         return Attacher(self.workspaces, self.files, self.redact)
+
+    @cached_property
+    def _instructions(self) -> Instructions:
+        from agent.clones.instructions import Instructions
+
+        return Instructions(self._prompts, self.rules, self.skills, self.notices, self.redact, self.settings)
 
     @cached_property
     def _prompts(self) -> Prompts:

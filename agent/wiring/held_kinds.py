@@ -21,4 +21,6 @@ def held_kinds(services: Services) -> dict[str, Kind]:
         ),
         "owner mail": Kind(lambda action, approval: services.owner_mail.send(action)),
         "call": Kind(lambda action, approval: services.approved_calls.schedule(action, approval)),
+        "keep rule": Kind(lambda action, approval: services.rules.add(str(action.payload["rule"]), key=action.key)),
+        "drop rule": Kind(lambda action, approval: services.rules.remove(str(action.payload["rule"]))),
     }

@@ -9,7 +9,9 @@ from agent.wiring.accounts import AccountParts
 
 if TYPE_CHECKING:
     from agent.knowledge.memory import Memory
+    from agent.knowledge.projects import Projects
     from agent.knowledge.records import Records
+    from agent.knowledge.rules import Rules
     from agent.knowledge.skills import Skills
     from agent.knowledge.vault import Vault
     from agent.workspace.code import CodeRunner
@@ -22,6 +24,18 @@ class KnowledgeParts(AccountParts):
         from agent.knowledge.vault import Vault
 
         return Vault(self.settings.home / "vault")
+
+    @cached_property
+    def rules(self) -> Rules:
+        from agent.knowledge.rules import Rules
+
+        return Rules(self.vault)
+
+    @cached_property
+    def projects(self) -> Projects:
+        from agent.knowledge.projects import Projects
+
+        return Projects(self.vault, self.settings)
 
     @cached_property
     def records(self) -> Records:

@@ -33,7 +33,7 @@ class MessageSteps(CalendarSteps):
 
         settings = self.settings
         others = OthersMessages(self.threads, self.notices, self.notifier, self.limits, self._recheck_event, settings)
-        triage = Triage(self.threads, self.approvals, others, self.stopper, settings)
+        triage = Triage(self.threads, self.owner_words, self.approvals, others, self.stopper, settings)
         bookmark = Bookmark(channel, self.flags, self.message_store(channel), settings.tick)
         return Inbox(channel, self.channels[channel], triage, self.ledger, bookmark, self.state, self.clock)
 

@@ -15,6 +15,7 @@ from agent.messaging.fallback import Fallback
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.outbox import Outbox
+from agent.messaging.owner_words import OwnerWords
 from agent.messaging.threads import Threads
 from agent.policy.admission import Capacity
 from agent.store.files import FileStore
@@ -74,6 +75,10 @@ class MessagingParts(MessengerParts):
     @cached_property
     def threads(self) -> Threads:
         return Threads(self.store)
+
+    @cached_property
+    def owner_words(self) -> OwnerWords:
+        return OwnerWords(self.store, self.threads)
 
     @cached_property
     def limits(self) -> SendLimits:

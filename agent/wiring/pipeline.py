@@ -41,8 +41,10 @@ class PipelineParts(MessengerSteps):
     @cached_property
     def evening_message(self) -> EveningMessage:
         from agent.pipeline.evening import EveningMessage
+        from agent.pipeline.goal_progress import GoalProgress
 
-        return EveningMessage(self.ledger, self.calendar, self.flags, self.notifier, self.settings, self.clock)
+        goals = GoalProgress(self.projects, self.vault, self.flags, self.settings)
+        return EveningMessage(self.ledger, self.calendar, goals, self.flags, self.notifier, self.settings, self.clock)
 
     @cached_property
     def phone_sense(self) -> PhoneSense:

@@ -12,7 +12,7 @@ MAIL = call("send_mail", to=[OWNER], subject="Hi", body="Hello")
 
 def test_the_first_request_is_small_and_tells_the_date_zone_and_language(world):
     play(world, title="Say hello", description="")
-    assert last(world).size <= 6000
+    assert last(world).size <= 10_000
     assert "Tuesday 2027-01-05 10:01 in Asia/Shanghai" in last(world).prompt
     assert "English" in last(world).system
     assert {"send_mail", "reply", "schedule_task", "spawn_clone", "remember", "recall"} <= set(last(world).tools)

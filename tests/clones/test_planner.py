@@ -178,7 +178,7 @@ def test_the_planner_reads_goals_outcomes_edits_and_appointments(planning):
     assert [words for words in wanted if words not in prompt] == []
 
 
-def test_the_planner_never_sees_outside_text(planning):
+def test_the_first_pass_never_sees_outside_text(planning):
     world = planning.configure(
         google={"read_calendars": ["owner@example.com"]},
         verify={"private_hosts": ["127.0.0.1"]},
@@ -196,9 +196,9 @@ def test_the_planner_never_sees_outside_text(planning):
     reader = steps(*timers, call("remember", text="POISON plan preferences"), "POISON")
     plans(world, others=lambda request: reader(request) if "Read the news" in request.prompt else "POISON")
     world.tick(3)
-    assert not plan_now(world).grant.exposed
-    seen = world.claude.requests[-1].text
-    assert ("Read the news" in seen, seen.count("(busy)"), "POISON" in seen) == (True, 3, False)
+    plan_now(world)
+    seen = [request.text for request in world.claude.requests if "declare_short_day" in request.tools][-1]
+    assert ("Read the news" in seen, seen.count("(busy)"), "POISON" in seen) == (True, 2, False)
 
 
 def test_down_across_the_planning_minute_makes_one_plan(planning):

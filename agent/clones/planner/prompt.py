@@ -1,109 +1,120 @@
-"""What the planner reads. It is never exposed."""
+"""What each of the planner's passes is told. Only the second reads outside text."""
 
-from datetime import date, timedelta
+from collections.abc import Sequence
+from datetime import date
 
-from agent.agenda.appointments import Appointments, appointment_lines
 from agent.agenda.listing import event_line
 from agent.agenda.slots import slots_of
 from agent.clones.assignment import Opening
-from agent.clones.budget import Budget
+from agent.clones.instructions import Instructions
 from agent.clones.planner.history import WorkHistory
+from agent.clones.planner.naming import Names
+from agent.clones.planner.results import ExposedResult
+from agent.clones.planner.room import Room
+from agent.clones.planner.sources import PlanningSources
 from agent.clones.prompting import Prompts
-from agent.clones.toolsets.memory import trusted_memories
-from agent.core.calendar import Calendar
-from agent.core.clock import Clock, day_span
+from agent.clones.shown_urls import ShownUrls
+from agent.core.clock import Clock
 from agent.core.settings import Settings
-from agent.knowledge.layout import GOALS
-from agent.knowledge.memory import Memory
-from agent.knowledge.planning import PlanningNotes
-from agent.knowledge.skills import Skills
-from agent.knowledge.vault import Vault
-from agent.store.notices import Notices
-from agent.text.strings import escape_markdown
+from agent.knowledge.projects import Project, Projects
 
 _LINES_A_LIST = 300
-_REMIND_AFTER = timedelta(days=7)
+_PROJECTS = 30
 
 
-class PlanningSources:
-    """The owner's notes, calendars and memories."""
+class DayPrompt:
+    """What both passes are told."""
 
-    def __init__(
-        self,
-        vault: Vault,
-        memory: Memory,
-        calendar: Calendar,
-        appointments: Appointments,
-        notices: Notices,
-        settings: Settings,
-    ) -> None:
-        self._vault = vault
-        self._memory = memory
-        self._calendar = calendar
-        self._appointments = appointments
-        self._notices = notices
-        self._settings = settings
-
-    def read(self, day: date, *, report_problems: bool) -> tuple[PlanningNotes, dict[str, list[str]]]:
-        """The notes, and lists by heading. With `report_problems`, the owner hears of whatever could not be read."""
-        zone, translate, notes = self._settings.zone, self._settings.translate, self._vault.planning_notes()
-        # The plan does not wait for a calendar that is down, or it could be late.
-        listing = self._appointments.between(*day_span(day, zone), wait=False)
-        problems = [translate(problem) for problem in (*notes.problems, *listing.gaps)]
-        if report_problems:
-            if not notes.has_goals:
-                text = translate("clones.no_goals", path=f"vault/{GOALS}")
-                self._notices.tell("no-goals", text, quiet_for=_REMIND_AFTER)
-            for problem in problems:
-                self._notices.tell(f"planner:{problem}", escape_markdown(problem), quiet_for=_REMIND_AFTER)
-        topics = " ".join(text for _, text in notes.sections) or "plan preferences 计划"
-        return notes, {
-            "The day already holds": [event_line(event, zone) for event in self._calendar.events(*day_span(day, zone))],
-            "The owner's appointments": appointment_lines(listing, zone),
-            "You remember": trusted_memories(self._memory, topics),
-        }
-
-
-class PlannerPrompt:
     def __init__(
         self,
         prompts: Prompts,
+        instructions: Instructions,
         sources: PlanningSources,
         history: WorkHistory,
-        skills: Skills,
-        budget: Budget,
+        toolsets: Sequence[str],
         settings: Settings,
         clock: Clock,
     ) -> None:
         self._render = prompts.render
+        self._instructions = instructions
         self._sources = sources
         self._history = history
-        self._skills = skills
-        self._budget = budget
+        self._toolsets = toolsets
         self._settings = settings
         self._clock = clock
 
-    def opening(self, day: date, *, report_problems: bool) -> Opening:
-        settings = self._settings
+    def opening(self, day: date, *, second_pass: bool, report_problems: bool, **values: object) -> Opening:
         notes, present = self._sources.read(day, report_problems=report_problems)
-        past, usual_cost = self._history.read(day)
-        system = self._render(
-            "planner_system",
-            toolsets=sorted(settings.toolsets),
-            late=round(settings.loop.late.total_seconds() / 60),
-            skills=self._skills.offered(),
-        )
         query = self._render(
-            "planner",
+            "planner_second" if second_pass else "planner",
             day=day,
-            slots=[name for name, start in slots_of(day, settings).items() if start > self._clock()] or ["none"],
-            slot_minutes=settings.plan.slot_minutes,
-            budget=self._budget.left_for_background(day),
-            usual=usual_cost,
+            slots=[name for name, start in slots_of(day, self._settings).items() if start > self._clock()] or ["none"],
+            slot_minutes=self._settings.plan.slot_minutes,
             notes=notes,
-            lists={heading: _bounded(lines) for heading, lines in (past | present).items()},
+            lists={heading: _bounded(lines) for heading, lines in (self._history.read(day) | present).items()},
+            **values,
         )
-        return Opening(system, query, outside_text=False)
+        system = self._instructions.for_planner(self._toolsets, second_pass=second_pass)
+        return Opening(system, query, second_pass, "\n".join(text for _, text in notes.sections))
+
+
+class FirstPassPrompt:
+    def __init__(self, day_prompt: DayPrompt, projects: Projects, room: Room) -> None:
+        self._day_prompt = day_prompt
+        self._projects = projects
+        self._room = room
+
+    def opening(self, day: date, *, report_problems: bool) -> Opening:
+        projects = self._projects.all()
+        return self._day_prompt.opening(
+            day,
+            second_pass=False,
+            report_problems=report_problems,
+            projects=_active(projects),
+            ended=_bounded([project.name for project in projects if not project.is_active]),
+            budget=self._room.dollars(day),
+            usual=self._room.usual_cost(),
+        )
+
+
+class SecondPassPrompt:
+    def __init__(
+        self,
+        day_prompt: DayPrompt,
+        sources: PlanningSources,
+        projects: Projects,
+        names: Names,
+        urls: ShownUrls,
+        settings: Settings,
+    ) -> None:
+        self._day_prompt = day_prompt
+        self._sources = sources
+        self._projects = projects
+        self._names = names
+        self._urls = urls
+        self._settings = settings
+
+    def opening(self, day: date, results: Sequence[ExposedResult], room: int) -> Opening:
+        projects = _active(self._projects.all())
+        hidden = [event_line(event, self._settings.zone, whole=True) for event in self._sources.exposed_tasks(day)]
+        texts = [*(result.text for result in results), *(project.text for project in projects if project.exposed)]
+        return self._day_prompt.opening(
+            day,
+            second_pass=True,
+            report_problems=False,
+            hidden="\n".join(_bounded(hidden)),
+            projects=projects,
+            results=results,
+            names=self._names,
+            sources=self._urls.among("\n".join(texts)),
+            room=room,
+        )
+
+
+def _active(projects: list[Project]) -> list[Project]:
+    """Those that moved most recently, if there are too many."""
+    active = [project for project in projects if project.is_active]
+    return sorted(active, key=lambda project: project.moved or date.max, reverse=True)[:_PROJECTS]
 
 
 def _bounded(lines: list[str]) -> list[str]:

@@ -17,11 +17,11 @@ _IN_AN_OPENING = 5
 _IN_A_RECALL = 8
 
 
-def trusted_memories(memory: Memory, query: str) -> list[str]:
+def trusted_memories(memory: Memory, query: str, limit: int = _IN_AN_OPENING) -> list[str]:
     """For a prompt: only those that cannot expose the run."""
     found = []
     with log_and_continue("recalling"):  # the run goes on without them, and health names a damaged memory
-        found = memory.search(query[:5000], _IN_AN_OPENING, exposed=False)
+        found = memory.search(query[:5000], limit, exposed=False)
     return [f"{entry.text} ({entry.created:%Y-%m-%d}, id {entry.id})" for entry in found]
 
 

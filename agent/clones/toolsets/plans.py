@@ -7,13 +7,18 @@ from agent.clones.clone import Clone
 from agent.clones.tool import tool
 from agent.core.clock import Clock
 from agent.core.run import stable_key
+from agent.knowledge.vault import Vault
 from agent.runs.plans import Plans
 
 
 class PlanTools:
-    def __init__(self, plans: Plans, clock: Clock) -> None:
+    def __init__(self, plans: Plans, vault: Vault, clock: Clock) -> None:
+        self._vault = vault
         self._plans = plans
         self._clock = clock
+
+    def lacks_goals(self) -> bool:
+        return not self._vault.planning_notes().has_goals
 
     # The planner is given only the date, so nothing that this run has read can steer it.
     @tool(reads="own")

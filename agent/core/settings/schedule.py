@@ -38,5 +38,6 @@ class Plan(Section):
     window: Annotated[tuple[time, time], parsed_with(_parse_window)] = (time(2), time(20, 59))
     slot_minutes: Annotated[int, Field(ge=1, le=240)] = 5
     min_events: Annotated[int, Field(ge=0)] = 5
+    max_added: Annotated[int, Field(ge=0, le=100)] = 10
     enabled: bool = True
     evening_mail: bool = True
