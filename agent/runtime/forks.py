@@ -1,21 +1,60 @@
 """A child that is forked from the supervisor, and so shares the memory of the modules that it has loaded."""
 
 import atexit
+import gc
+import multiprocessing.util
 import os
 import signal
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
+from agent.runtime.memory import TRIM_THREAD
 
-def can_fork() -> bool:
-    """A lock that another thread holds would never be released in the fork."""
-    return sys.platform == "linux" and threading.active_count() == 1
+T = TypeVar("T")
+CAN_FORK = sys.platform == "linux"
+_QUIET_WAIT_SECONDS = 1
+
+
+class ForkGate:
+    """A lock that another thread holds would never be released in a fork, so fork only while all of them wait.
+
+    `lasting` are the first words of the names of threads that do all their work inside `busy`. Any other is at work.
+    """
+
+    def __init__(self, lasting: Collection[str]) -> None:
+        self._lasting = (*lasting, TRIM_THREAD)
+        self._lock = threading.Lock()
+        self._busy = 0
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        with self._lock:
+            self._busy += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy -= 1
+
+    def when_quiet(self, fork: Callable[[], T], patience: float = _QUIET_WAIT_SECONDS) -> T | None:
+        """None if no quiet moment came."""
+        deadline = time.monotonic() + patience
+        while True:
+            with self._lock:
+                others = set(threading.enumerate()) - {threading.current_thread()}
+                if not self._busy and all(thread.name.startswith(self._lasting) for thread in others):
+                    return fork()
+            if time.monotonic() > deadline:
+                return None
+            time.sleep(0.005)
 
 
 class Fork:
@@ -64,6 +103,8 @@ def _detach(name: str, home: Path) -> None:
     devnull = os.open(os.devnull, os.O_RDWR)
     for descriptor in {int(each) for each in os.listdir("/proc/self/fd")} - {1, 2, devnull}:
         os.dup2(devnull, descriptor, inheritable=descriptor == 0)
+    gc.freeze()  # collecting the supervisor's objects would copy their pages
+    multiprocessing.util._run_after_forkers()  # type: ignore[attr-defined]  # Celery drops its connections
     os.chdir(home)
     os.environ["MORROW_HOME"] = str(home)
     with suppress(OSError):

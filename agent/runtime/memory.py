@@ -4,15 +4,17 @@ import ctypes
 import gc
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 
 from agent.core.settings import Settings
 
+TRIM_THREAD = "trim"
 _M_ARENA_MAX = -8
 _LONGEST_GAP_SECONDS = 29  # out of step with the tick
 
 
-def keep_memory_low(settings: Settings) -> None:
+def keep_memory_low(settings: Settings, busy: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
     """Call it before the process has threads: glibc would give each a heap of its own, and keep it."""
     with suppress(OSError, AttributeError):
         libc = ctypes.CDLL(None)
@@ -22,7 +24,8 @@ def keep_memory_low(settings: Settings) -> None:
         def keep_trimming() -> None:
             while True:
                 time.sleep(min(5 * settings.loop.tick_seconds, _LONGEST_GAP_SECONDS))
-                gc.collect()
-                trim(0)
+                with busy():
+                    gc.collect()
+                    trim(0)
 
-        threading.Thread(target=keep_trimming, daemon=True, name="trim").start()
+        threading.Thread(target=keep_trimming, daemon=True, name=TRIM_THREAD).start()

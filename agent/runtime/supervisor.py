@@ -1,6 +1,6 @@
 """Start Morrow's processes in order, restart those that die, and stop them in reverse.
 
-The supervisor has no threads, so it can fork each part at any time. The parts then share the code that it has loaded.
+Beat runs in the pipeline's process. The web app and the watcher run in this one, so they outlast any worker.
 """
 
 import os
@@ -8,10 +8,9 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import NamedTuple
 
 from agent.core.clock import system_clock
 from agent.core.log import log
@@ -19,8 +18,9 @@ from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.runtime.children import Child, Process, stop
 from agent.runtime.clone_worker import CloneWorker
-from agent.runtime.forks import Fork, can_fork
+from agent.runtime.forks import CAN_FORK, Fork, ForkGate
 from agent.runtime.locks import use_home
+from agent.runtime.memory import keep_memory_low
 from agent.runtime.private_redis import PrivateRedis
 from agent.runtime.process_group import own_group
 from agent.store.connection import Store
@@ -33,23 +33,12 @@ _REDIS_GRACE_SECONDS = 3
 _REDIS_SECONDS = 0.5  # parts must be restarted while Redis hangs
 
 
-class Program(NamedTuple):
-    """One part, as a function for a fork and as `python -m` arguments for a system that cannot fork safely."""
-
-    main: Callable[[], object]
-    arguments: Sequence[str]
-
-
-def _celery(*words: str) -> Program:
-    return Program(partial(run_celery, words), ("workers.celery", *words))
-
-
 class Supervisor:
     """`with supervisor.started(): supervisor.run_until_signalled()`"""
 
-    def __init__(self, settings: Settings, web: Program) -> None:
+    def __init__(self, settings: Settings, gate: ForkGate) -> None:
         self._settings = settings
-        self._web = web
+        self._gate = gate
         self._parts: list[Child | CloneWorker] = []
         self._redis = None if settings.redis.url else PrivateRedis(settings)
         self._stopping = False
@@ -68,10 +57,11 @@ class Supervisor:
                 cleanup.callback(stop, [server], _REDIS_GRACE_SECONDS)
                 self._start(server)
                 self._redis.wait_until_ready(server.process)
-            if can_fork():
+            if CAN_FORK:
                 preload.for_supervisor(self._settings)
             if not self._stopping:
-                self._start_morrow(cleanup)
+                keep_memory_low(self._settings, self._gate.busy)
+                self._start_workers(cleanup)
                 log.info("started", home=str(home), pid=os.getpid())
             yield
         log.info("stopped")
@@ -91,30 +81,27 @@ class Supervisor:
     def _ask_to_stop(self, *_: object) -> None:
         self._stopping = True
 
-    def _start_morrow(self, cleanup: ExitStack) -> None:
-        """The watcher is in the web app's process, so that it can report a pipeline that hangs."""
-        web = self._child("web", self._web)
-        pipeline = self._child("pipeline", _celery("worker", "-Q", "pipeline", "--threads", "--beat"))
-        new_clones = partial(self._child, "clones", _celery("worker", "-Q", "clones"))
+    def _start_workers(self, cleanup: ExitStack) -> None:
+        pipeline = self._worker("pipeline", "--threads", "--beat")
         store = Store(self._settings.redis_url, system_clock, _REDIS_SECONDS)
-        clones = CloneWorker(new_clones, store, self._settings, time.monotonic())
-        cleanup.callback(lambda: stop([web, pipeline, *clones.children], _WORKER_GRACE_SECONDS))
-        self._start(web, pipeline, clones)
+        clones = CloneWorker(partial(self._worker, "clones"), store, self._settings, time.monotonic())
+        cleanup.callback(lambda: stop([pipeline, *clones.children], _WORKER_GRACE_SECONDS))
+        self._start(pipeline, clones)
 
     def _start(self, *parts: Child | CloneWorker) -> None:
         self._parts += parts
         for part in parts:
             part.keep_running(time.monotonic())
 
-    def _child(self, role: str, program: Program) -> Child:
-        return Child(role, partial(self._spawn, role, program), self._longest_pause)
+    def _worker(self, queue: str, *options: str) -> Child:
+        return Child(queue, partial(self._spawn, queue, ["worker", "-Q", queue, *options]), self._longest_pause)
 
-    def _spawn(self, role: str, program: Program) -> Process:
+    def _spawn(self, queue: str, arguments: list[str]) -> Process:
+        """A fork shares the code that is loaded here, which saves both time and memory. Failing that, a new Python."""
         home = self._settings.home
-        if can_fork():
-            return Fork(f"{role}-server", home, program.main)
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", *program.arguments],
+        fork = partial(Fork, f"{queue}-server", home, partial(run_celery, arguments))
+        return (self._gate.when_quiet(fork) if CAN_FORK else None) or subprocess.Popen(
+            [sys.executable, "-P", "-m", "workers.celery", *arguments],
             cwd=home,
             env=os.environ | {"MORROW_HOME": str(home)},
             stdin=subprocess.DEVNULL,

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime, timedelta
 
 from agent.core.errors import Outage
@@ -43,9 +43,9 @@ class Watcher:
         self._pinged: datetime | None = None
         self._is_new = True
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, busy: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
         while not stop.is_set():
-            with log_and_continue("watching"):  # if this lasts, the heartbeat stops and status warns
+            with busy(), log_and_continue("watching"):  # if this lasts, the heartbeat stops and status warns
                 self.check()
             stop.wait(min(self._settings.loop.tick_seconds / 2, _LONGEST_SLEEP_SECONDS))
         self.sender.wait(1)

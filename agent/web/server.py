@@ -3,7 +3,8 @@
 import logging
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from waitress import wasyncore
@@ -19,6 +20,7 @@ _LARGEST_HEADERS = 32 * 2**10
 _CONNECTIONS = 200
 _IDLE_SECONDS = 20
 _STOP_SECONDS = 2
+LASTING_THREADS = ("watcher", "web", "waitress")
 
 
 class CannotListen(InputError):
@@ -29,10 +31,10 @@ class CannotListen(InputError):
         self.stop = stop
 
 
-def start(services: Services) -> Callable[[], None]:
-    """Returns the function that stops both."""
+def start(services: Services, busy: Callable[[], AbstractContextManager[None]] = nullcontext) -> Callable[[], None]:
+    """Returns the function that stops both. Each request and each look of the watcher's happens inside `busy`."""
     web, stopping = services.settings.web, threading.Event()
-    threading.Thread(target=services.new_watcher().run, args=(stopping,), daemon=True, name="watcher").start()
+    threading.Thread(target=services.new_watcher().run, args=(stopping, busy), daemon=True, name="watcher").start()
     try:
         family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
         listener = socket.create_server((web.host, web.port), family=family)
@@ -45,9 +47,15 @@ def start(services: Services) -> Callable[[], None]:
         ) from None
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
+    app = create_app(services)
+
+    def answer(environ: Any, start_response: Any) -> Iterable[bytes]:
+        with busy():
+            return app(environ, start_response)
+
     connections: dict[int, Any] = {}
     server: Any = create_server(
-        create_app(services),
+        answer,
         map=connections,
         sockets=[listener],
         threads=THREADS,

@@ -76,7 +76,7 @@ def fill_the_disk(stacks):
 FULL_DISK = "a full disk"
 FAULTS = {
     "kill -9 of the clones worker's children": partial(kill_children, "clones"),
-    **{f"kill -9 of {role}": partial(kill, role) for role in ("clones", "pipeline", "web", "redis")},
+    **{f"kill -9 of {role}": partial(kill, role) for role in ("clones", "pipeline", "redis")},
     "kill -9 of the whole stack": kill_everything,
     **{f"SIGSTOP of {role} past a lease": partial(freeze, role) for role in ("clones", "pipeline")},
     **{

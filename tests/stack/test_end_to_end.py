@@ -83,7 +83,7 @@ def test_work_goes_on_through_five_restarts_of_redis_and_the_ledger_is_kept(stac
 def test_dead_parts_are_started_again_and_their_pools_die_with_them(stack):
     pools = [psutil.Process(pid) for pid in stack.children_of("clones")]
     assert len(pools) == stack.settings.clones.slots
-    for role in ("web", "pipeline", "clones"):
+    for role in ("pipeline", "clones"):
         psutil.Process(stack.pid_of(role)).kill()
     wait_for(lambda: not any(map(is_alive, pools)), "the pools to die")
     do_a_task(stack, "After the deaths")

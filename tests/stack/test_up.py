@@ -64,7 +64,7 @@ def test_sigterm_leaves_nothing_even_with_a_model_call_a_command_and_frozen_part
     stack.task("Think")
     stack.task("Wait", "run: wait")
     wait_for(lambda: held.struck.is_set() and (stack.home / "begun").exists(), "both to be under way")
-    for pid in (*stack.children_of("clones"), stack.pid_of("pipeline"), stack.pid_of("web"), stack.pid_of("redis")):
+    for pid in (*stack.children_of("clones"), stack.pid_of("pipeline"), stack.pid_of("redis")):
         os.kill(pid, signal.SIGSTOP)
     processes = stack.processes()
     assert stack.stop() == 0

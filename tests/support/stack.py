@@ -147,7 +147,7 @@ class Stack:
             return []
 
     def pid_of(self, role):
-        """Of "web", "pipeline" (which holds beat), "clones" or "redis". Waits for one that is being restarted."""
+        """Of "pipeline" (which holds beat), "clones" or "redis". Waits for one that is being restarted."""
 
         def find():
             for child in psutil.Process(self.process.pid).children():

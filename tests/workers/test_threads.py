@@ -1,5 +1,8 @@
 import subprocess
 import sys
+import threading
+
+from agent.runtime.forks import ForkGate
 
 TWO_TASKS = """
 import re, threading
@@ -22,3 +25,15 @@ def test_a_task_past_its_time_limit_ends_the_process_and_the_log_says_where_it_w
     result = subprocess.run([sys.executable, "-c", TWO_TASKS], capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stdout) == (1, "finished\n")
     assert "stuck_in_c" in result.stderr and "private" not in result.stderr
+
+
+def test_nothing_is_forked_while_another_thread_is_at_work():
+    gate = ForkGate([thread.name for thread in threading.enumerate()])
+    assert gate.when_quiet(lambda: "forked", patience=0) == "forked"
+    with gate.busy():
+        assert gate.when_quiet(lambda: "forked", patience=0) is None
+    finish = threading.Event()
+    threading.Thread(target=finish.wait, name="sending an alert").start()
+    assert gate.when_quiet(lambda: "forked", patience=0) is None
+    finish.set()
+    assert gate.when_quiet(lambda: "forked", patience=30) == "forked"
