@@ -1,8 +1,18 @@
-"""Telegram with real processes."""
+"""Telegram as a chat app, and with real processes."""
+
+import pytest
 
 from agent.sandbox import Sandbox
+from tests.messaging.chat_app_contract import ChatAppContract
+from tests.support.chat_apps import OnTelegram
 from tests.support.stack import Stack
 from tests.support.waiting import wait_for
+
+
+class TestTelegram(ChatAppContract):
+    @pytest.fixture
+    def owner(self, world):
+        return OnTelegram(world)
 
 
 def test_messages_are_answered_with_no_tick_and_once_across_a_kill(tmp_path):
