@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from agent.agenda.free_time import is_busy
 from agent.agenda.listing import event_line
-from agent.core.appointments import AppointmentChange, OwnerCalendar, version_of
+from agent.core.appointments import AppointmentChange, OwnerCalendar, WritableCalendar, version_of
 from agent.core.calendar import Event, Span
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Outage, Rejected, Stale
@@ -66,10 +66,10 @@ class Appointments:
     def between(self, start: datetime, end: datetime, *, wait: bool = True) -> Listing:
         """With `wait`, a calendar that is down raises Outage. Without, it is named in the listing."""
         listing = Listing()
-        for name in self._sources:
+        for name, source in self._sources.items():
             try:
-                with self._opened(name) as calendar:
-                    events = calendar.events(start, end)
+                with source.watched():
+                    events = source.calendar.events(start, end)
             except (Rejected, Outage) as error:
                 if wait and isinstance(error, Outage):
                     raise
@@ -108,7 +108,7 @@ class Appointments:
         try:
             with self._opened(name) as calendar:
                 return calendar.is_writable()
-        except Rejected:
+        except (Rejected, InputError):
             return False
 
     def apply(self, change: AppointmentChange) -> None:
@@ -151,9 +151,12 @@ class Appointments:
                 calendar.cancel(event)
 
     @contextmanager
-    def _opened(self, name: str) -> Iterator[OwnerCalendar]:
-        with self._sources[name].watched():
-            yield self._sources[name].calendar
+    def _opened(self, name: str) -> Iterator[WritableCalendar]:
+        source = self._sources[name]
+        if not isinstance(source.calendar, WritableCalendar):
+            raise InputError(reason("appointments.read_only", name=name))
+        with source.watched():
+            yield source.calendar
 
 
 def appointment_lines(listing: Listing, zone: ZoneInfo) -> list[str]:

@@ -1,7 +1,7 @@
 """What Morrow needs from one of the owner's own calendars. Any call may raise Outage or Rejected."""
 
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import BaseModel
 
@@ -39,10 +39,14 @@ class OwnerCalendar(Protocol):
     def events(self, start: datetime, end: datetime) -> list[Event]:
         """Every appointment that overlaps the span, each series as its instances. An unreadable one has no times."""
 
+
+@runtime_checkable
+class WritableCalendar(OwnerCalendar, Protocol):
     def get(self, event_id: str) -> Event | None:
         """As it is now. A deleted appointment is None, or has `deleted` set."""
 
-    def is_writable(self) -> bool: ...
+    def is_writable(self) -> bool:
+        """Whether the server lets this login write."""
 
     def add(self, change: AppointmentChange) -> Event | None:
         """Safe to repeat. None if it was added before and has been deleted since."""

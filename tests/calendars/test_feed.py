@@ -4,7 +4,7 @@ import pytest
 
 from agent.admin.doctor.checklist import list_checks
 from agent.agenda.listing import event_line
-from agent.core.errors import Outage
+from agent.core.errors import InputError, Outage
 from tests.support.appointments import SHANGHAI, jan
 
 PATH = "/pages/private-5f2c9e/basic.ics"
@@ -68,8 +68,12 @@ def listing(world, content, status=200):
 
 @pytest.mark.parametrize(
     "content",
-    [feed(), b"\xef\xbb\xbf" + feed().replace(b"\n", b"\r\n").replace("周".encode(), b"\xe5\r\n \x91\xa8")],
-    ids=["plain", "as Windows saves it, folded inside a character"],
+    [
+        feed(),
+        b"\xef\xbb\xbf" + feed().replace(b"\n", b"\r\n").replace("周".encode(), b"\xe5\r\n \x91\xa8"),
+        feed().replace(b":VEVENT\n", b":vevent \n"),
+    ],
+    ids=["plain", "as Windows saves it, folded inside a character", "untidy"],
 )
 def test_a_feed_is_read_with_its_zones_series_and_changes(world, content):
     found = listing(world, content)
@@ -79,6 +83,12 @@ def test_a_feed_is_read_with_its_zones_series_and_changes(world, content):
         "2027-01-07 10:00-11:00 周会, moved [owner's answer: accepted] [organizer: boss@example.org]",
     ]
     assert found.gaps == []
+
+
+def test_two_zones_of_one_name_each_keep_their_own_time(world):
+    contents = feed(), feed().replace(b"+0300", b"+0500")
+    starts = [each.start for content in contents for each in listing(world, content).events if each.title == "No UID"]
+    assert starts == [jan(6, 14), jan(6, 12)]
 
 
 def test_a_broken_event_is_named_and_spoils_no_other(world):
@@ -118,3 +128,28 @@ def test_a_password_goes_only_to_a_feed_on_the_accounts_own_server(world, radica
     world.configure(accounts={"work": account | {"carddav_url": client.url.replace("127.0.0.1", "localhost")}})
     with pytest.raises(Outage, match="401"):
         world.services.appointments.between(jan(6), jan(7))
+
+
+def test_asking_where_to_add_does_not_make_a_feed_that_is_down_look_well(world):
+    with pytest.raises(Outage):
+        listing(world, b"", 503)
+    with pytest.raises(InputError, match="may only read"):
+        world.services.appointments.calendar_for_new("")
+    assert world.services.account_vitals.trouble("work", "ics")
+
+
+@pytest.mark.parametrize(
+    ("start", "rule", "zone_rule"),
+    [
+        ("20200101T090000", "FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=30", "FREQ=YEARLY"),
+        ("20200101T090000", "FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30", "FREQ=YEARLY"),
+        ("00020101T090000", "FREQ=HOURLY;COUNT=999999999", "FREQ=YEARLY"),
+        ("20200101T090000", "FREQ=DAILY", "FREQ=SECONDLY"),
+    ],
+)
+def test_a_rule_that_would_take_hours_to_expand_is_named_as_unreadable(world, start, rule, zone_rule):
+    name = zone_rule.replace("=", " ")
+    part = f"DTSTART:16010101T000000\nRRULE:{zone_rule}\nTZOFFSETFROM:+0300\nTZOFFSETTO:+0300"
+    zone = f"BEGIN:VTIMEZONE\nTZID:{name}\nBEGIN:STANDARD\n{part}\nEND:STANDARD\nEND:VTIMEZONE\n"
+    found = listing(world, feed(f"{zone}BEGIN:VEVENT\nUID:a\nDTSTART;TZID={name}:{start}\nRRULE:{rule}\nEND:VEVENT\n"))
+    assert (len(found.events), len(found.damaged)) == (0, 1)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from agent.calendars.google.calendar import WRITING_ROLES
@@ -15,6 +15,7 @@ from agent.google.failures import Gone
 from agent.google.session import GoogleSession, Nothing
 from agent.text.strings import encodable
 
+_ZONE_MARGIN = timedelta(hours=26)
 _EXPOSED = "morrow_exposed"
 _ANSWERS: dict[str, Answer] = {"accepted": "accepted", "declined": "declined", "tentative": "tentative"}
 _MADE_BY_GOOGLE = ("fromGmail", "birthday")  # from a mail or a contact, whoever is named as organizer
@@ -27,7 +28,9 @@ class GoogleAppointments(EventReader):
         self._own = own_addresses(settings)
 
     def events(self, start: datetime, end: datetime) -> list[Event]:
-        return self._list(start, end, singleEvents=True, orderBy="startTime")
+        """Google places an all-day event by the calendar's time zone, which need not be the owner's."""
+        found = self._list(start - _ZONE_MARGIN, end + _ZONE_MARGIN, singleEvents=True, orderBy="startTime")
+        return [each for each in found if not (each.start and each.end) or (each.start < end and each.end > start)]
 
     def is_writable(self) -> bool:
         page = self._session.call(self._events.list(calendarId=self._id, maxResults=1), EventPage, repeatable=True)

@@ -24,6 +24,7 @@ _ANSWERS: dict[str, Answer] = {
 _FOLD = re.compile(r"\r?\n[ \t]")
 _OPEN_ENDED = re.compile(r"^(?:RRULE|RDATE|DURATION)[;:]", re.M | re.I)
 _DAY = re.compile(r"^(?:DTSTART|DTEND|RECURRENCE-ID)[;:].*?(\d{8})(?:T\d{6}Z?)?\s*$", re.M | re.I)
+_PLAIN_PARTS = {"FREQ", "INTERVAL", "COUNT", "UNTIL", "WKST", "BYMONTH", "BYDAY", "BYHOUR", "BYMINUTE", "BYSECOND"}
 _ZONE_MARGIN = timedelta(days=2)
 
 
@@ -36,13 +37,9 @@ class Viewer:
     clock: Clock
 
 
-def unfolded(text: str) -> str:
-    return _FOLD.sub("", text)
-
-
 def may_overlap(text: str, start: datetime, end: datetime) -> bool:
     """Judged from the dates in the text, which spares parsing years of history and works on a broken event too."""
-    events = unfolded(text).partition("BEGIN:VEVENT")[2].rpartition("END:VEVENT")[0]
+    events = _FOLD.sub("", text).partition("BEGIN:VEVENT")[2].rpartition("END:VEVENT")[0]
     days = _DAY.findall(events)
     if not days or _OPEN_ENDED.search(events):
         return True
@@ -75,6 +72,8 @@ class AppointmentFile(Editor):
     def __init__(self, text: str, viewer: Viewer) -> None:
         super().__init__(text, viewer.zone, viewer.clock())
         self._own_addresses = viewer.addresses
+        if not all(map(_is_quick_to_expand, self.components)):
+            raise Unreadable
 
     def moved(self, original_start: datetime | None, span: Span, *, all_day: bool) -> str:
         """The file with the event, or one of its instances, at another time."""
@@ -112,6 +111,21 @@ class AppointmentFile(Editor):
             takes_time=str(component.get("TRANSP", "")).upper() != "TRANSPARENT",
             properties={},
         )
+
+
+def _is_quick_to_expand(event: Component) -> bool:
+    """Anyone can send an invitation, and some rules that no calendar app writes take hours to work through."""
+    rule = event.get("RRULE")
+    if not isinstance(rule, dict):
+        return rule is None
+    period = str(rule.get("FREQ", [""])[0]).upper()
+    if any(len(rule.get(part, ())) > 1 for part in ("BYMINUTE", "BYSECOND")):
+        return False
+    if event["DTSTART"].dt.year < 1970:
+        return period == "YEARLY" and "BYHOUR" not in rule  # a birthday
+    if period in ("HOURLY", "DAILY", "WEEKLY"):
+        return set(rule) <= _PLAIN_PARTS
+    return period in ("MONTHLY", "YEARLY")
 
 
 def _attendee(value: Component) -> Attendee:

@@ -1,5 +1,6 @@
 """Read one iCalendar file. Series are expanded here, because servers get moved instances wrong."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
@@ -16,6 +17,7 @@ from agent.core.calendar import Event, Repeat, Span
 
 MOST_INSTANCES = 20_000  # of one series, in one listing
 FOREVER = datetime(1970, 1, 3, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_PARSING = threading.Lock()
 _SECOND = timedelta(seconds=1)
 _SHORT_PERIODS = {"SECONDLY": _SECOND, "MINUTELY": timedelta(minutes=1), "HOURLY": timedelta(hours=1)}
 
@@ -38,8 +40,10 @@ class Document:
     def __init__(self, text: str, zone: ZoneInfo) -> None:
         self._zone = zone
         with _reading():
-            self.calendar = icalendar.Calendar.from_ical(text.removeprefix("\ufeff").encode())
+            self.calendar = _parse(text)
             self.components: list[Component] = self.calendar.walk("VEVENT")
+            for zone_part in (*self.calendar.walk("STANDARD"), *self.calendar.walk("DAYLIGHT")):
+                _check_clock_changes(zone_part)
             for component in self.components:
                 _check_times(component)
             self.uid = str(self.components[0]["UID"]) if self.components else ""
@@ -159,6 +163,13 @@ def overlaps(event: Event, start: datetime, end: datetime) -> bool:
     return event.start is not None and event.end is not None and event.start < end and event.end > start
 
 
+def _parse(text: str) -> Component:
+    """The library keeps the first zone that it met under a name, and Outlook gives many zones one name."""
+    with _PARSING:
+        icalendar.timezone.tzp.use_default()  # forgets them
+        return icalendar.Calendar.from_ical(text.removeprefix("\ufeff").encode())
+
+
 def _check_times(component: Component) -> None:
     """The library takes a time in an unknown zone for a floating one, which would run at the wrong hour."""
     start = component["DTSTART"]
@@ -166,6 +177,13 @@ def _check_times(component: Component) -> None:
         raise Unreadable
     rule = component.get("RRULE")
     if isinstance(rule, dict) and int(rule.get("INTERVAL", [1])[0]) < 1:  # it would never get past its first instance
+        raise Unreadable
+
+
+def _check_clock_changes(zone_part: Component) -> None:
+    """A zone whose clocks change every second would take hours to look a time up in."""
+    rule = zone_part.get("RRULE", {"FREQ": ["YEARLY"]})
+    if rule["FREQ"] != ["YEARLY"] or any(len(rule.get(part, ())) > 1 for part in ("BYHOUR", "BYMINUTE", "BYSECOND")):
         raise Unreadable
 
 

@@ -4,13 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from typing import NoReturn
 
 from agent.calendars.ical.appointments import Viewer, appointments_in, may_overlap
-from agent.calendars.ical.feed_download import SERVICE, FeedDownload
-from agent.core.appointments import AppointmentChange
-from agent.core.calendar import Event, Span
-from agent.core.errors import Rejected
+from agent.calendars.ical.feed_download import FeedDownload
+from agent.core.calendar import Event
 
 _UID = re.compile(r"^UID(?:;[^:\n]*)?:(.*)$", re.M)
 _TZID = re.compile(r"^TZID(?:;[^:\n]*)?:(.*)$", re.M)
@@ -36,22 +33,7 @@ class Feed:
                 found += appointments_in(f"BEGIN:VCALENDAR\n{used}{events}END:VCALENDAR\n", self._viewer, start, end)
         return found
 
-    def get(self, event_id: str) -> None:
-        return None
-
-    def is_writable(self) -> bool:
-        return False
-
-    def add(self, change: AppointmentChange) -> NoReturn:
-        raise Rejected(f"{SERVICE}: it can only be read")
-
-    def move(self, event: Event, span: Span, *, all_day: bool) -> NoReturn:
-        raise Rejected(f"{SERVICE}: it can only be read")
-
-    def cancel(self, event: Event) -> NoReturn:
-        raise Rejected(f"{SERVICE}: it can only be read")
-
 
 def _blocks(text: str, name: str) -> Iterator[str]:
-    for piece in text.split(f"\nBEGIN:{name}\n")[1:]:
-        yield f"BEGIN:{name}\n" + piece.partition(f"\nEND:{name}")[0] + f"\nEND:{name}\n"
+    for piece in re.split(f"(?im)^BEGIN:{name}$", text)[1:]:
+        yield f"BEGIN:{name}{re.split(f'(?im)^END:{name}$', piece)[0]}END:{name}\n"

@@ -20,10 +20,10 @@ class FeedDownload:
     def text(self) -> str:
         """Unfolded, with plain line ends."""
         content = _FOLD.sub(b"", self._get(LARGEST_FEED))
-        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
-        if not text.startswith("BEGIN:VCALENDAR"):  # a login page must not pass for a free day
+        text = b"\n".join(map(bytes.rstrip, content.splitlines())).decode("utf-8-sig", errors="replace").strip()
+        if text[:15].upper() != "BEGIN:VCALENDAR":  # a login page must not pass for a free day
             raise Outage(SERVICE, "the answer is not an iCalendar file")
-        if not text.endswith("END:VCALENDAR"):
+        if text[-13:].upper() != "END:VCALENDAR":
             raise Outage(SERVICE, "the file is cut short")
         return text
 

@@ -115,6 +115,10 @@ class AppointmentTools:
         others = [each for each in listing.events if not is_subject(each, change) and each.answer != "declined"]
         if any((each.title.casefold(), each.start, each.end) == (title.casefold(), *span) for each in others):
             return "Nothing was added, and nobody invited: the owner's calendar already has this appointment."
+        earlier = clone.attempt.effect(change.key)
+        was_added = earlier and earlier.description and earlier.description.code == "appointments.done_add"
+        if was_added and not listing.unread and not any(is_subject(each, change) for each in listing.events):
+            raise InputError("Not added again: this job added it before, and it has been moved or deleted since.")
         return self._make(clone, change, listing)
 
     @tool(reads="own")

@@ -10,16 +10,17 @@ from agent.core.appointments import AppointmentChange
 from agent.sandbox import call, calls
 from tests.clones.scenes import FRIEND, OWNER, STRANGER, last, question, told
 from tests.support.appointments import DavUser, Entry, OwnCalDavCalendar, OwnGoogleCalendar, handles, jan
+from tests.support.radicale import RadicaleServer
 
 WEEK = {"start": "2027-01-04", "end": "2027-01-18"}
 DENTIST = {"title": "Dentist", "start": "2027-01-06T14:00", "end": "2027-01-06T15:00"}
 _jobs = itertools.count()
 
 
-@pytest.fixture
-def world(new_world):
-    new_world.boot()
-    return new_world
+@pytest.fixture(scope="module")
+def radicale(tmp_path_factory):
+    with RadicaleServer(tmp_path_factory.mktemp("radicale")) as server:
+        yield server
 
 
 @pytest.fixture(params=["google", "caldav"])
@@ -245,13 +246,15 @@ def test_an_approved_change_does_not_overwrite_what_the_owner_did_while_it_waite
     assert "changed or deleted in the meantime" in told(world)
 
 
-def test_an_appointment_that_the_owner_deleted_is_not_added_again(world, own):
+@pytest.mark.parametrize("record_lost", [False, True])
+def test_an_appointment_that_the_owner_deleted_is_not_added_again(world, own, record_lost):
     def delete_and_repeat(_):
         own.delete(own.ids()[0])
-        world.redis.client.delete(*world.redis.client.keys("*effects*"))
+        if record_lost:
+            world.redis.client.delete(*world.redis.client.keys("*effects*"))
         return call("add_appointment", **DENTIST, notes="Again")
 
-    assert "stays deleted" in work(world, call("add_appointment", **DENTIST), delete_and_repeat)
+    assert "deleted since" in work(world, call("add_appointment", **DENTIST), delete_and_repeat)
     assert own.entries() == []
 
 
@@ -283,6 +286,14 @@ def test_a_calendar_that_is_shared_to_read_is_never_chosen_for_writing(world, ra
     assert (len(google.entries()), len(caldav.entries())) == (0, 1)
     OwnGoogleCalendar(world)
     assert "Say which calendar" in work(world, call("add_appointment", **DENTIST))
+
+
+def test_a_whole_day_is_the_owners_even_on_a_google_calendar_in_another_zone(world):
+    own = OwnGoogleCalendar(world)
+    world.calendar.create(OWNER, zone="America/Los_Angeles")
+    own.add("Leave", jan(7), all_day=True)
+    mornings = {day: world.services.appointments.between(jan(day, 9), jan(day, 12)).events for day in (6, 7, 8)}
+    assert [day for day, events in mornings.items() if events] == [7]
 
 
 def test_a_google_calendar_that_is_no_longer_shared_is_not_a_free_day(world):
