@@ -12,10 +12,11 @@ from agent.core.settings import Settings
 def slots_of(day: date, settings: Settings) -> dict[str, datetime]:
     """Each slot's start by its HH:MM, in order. Of a repeated hour, only the first pass has slots."""
     first, last = settings.plan.window
-    moment, end = day_span(day, settings.zone)
+    zone = settings.zone_on(day)
+    moment, end = day_span(day, zone)
     slots: dict[str, datetime] = {}
     while moment < end:
-        local = moment.astimezone(settings.zone)
+        local = moment.astimezone(zone)
         minutes_in = (local.hour - first.hour) * 60 + local.minute - first.minute
         if minutes_in >= 0 and local.time() <= last and minutes_in % settings.plan.slot_minutes == 0:
             slots.setdefault(f"{local:%H:%M}", moment)

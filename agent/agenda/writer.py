@@ -7,7 +7,7 @@ from agent.agenda.markers import MARK, STAMP, WAITING, Stamp, stamp_of
 from agent.core.calendar import Calendar, Event, Repeat, Span
 from agent.core.errors import Duplicate, InputError, Outage
 from agent.core.run import Outcome, Run, stable_key
-from agent.text.catalog import Language, reason
+from agent.text.catalog import Reason, reason
 from agent.text.strings import one_line
 
 LONGEST_TITLE = 500
@@ -28,11 +28,15 @@ def _location_is_morrows(event: Event) -> bool:
 
 class EventWriter:
     def __init__(
-        self, calendar: Calendar, gap_seconds: float, language: Language, on_scheduled: Callable[[Event], None]
+        self,
+        calendar: Calendar,
+        gap_seconds: float,
+        translate: Callable[[Reason], str],
+        on_scheduled: Callable[[Event], None],
     ) -> None:
         self._calendar = calendar
         self._gap = gap_seconds
-        self._language = language
+        self._translate = translate
         self._on_scheduled = on_scheduled
         self._next_write = 0.0
 
@@ -70,7 +74,7 @@ class EventWriter:
     def stamp(self, event: Event, run: Run, outcome: Outcome) -> None:
         """Record the outcome on the event. Raises Stale after an edit, so that a location just typed survives."""
         earlier, may_replace = stamp_of(event), _location_is_morrows(event)
-        detail = run.error_reason.words(self._language) if run.error_reason else run.result
+        detail = self._translate(run.error_reason) if run.error_reason else run.result
         line = one_line(f"{outcome}: {detail}" if detail else outcome, 300)
         stamp = Stamp(
             root=run.root,

@@ -28,11 +28,11 @@ def spend(
     """
 
     with with_ledger() as services:
-        today, budget = services.today(), services.settings.budget
+        today, budget = services.today(), services.settings.spending
         daily = [_day(services.spend, services.ledger, today - timedelta(days=back)) for back in range(days)]
         spent = {"today": daily[0]["cost"], "month": services.spend.of_month(today)}
     caps = {"run": budget.run_usd, "day": budget.daily_usd, "month": budget.monthly_usd}
-    caps["background"] = services.settings.budget.background_usd
+    caps["background"] = services.settings.spending.background_usd
     if as_json:
         return show_json(spent | {"caps": caps, "days": daily})
     unconfirmed = daily[0]["unconfirmed"]

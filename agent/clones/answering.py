@@ -11,6 +11,7 @@ from agent.core.errors import InputError, Rejected
 from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
 from agent.messaging.limits import SendLimits
+from agent.models.messages import ModelMessage
 from agent.promises.finder import find_promise, without_promises
 from agent.runs.follow_up import FollowUps, follow_up_id
 from agent.runs.interrupts import Waiting
@@ -73,7 +74,9 @@ class Answers:
 
     def deliver_task_result(self, clone: Clone, answer: str) -> None:
         task = clone.attempt.task
-        if task and task.notify and not _has_sent(clone, REPLY, TO_OWNER):
+        # Whoever answered its question expects to hear what came of it, unless they said `notify: no`.
+        was_answered = task and task.directives.notify is None and clone.run.woken_by == "owner"
+        if task and (task.notify or was_answered) and not _has_sent(clone, REPLY, TO_OWNER):
             self._deliver(clone, answer)
 
     def _deliver(self, clone: Clone, answer: str) -> None:
@@ -95,7 +98,9 @@ class Answers:
         """The clone gets one chance to schedule its promise. After that Morrow does, or takes the promise out."""
         attempt, conversation = clone.attempt, clone.conversation
         promise = find_promise(body[:LONGEST_BODY], self._clock(), self._settings.zone)
-        if promise is None or key in attempt.effects() or self._follow_ups.is_covered(attempt.run, promise):
+        if promise is None or key in attempt.effects() or _is_about_to_wait(clone):
+            return body
+        if self._follow_ups.is_covered(attempt.run, promise):
             return body
         if conversation.sent_back in (None, conversation.turns):
             conversation.sent_back = conversation.turns
@@ -117,4 +122,11 @@ class Answers:
 
 
 def _has_sent(clone: Clone, *kinds: str) -> bool:
-    return any(each.kind in kinds and each.run == clone.run.id for each in clone.attempt.effects().values())
+    since = (each for key, each in clone.attempt.effects().items() if key not in clone.conversation.sent_before_wait)
+    return any(each.kind in kinds and each.run == clone.run.id for each in since)
+
+
+def _is_about_to_wait(clone: Clone) -> bool:
+    """The run itself will then do the later work."""
+    last = clone.conversation.messages[-1]
+    return isinstance(last, ModelMessage) and any(call.name in ("ask_owner", "wait_for_reply") for call in last.calls)

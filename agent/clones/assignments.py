@@ -13,6 +13,7 @@ from agent.clones.reports import TaskReports
 from agent.clones.toolsets.memory import trusted_memories
 from agent.clones.toolsets.outsider import OutsiderTools
 from agent.clones.toolsets.plans import PlanTools
+from agent.clones.toolsets.waiting import AnswerTools
 from agent.core.channel import IncomingMessage
 from agent.core.errors import InputError
 from agent.knowledge.memory import Memory
@@ -44,6 +45,7 @@ class Assignments:
         outsider_tools: OutsiderTools,
         workspaces: Workspaces,
         approved_calls: ApprovedCalls,
+        answer_tools: AnswerTools,
     ) -> None:
         self._render = prompts.render
         self._skills = skills
@@ -56,6 +58,7 @@ class Assignments:
         self._instructions = instructions
         self._reports = reports
         self._plan_tools = plan_tools
+        self._answer_tools = answer_tools
 
     def for_task(self, attempt: Attempt, task: Task) -> Assignment:
         role = Role(ROOT, task.directives.model, _toolsets(attempt))
@@ -136,7 +139,8 @@ class Assignments:
                 self._instructions.for_clone(role), query, is_exposed, "\n".join((*earlier, message.own_words))
             )
 
-        return Assignment(role, opening, [self._plan_tools.plan_day], deliver=self._answers.deliver_reply)
+        tools = [self._plan_tools.plan_day, *self._answer_tools.offered()]
+        return Assignment(role, opening, tools, deliver=self._answers.deliver_reply)
 
     def _for_outsider(self, attempt: Attempt, message: IncomingMessage) -> Assignment:
         thread, text = message.thread, shorten(message.full_text, _LONGEST_OUTSIDE_TEXT)

@@ -46,8 +46,8 @@ class Budget:
         self._clock = clock
 
     def left_for_background(self, day: date) -> Decimal:
-        of_day = self._settings.budget.background_usd - self._spend.of_day(day, "background")
-        return max(Decimal(0), min(of_day, self._settings.budget.monthly_usd - self._spend.of_month(day)))
+        of_day = self._settings.spending.background_usd - self._spend.of_day(day, "background")
+        return max(Decimal(0), min(of_day, self._settings.spending.monthly_usd - self._spend.of_month(day)))
 
     async def reserve(self, lease: Lease, run: Run | None, item: str, least: Decimal, most: Decimal) -> Hold:
         """`item` names a model or a paid service. Raises Ended or Waiting at a cap."""
@@ -75,18 +75,18 @@ class Budget:
         return Decimal(self._flags.value(f"overrun:{self._today()}:{item}") or 0)
 
     def _caps(self, run: Run | None) -> dict[str, Decimal]:
-        budget, kept = self._settings.budget, Decimal(0)
+        budget, kept = self._settings.spending, Decimal(0)
         if self._settings.plan.enabled and not (run and run.day):
             plans = self._ledger.line(f"plan:{self._today() + timedelta(days=1)}")
             if not any(plan.outcome == "done" for plan in plans):
                 kept = min(budget.daily_usd / 3, budget.monthly_usd / 3, _PLANNERS_SHARE)
         caps = {"day": budget.daily_usd - kept, "month": budget.monthly_usd - kept, "run": budget.run_usd}
         if run and not run.for_owner and not run.day:
-            caps["background"] = self._settings.budget.background_usd
+            caps["background"] = self._settings.spending.background_usd
         return caps
 
     def _at_the_cap(self, cap: str) -> Ended | Waiting:
-        budget, translate, today = self._settings.budget, self._settings.translate, self._today()
+        budget, translate, today = self._settings.spending, self._settings.translate, self._today()
         if cap == "run":
             return Ended("failed", reason("clones.run_cap", dollars=str(budget.run_usd)))
         if cap == "month":

@@ -35,6 +35,8 @@ class Conversation(BaseModel):
     previewed: dict[str, tuple[int, str]] = {}  # a preview's slots, with minutes and title
     sent_back: int | None = None  # the turn in which a message was refused for an unkept promise
     approved: dict[str, ToolResult] = {}  # by signature: the call that the owner approved, made before turn one
+    sent_before_wait: set[str] = set()  # its effects when it last woke; it may answer the owner once more after them
+    replies_seen: int = 0  # of third parties
     turns: int = 0
     tokens_in: int = 0
     tokens_out: int = 0

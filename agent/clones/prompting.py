@@ -24,13 +24,19 @@ class Prompts:
             _templates()
             .get_template(f"{name}.md")
             .render(
-                now=f"It is {now:%A %Y-%m-%d %H:%M} in {owner.timezone} (UTC{now:%z}).",
+                now=f"It is {now:%A %Y-%m-%d %H:%M} in {now.tzinfo} (UTC{now:%z}).{self._travel()}",
                 owner=next(iter(owner.emails), ""),
-                language=_LANGUAGES[owner.language],
+                language=_LANGUAGES[self._settings.language],
                 **values,
             )
         )
         return text.strip()
+
+    def _travel(self) -> str:
+        settings = self._settings
+        trips = [f"in {trip.timezone} from {trip.first} through {trip.last}" for trip in settings.trips]
+        where = f" The owner is {', '.join(trips)}, and otherwise in {settings.owner.timezone}."
+        return f"{where} A time with no offset is theirs on its day." if trips else ""
 
 
 def fence(text: str, kind: str = "outside") -> str:

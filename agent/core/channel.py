@@ -150,9 +150,10 @@ class OutgoingMessage(BaseModel, frozen=True):
     approval: str = ""  # the code that this message asks the owner for
     shown_urls: tuple[str, ...] = ()  # the addresses in it that its run was shown, and so did not make up
     moved_from: str = ""  # the channel that it was meant for, which was down
+    can_wait: bool = False  # until quiet hours end
     reports_unsent: bool = False  # it tells of another message that was given up
 
-    state: Literal["queued", "sent"] | Failure = "queued"
+    state: Literal["queued", "deferred", "sent"] | Failure = "queued"
     draft_id: str = ""
     tried: datetime | None = None  # when a send last began
     cause: Reason | None = Field(default=None, validation_alias=AliasChoices("cause", "error"))  # why it did not go
@@ -183,6 +184,17 @@ class OutgoingMessage(BaseModel, frozen=True):
 
     def as_approved(self, now: datetime) -> "OutgoingMessage":
         return self.model_copy(update={"created": now, "verbatim": True})
+
+    def defer(self) -> "OutgoingMessage":
+        """What stays behind, so that its key is known, while the message waits out quiet hours."""
+        return self.model_copy(update={"state": "deferred", "body": ""})
+
+    def after_quiet_hours(self, now: datetime) -> "OutgoingMessage":
+        """It is only late: what became of its task meanwhile does not take it back."""
+        return self.model_copy(update={"created": now, "can_wait": False, "event_id": "", "edition": ""})
+
+    def urgent(self) -> "OutgoingMessage":
+        return self.model_copy(update={"can_wait": False})
 
     def with_draft(self, draft_id: str) -> "OutgoingMessage":
         return self.model_copy(update={"draft_id": draft_id})

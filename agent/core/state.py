@@ -1,7 +1,7 @@
 """The few facts that must outlive a wipe of Redis, kept in the home's `state.json`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
+from agent.core.settings.asked import Asked
 from agent.text.catalog import reason
 
 FORMAT = 2
@@ -26,6 +27,7 @@ class State(BaseModel):
     store_ids: dict[str, str] = {}  # of the memory and the vault
     address: str = ""  # Morrow's own Google account
     allowed_addresses: list[str] = []  # mail to these needs no approval, as with `mail.trusted`
+    asked: Asked = Asked()
     paused: bool = False
     paused_until: AwareDatetime | None = None
 
@@ -36,6 +38,16 @@ class State(BaseModel):
 class StateFile:
     def __init__(self, home: Path) -> None:
         self.path = home / "state.json"
+        self._asked: tuple[object, Asked] = None, Asked()
+
+    def asked(self) -> Asked:
+        """Wanted for every time and word that is shown, so it is read again only when the file has changed."""
+        with suppress(OSError, InputError):  # health reports a damaged file
+            status = self.path.stat()
+            version = status.st_ino, status.st_mtime_ns, status.st_size
+            if version != self._asked[0]:
+                self._asked = version, self.read().asked
+        return self._asked[1]
 
     def read(self) -> State:
         if not self.path.exists():

@@ -104,9 +104,10 @@ class ActivityReader:
         unhandled = self._store.unhandled()[:DEFAULT_LIMIT]
         queued = [each.thread.reply_to for each in self._outgoing.open() if each.thread and each.channel == BROWSER]
         messages = filter(None, map(self._store.get, dict.fromkeys(unhandled + queued)))
-        return [self._about(message) for message in messages if not thread or message.thread == thread]
+        activities = (self._about(message) for message in messages if not thread or message.thread == thread)
+        return list(filter(None, activities))
 
-    def _about(self, message: StoredMessage) -> Activity:
+    def _about(self, message: StoredMessage) -> Activity | None:
         about = partial(Activity, message.id, message.thread)
         first = self._ledger.get(message.run)
         if first is None:
@@ -114,6 +115,8 @@ class ActivityReader:
         run = self._ledger.latest(first)
         if run.outcome:
             return about(run.id, "working")  # its answer is on the way
+        if run.is_parked:
+            return None  # it has said what it waits for, and that may take days
         cause: Reason | None = None
         match admission(run, self._capacity()):
             case "running":

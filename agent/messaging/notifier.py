@@ -19,10 +19,19 @@ class Notifier:
         self._clock = clock
 
     def send(
-        self, key: str, subject: str, body: str, thread: Thread | None = None, exposed: bool = False, retold: str = ""
+        self,
+        key: str,
+        subject: str,
+        body: str,
+        thread: Thread | None = None,
+        exposed: bool = False,
+        retold: str = "",
+        can_wait: bool | None = None,
     ) -> None:
-        """Queue a message, once for its key."""
+        """Queue a message, once for its key. By default only one in a thread passes quiet hours."""
         message = self.compose(key, subject, body, thread, exposed)
+        if can_wait is not None:
+            message = message.model_copy(update={"can_wait": can_wait})
         if self._outgoing.add(message.model_copy(update={"retold": self._redact(retold)})):
             self.wake_delivery(thread)
 
@@ -50,4 +59,5 @@ class Notifier:
             body=self._redact(body),
             created=self._clock(),
             exposed=exposed,
+            can_wait=thread is None,
         )

@@ -9,6 +9,7 @@ from agent.core.errors import InputError, Outage, Rejected
 from agent.core.log import log_and_continue
 from agent.core.settings import Settings
 from agent.messaging.channels import Channels
+from agent.messaging.quiet_hours import QuietHours
 from agent.messaging.threads import Threads, Turn
 from agent.store.connection import Store, Transaction
 from agent.store.install import LedgerPosition
@@ -51,6 +52,7 @@ class Outbox:
         self._position = position
         self._leases = Leases(store, settings.lease)
         self._notices = Notices(store)
+        self._quiet_hours = QuietHours(store, outgoing, settings)
 
     def queued(self, channel: str) -> list[OutgoingMessage]:
         return [message for message in self._outgoing.open() if message.channel == channel]
@@ -65,7 +67,7 @@ class Outbox:
 
     def send_or_drop(self, message: OutgoingMessage) -> bool:
         """For an alert, which would be stale after an outage. False if it was dropped; it may then be sent again."""
-        self._outgoing.add(message)
+        self._outgoing.add(message.urgent())
         self._outgoing.update(message.key, OutgoingMessage.requeue, lambda each: each.state == "dropped")
         try:
             self.deliver(message.key)
@@ -83,7 +85,7 @@ class Outbox:
         """Take a queued message as far as it will go. An error leaves it queued, to be taken up at the same step."""
         with self._leases.held(f"letter:{key}", _LONGEST_DELIVERY) as mine:
             message = self._outgoing.get(key)
-            if mine and message and message.is_open:
+            if mine and message and message.is_open and not self._quiet_hours.defer(message):
                 try:
                     self._advance(self._channels[message.channel], message, still_wanted)
                 except InputError as error:
@@ -157,6 +159,7 @@ class Outbox:
             as_sent=text if message.retold else "",
             exposed=message.exposed and not message.retold,
             task=message.task,
+            key=message.key,
             run=message.run_id,
         )
         key = thread_key(message.channel, sent.thread_id)

@@ -24,6 +24,7 @@ class Turn(BaseModel, frozen=True):
     own_words: str = ""  # the part of such a text that the owner typed
     as_sent: str = ""  # where `text` is a retelling: what an answer would quote, which no model is shown
     task: str = ""
+    key: str = ""  # of Morrow's message
     run: str = ""  # that wrote it
 
     @model_validator(mode="before")

@@ -45,7 +45,7 @@ class EveningMessage:
         if not settings.plan.evening_mail or self._notifier.has_queued(key):
             return
         runs = self._ledger.ended(self._flags.value_as_time(_LAST_SENT) or now - timedelta(days=1))[::-1]
-        events = [event for event in self._calendar.events(*day_span(day, settings.zone)) if not event.all_day]
+        events = [event for event in self._calendar.events(*day_span(day, settings.zone_on(day))) if not event.all_day]
         events.sort(key=lambda event: event.start or now)
         goals: list[GoalLine] = []
         with log_and_continue("reading progress by goal"):  # the plan still goes out, and health names a lost vault
@@ -63,7 +63,11 @@ class EveningMessage:
 
 def _body(runs: list[Run], goals: list[GoalLine], events: list[Event], day: date, settings: Settings) -> str:
     translate = settings.translate
-    plan = [f"{event.start.astimezone(settings.zone):%H:%M} {_linked_title(event)}" for event in events if event.start]
+    plan = [
+        f"{event.start.astimezone(settings.zone_on(day)):%H:%M} {_linked_title(event)}"
+        for event in events
+        if event.start
+    ]
     parts = [
         *_outcomes(runs, settings, withhold=False),
         translate("evening.cost", cost=sum((run.cost for run in runs), Decimal(0))),
@@ -78,7 +82,7 @@ def _retold(runs: list[Run], goals: list[GoalLine], events: list[Event], day: da
     """For the run that reads the owner's answer: with each task's id, and with no outside text, since an exposed run
     could not change the plan. The plan comes first, because a thread keeps only each message's beginning."""
     plan = [
-        f"{event.start.astimezone(settings.zone):%H:%M} "
+        f"{event.start.astimezone(settings.zone_on(day)):%H:%M} "
         f"{_WITHHELD if is_outside(event) else one_line(event.title, 80)} (task {event.id})"
         for event in events
         if event.start

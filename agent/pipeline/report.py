@@ -24,7 +24,7 @@ class Reporter:
         text, exposed = self._describe(run), run.grant.exposed
         thread = run.thread if run.grant.origin == "owner" and run.outcome != "missed" else None
         if thread and self._limits.admit_in_thread(run) and self._limits.admit_today(key, thread):
-            self._notifier.send(key, thread.subject, text, thread, exposed)
+            self._notifier.send(key, thread.subject, text, thread, exposed, can_wait=not run.may_interrupt)
         else:
             self._notices.tell(key, text, exposed=exposed or run.outside_title)
 

@@ -15,6 +15,7 @@ from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.owner_words import OwnerWords
 from agent.messaging.threads import Threads, Turn
+from agent.pipeline.answers import AnswerRouter
 from agent.runs.interrupts import AlreadySettled, Ended
 from agent.runs.messages import codes_answered
 from agent.runs.reread import ended_earlier, lost_track
@@ -35,9 +36,11 @@ class Triage:
         approvals: Approvals,
         others: "OthersMessages",
         stopper: Stopper,
+        answers: AnswerRouter,
         settings: Settings,
     ) -> None:
         self._stopper = stopper
+        self._answers = answers
         self._threads = threads
         self._owner_words = owner_words
         self._approvals = approvals
@@ -58,9 +61,12 @@ class Triage:
             if message.replaces:
                 self._stopper.supersede(message_run_id(run.channel, message.replaces.id))
             if not run.for_owner:
+                self._answers.take_third_partys(message)
                 self._others.screen(message, run)
             elif run.lane != "control":
                 self._note_owners(message, run)
+                if self._answers.take_owners(message):
+                    raise Ended("done", self._settings.translate("waits.taken"), quiet=True)
         except Ended as ended:
             return ended.apply(run, now)
         return run

@@ -17,3 +17,13 @@ def opening_needs_approval(grant: Grant, *, given_by_owner: bool, came_from_inbo
 
 def server_call_needs_approval(grant: Grant, *, read_only: bool) -> bool:
     return grant.read_inbox and not read_only
+
+
+def series_needs_approval(grant: Grant) -> bool:
+    """It goes on for good, so it is set at once only by a run that the owner began and that has read nothing else."""
+    return grant.exposed or grant.origin != "owner" or grant.generation > 0
+
+
+def trip_needs_approval(grant: Grant) -> bool:
+    """Every other change of settings always does."""
+    return series_needs_approval(grant)

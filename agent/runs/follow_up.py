@@ -41,8 +41,10 @@ class FollowUps:
         return self._timers.table.get(follow_up_id(run))
 
     def is_covered(self, run: Run, promise: Promise) -> bool:
-        """Whether the run has set a timer, or a task that is still ahead already says the same."""
+        """Whether the run has set a timer or a series, or a task that is still ahead already says the same."""
         effects = self._progress.effects(run.keys)
+        if any(each.kind == "repeat" for each in effects.values()):
+            return True
         timers = (self._timers.table.get(key) for key, each in effects.items() if each.kind in ("timer", "follow-up"))
         if any(timer and timer.state not in ("cancelled", "vanished") for timer in timers):
             return True
@@ -81,7 +83,7 @@ class FollowUps:
             return promise.when
         today = settings.date_at(now)
         day = promise.day if promise.day and promise.day >= today else today + timedelta(days=1)
-        morning = at(day, _MORNING, settings.zone)
+        morning = at(day, _MORNING, settings.zone_on(day))
         ahead = (slot for slot in slots_of(day, settings).values() if slot > now)
         slots = sorted(ahead, key=lambda slot: slot < morning)
         if not slots:

@@ -41,7 +41,7 @@ class Plans:
             grant=PLANNER,
             due=now,
             opened=now,
-            late_at=day_span(day, self._settings.zone)[1],
+            late_at=day_span(day, self._settings.zone_on(day))[1],
             day=day,
         )
 

@@ -11,6 +11,7 @@ from agent.core.channel import OutgoingMessage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.messaging.held import Approval
+from agent.messaging.quiet_hours import QuietHours
 from agent.store.connection import Store
 from agent.store.ledger import Ledger
 from agent.store.progress import Progress
@@ -74,7 +75,8 @@ class Recovery:
             line = reason("recovery.held_dropped", summary=one_line(approval.summary))
             yield line, partial(self._approvals.update, approval.key, lambda each: each.become("withdrawn"))
         cause = reason("recovery.may_have_gone")
-        for message in self._outgoing.open():
-            to = one_line(", ".join(message.to))
-            line = reason("recovery.unsent_dropped", subject=one_line(message.subject), to=to)
-            yield line, partial(self._outgoing.update, message.key, lambda each: each.give_up("dropped", cause))
+        for table in (self._outgoing, QuietHours(self._store, self._outgoing, self._settings).deferred):
+            for message in table.open():
+                to = one_line(", ".join(message.to))
+                line = reason("recovery.unsent_dropped", subject=one_line(message.subject), to=to)
+                yield line, partial(table.update, message.key, lambda each: each.give_up("dropped", cause))

@@ -129,6 +129,7 @@ class Sender:
             event_id=run.event_id,
             edition=run.edition,
             exposed=run.grant.exposed,
+            can_wait=not run.may_interrupt and all(self._channels.is_owner(route.channel, each) for each in route.to),
             shown_urls=_shown_urls(attempt, body),
         )
         kind = self._kind(message, run)
@@ -153,6 +154,8 @@ class Sender:
         outcome = self._outbox.send(message)  # the event was re-read a moment ago
         if outcome is None or outcome.is_open:
             return "Queued: it goes out as soon as the service answers. Do not send it again."
+        if outcome.state == "deferred":
+            return "Queued: it goes out when the owner's quiet hours end. Do not send it again."
         if outcome.cause:
             return f"Not sent: {outcome.cause.words('en').rstrip('.')}. The owner is being told."
         return "Sent."

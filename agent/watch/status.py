@@ -93,7 +93,7 @@ class StatusReader:
         return f"**{status.headline(settings)}**\n\n" + "\n".join(f"- {line}" for line in lines)
 
     def _spend(self) -> dict[str, Decimal]:
-        spend, budget = Spend(self._store, Leases(self._store, self._settings.lease)), self._settings.budget
+        spend, budget = Spend(self._store, Leases(self._store, self._settings.lease)), self._settings.spending
         today = self._settings.date_at(self._store.clock())
         return {
             "today": spend.of_day(today),

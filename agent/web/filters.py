@@ -7,6 +7,7 @@ from functools import partial
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
+from werkzeug.local import LocalProxy
 
 from agent.core.clock import Clock
 from agent.core.settings import Settings
@@ -46,10 +47,10 @@ def install_filters(environment: Environment, settings: Settings, now: Clock) ->
     environment.globals.update(
         t=translate,
         now=now,
-        budget=settings.budget,
+        budget=LocalProxy(lambda: settings.spending),
         planning=settings.plan.enabled,
         flower_url=settings.web.flower_url,
-        zone=settings.owner.timezone,
+        zone=LocalProxy(lambda: settings.zone.key),
     )
 
 

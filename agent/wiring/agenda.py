@@ -12,6 +12,7 @@ from agent.wiring.appointments import AppointmentParts
 if TYPE_CHECKING:
     from agent.agenda.alarms import TaskAlarms
     from agent.agenda.owner_tasks import OwnerTasks
+    from agent.agenda.series import RecurringTasks
     from agent.agenda.timers import Timers
     from agent.agenda.warnings import EventWarnings
     from agent.agenda.writer import EventWriter
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from agent.calendars.ical.calendar import IcalCalendar
     from agent.calendars.ical.collection import Collection
     from agent.calendars.ical.properties import SignedProperties
+    from agent.core.preferences import Preferences
 
 
 class AgendaParts(AppointmentParts):
@@ -59,7 +61,7 @@ class AgendaParts(AppointmentParts):
         from agent.calendars.ical.calendar import IcalCalendar
         from agent.calendars.ical.mirror import Mirror
 
-        zone, on_unreadable = self.settings.zone, self.event_warnings.unreadable
+        zone, on_unreadable = self.settings.home_zone, self.event_warnings.unreadable
         mirror = Mirror(self.settings.home, address, collection, zone, self.clock)
         return IcalCalendar(collection, mirror, self._signed_properties, on_unreadable, zone, self.clock)
 
@@ -91,7 +93,7 @@ class AgendaParts(AppointmentParts):
         from agent.agenda.writer import EventWriter
 
         gap = self.settings.google.write_gap_seconds if self.settings.calendar_kind == "google" else 0
-        return EventWriter(calendar, gap, self.settings.owner.language, self._set_alarm)
+        return EventWriter(calendar, gap, self.settings.translate, self._set_alarm)
 
     @cached_property
     def task_alarms(self) -> TaskAlarms:
@@ -101,6 +103,18 @@ class AgendaParts(AppointmentParts):
 
     def _set_alarm(self, event: Event) -> None:
         self.task_alarms.set_for_written(event, self.clock())
+
+    @cached_property
+    def recurring_tasks(self) -> RecurringTasks:
+        from agent.agenda.series import RecurringTasks
+
+        return RecurringTasks(self.calendar, self.writer, self.settings, self.clock)
+
+    @cached_property
+    def preferences(self) -> Preferences:
+        from agent.core.preferences import Preferences
+
+        return Preferences(self.state, self.settings, self.clock)
 
     @cached_property
     def timers(self) -> Timers:

@@ -132,4 +132,4 @@ class AppointmentParts(InboxParts):
         from agent.calendars.ical.appointments import Viewer
         from agent.core.appointments import own_addresses
 
-        return Viewer(own_addresses(self.settings), self.settings.zone, self.clock)
+        return Viewer(own_addresses(self.settings), self.settings.home_zone, self.clock)

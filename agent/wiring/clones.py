@@ -34,7 +34,9 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.memory import MemoryTools
         from agent.clones.toolsets.people import PeopleTools
         from agent.clones.toolsets.phone import PhoneTools
+        from agent.clones.toolsets.recurring import SeriesScheduler
         from agent.clones.toolsets.rules import RuleTools
+        from agent.clones.toolsets.settings import SettingsTools
         from agent.clones.toolsets.skills import SkillTools
         from agent.clones.toolsets.spawn import SpawnTools
         from agent.clones.toolsets.vault import VaultTools
@@ -43,7 +45,11 @@ class CloneParts(PipelineParts):
         from agent.knowledge.vault_files import VaultFiles
         from agent.store.phone import Phone
 
-        tasks = TaskTools(self.calendar, self.writer, self.timers, self.flags, self.notices, self.redact, self.clock)
+        series = SeriesScheduler(self.recurring_tasks, self.sender, self.flags)
+        settings = SettingsTools(self.preferences, self.sender)
+        tasks = TaskTools(
+            self.calendar, self.writer, self.timers, series, self.flags, self.notices, self.redact, self.clock
+        )
         reader = FileReader(self.workspaces, self.vault, self.condenser)
         workspace = tools_of(reader, WorkspaceTools(self.workspaces, VaultFiles(self.vault), self.redact))
         mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
@@ -51,13 +57,13 @@ class CloneParts(PipelineParts):
         rules = RuleTools(self.rules, self.owner_words, self.sender, self.notices, self.redact)
         return {
             "calendar": tools_of(
-                ListingTools(self.calendar, self.appointments), tasks, *self._appointment_tools(), *people
+                ListingTools(self.calendar, self.appointments), tasks, settings, *self._appointment_tools(), *people
             ),
             "clones": tools_of(SpawnTools(self.flags)),
             "code": [*workspace, *CodeTools(self.code_runner, self.workspaces, self.skills).offered()],
             "files": tools_of(reader),
             "inbox": tools_of(*self._inbox_tools()),
-            "mail": tools_of(ReplyTools(self._answers), *mail, *people),
+            "mail": tools_of(ReplyTools(self._answers), *self._waiting_tools(), *mail, *people),
             "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
@@ -104,6 +110,7 @@ class CloneParts(PipelineParts):
         from agent.clones.toolbox import Toolbox
         from agent.clones.toolsets.outsider import OutsiderTools
         from agent.clones.toolsets.plans import PlanTools
+        from agent.clones.toolsets.waiting import AnswerTools
         from agent.clones.url_origins import UrlOrigins
         from agent.runs.conditions import without_inbox
 
@@ -121,6 +128,7 @@ class CloneParts(PipelineParts):
             outsider,
             self.workspaces,
             self.approved_calls,
+            AnswerTools(self.waits, self.run_messages),
         )
         toolbox = Toolbox(self.toolsets, self.settings, self.redact)
         gate = Gate(self.redact, HeldCalls(self.sender, self.redact), UrlOrigins(self.flags))
@@ -169,6 +177,13 @@ class CloneParts(PipelineParts):
         from agent.clones.new_mail import NewMail
 
         return NewMail(self.inboxes, self.flags, self.clock)
+
+    def _waiting_tools(self) -> list[object]:
+        from agent.clones.toolsets.waiting import Parking, QuestionTools, ReplyWaitTools
+
+        parking = Parking(self.waits, self.channels, self.workspaces, self.flags, self.clock)
+        replies = [ReplyWaitTools(parking, self.waits, self.sender, self.clock)] if self.has_mailbox else []
+        return [QuestionTools(parking, self.waits, self.sender, self.limits, self.redact, self.clock), *replies]
 
     def _search_tools(self) -> list[object]:
         if not self.settings.search.provider:

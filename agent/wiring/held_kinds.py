@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 def held_kinds(services: Services) -> dict[str, Kind]:
     return {
+        "repeat": Kind(lambda action, approval: services.recurring_tasks.create_approved(action.payload)),
+        "settings": Kind(lambda action, approval: services.preferences.apply_approved(action.payload)),
         "appointment": Kind(
             lambda action, _: services.appointments.apply(AppointmentChange.model_validate(action.payload))
         ),

@@ -41,7 +41,7 @@ class KnowledgeParts(AccountParts):
     def records(self) -> Records:
         from agent.knowledge.records import Records
 
-        return Records(self.settings.home / "vault", self.settings.zone)
+        return Records(self.settings.home / "vault", self.settings.home_zone)
 
     @cached_property
     def memory(self) -> Memory:

@@ -28,12 +28,21 @@ if TYPE_CHECKING:
 
 class MessageSteps(CalendarSteps):
     def inbox(self, channel: str) -> Inbox:
+        from agent.pipeline.answers import AnswerRouter
         from agent.pipeline.inbox import Bookmark, Inbox
         from agent.pipeline.triage import OthersMessages, Triage
 
         settings = self.settings
         others = OthersMessages(self.threads, self.notices, self.notifier, self.limits, self._recheck_event, settings)
-        triage = Triage(self.threads, self.owner_words, self.approvals, others, self.stopper, settings)
+        triage = Triage(
+            self.threads,
+            self.owner_words,
+            self.approvals,
+            others,
+            self.stopper,
+            AnswerRouter(self.waits, self.threads),
+            settings,
+        )
         bookmark = Bookmark(channel, self.flags, self.message_store(channel), settings.tick)
         return Inbox(channel, self.channels[channel], triage, self.ledger, bookmark, self.state, self.clock)
 

@@ -16,7 +16,9 @@ from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.outbox import Outbox
 from agent.messaging.owner_words import OwnerWords
+from agent.messaging.quiet_hours import QuietHours
 from agent.messaging.threads import Threads
+from agent.messaging.waits import Waits
 from agent.policy.admission import Capacity
 from agent.store.files import FileStore
 from agent.store.messages import MessageStore
@@ -79,6 +81,14 @@ class MessagingParts(MessengerParts):
     @cached_property
     def owner_words(self) -> OwnerWords:
         return OwnerWords(self.store, self.threads)
+
+    @cached_property
+    def waits(self) -> Waits:
+        return Waits(self.store, self.ledger, self.enqueue)
+
+    @cached_property
+    def quiet_hours(self) -> QuietHours:
+        return QuietHours(self.store, self.outgoing, self.settings)
 
     @cached_property
     def limits(self) -> SendLimits:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -123,6 +124,8 @@ class PipelineParts(MessengerSteps):
             "chain": Step(lambda: self.chain_sense.sense()),
             "phone": Step(lambda: self.phone_sense.sense(), is_due=lambda: bool(self.settings.phone.token)),
             "accounts": Step(self.account_probes.run, lambda: bool(self.account_probes.due()), opens_runs=False),
+            "waits": Step(self._keep_waits, is_due=lambda: self.waits.table.open_since() is not None),
+            "quiet": Step(self._end_quiet_hours, is_due=lambda: self.quiet_hours.has_work(), opens_runs=False),
             "audit": Step(self._audit, is_due=lambda: not self.flags.get(AUDITED)),
             # Also for a channel that has been removed, whose runs and queue must still come to an end.
             **{delivery_step(name): self._delivery(name) for name in ALL_CHANNELS},
@@ -171,6 +174,19 @@ class PipelineParts(MessengerSteps):
 
     def _fall_back(self) -> None:
         for channel in self.fallback.run():
+            self.enqueue(delivery_step(channel), "")
+
+    def _keep_waits(self) -> None:
+        from agent.pipeline.waits import WaitingEvents, WaitKeeper
+
+        def last_read(channel: str) -> datetime | None:
+            return self.vitals.last_success(receiving_step(channel)) if channel in self.channels.names else self.clock()
+
+        events = WaitingEvents(self.calendar, self.task_reader, self.writer, self.settings)
+        WaitKeeper(self.waits, self.ledger, events, self.notifier, last_read, self.settings, self.clock).run()
+
+    def _end_quiet_hours(self) -> None:
+        for channel in self.quiet_hours.release():
             self.enqueue(delivery_step(channel), "")
 
     def _audit(self) -> None:

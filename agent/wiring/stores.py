@@ -6,6 +6,7 @@ from agent.core.clock import Clock, system_clock
 from agent.core.pause import Pause
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
+from agent.core.settings.asked import Asked
 from agent.core.state import StateFile
 from agent.core.wakeups import Enqueue, leave_to_the_tick
 from agent.store.alarms import Alarms
@@ -22,7 +23,7 @@ from agent.store.vitals import Vitals
 
 class StoreParts:
     def __init__(self, settings: Settings, enqueue: Enqueue = leave_to_the_tick, clock: Clock = system_clock) -> None:
-        self.settings = settings
+        self.settings = settings.following(self._asked, clock)
         self.enqueue = enqueue
         self.clock = clock
         self.state = StateFile(settings.home)
@@ -39,6 +40,9 @@ class StoreParts:
         self.notices = Notices(self.store)
         self.vitals = Vitals(self.store)
         self.alarms = Alarms(self.store)
+
+    def _asked(self) -> Asked:
+        return self.state.asked()
 
     @property
     def slots(self) -> int:

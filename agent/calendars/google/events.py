@@ -43,7 +43,7 @@ class EventReader(ABC):
     def __init__(self, session: GoogleSession, settings: Settings, calendar_id: str) -> None:
         self._session = session
         self._id = calendar_id
-        self._zone = settings.zone
+        self._zone = settings.home_zone
         self._last_view: ServerView | None = None
         self._owners = settings.owner.emails
 

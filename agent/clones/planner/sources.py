@@ -48,7 +48,7 @@ class PlanningSources:
     def read(self, day: date, *, report_problems: bool) -> tuple[PlanningNotes, dict[str, list[str]]]:
         """The notes, and lists by heading, with no outside text. With `report_problems`, the owner hears of whatever
         could not be read."""
-        zone, translate, notes = self._settings.zone, self._settings.translate, self._vault.planning_notes()
+        zone, translate, notes = self._settings.zone_on(day), self._settings.translate, self._vault.planning_notes()
         # The plan does not wait for a calendar that is down, or it could be late.
         listing = self._appointments.between(*day_span(day, zone), wait=False)
         problems = [translate(problem) for problem in (*notes.problems, *listing.gaps)]
@@ -75,7 +75,7 @@ class PlanningSources:
         ]
 
     def _events(self, day: date) -> tuple[list[Event], list[Event]]:
-        held, now = self._calendar.events(*day_span(day, self._settings.zone)), self._clock()
+        held, now = self._calendar.events(*day_span(day, self._settings.zone_on(day))), self._clock()
         timers = (
             self._calendar.events(now, having=(KIND, "timer"), instances=False)
             if self._timers.table.open_since()

@@ -72,7 +72,7 @@ class PlannerTools:
         day = clone.run.day
         assert day is not None
         planned = self._plans.planned_events(day)
-        present = self._calendar.events(*day_span(day, clone.attempt.settings.zone), deleted=True)
+        present = self._calendar.events(*day_span(day, clone.attempt.settings.zone_on(day)), deleted=True)
         room = self._room.tasks_to_add(day, planned) if clone.role.path == SECOND_PASS else None
         agenda = _DayAgenda(clone, day, planned, present, room, self._writer, self._projects, self._clock)
         problems, refusal = [], None

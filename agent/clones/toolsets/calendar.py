@@ -6,14 +6,15 @@ from datetime import datetime, timedelta
 from agent.agenda.appointments import Appointment, Appointments
 from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
-from agent.agenda.markers import Provenance, provenance_of
+from agent.agenda.markers import Provenance, is_morrows_series, provenance_of
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.timers import LENGTH, Timers, TooManyGenerations
 from agent.agenda.writer import EventWriter
 from agent.clones.clone import Clone
 from agent.clones.tool import Result, tool
+from agent.clones.toolsets.recurring import SeriesScheduler
 from agent.core.calendar import Calendar, Event
-from agent.core.clock import Clock, parse_moment
+from agent.core.clock import Clock
 from agent.core.errors import InputError
 from agent.core.run import RETENTION, stable_key
 from agent.core.secrets import Redactor
@@ -38,11 +39,11 @@ class ListingTools:
     @tool(reads="mixed", read_only=True)
     def list_events(self, clone: Clone, start: str, end: str, details: bool = False) -> Result:
         """Your tasks and the owner's appointments. details adds descriptions and others' titles."""
-        zone = clone.attempt.settings.zone
-        span = parse_moment(start, zone), parse_moment(end, zone)
+        settings = clone.attempt.settings
+        zone, span = settings.zone_for(start), (settings.parse_moment(start), settings.parse_moment(end))
         if not timedelta(0) < span[1] - span[0] <= _LONGEST_SPAN:
             raise InputError(f"end must come after start, by {_LONGEST_SPAN.days} days at most.")
-        events = [(event, f"task {event.id}") for event in self._calendar.events(*span)]
+        events = [(event, _task_label(event)) for event in self._calendar.events(*span)]
         listing = self._appointments.between(*span)
         shown = [each for each in listing.appointments if details or each.event.answer != "declined"]
         events += [(each.event, self._label(each)) for each in shown]
@@ -64,6 +65,10 @@ class ListingTools:
         return f"appointment{handle}{f', in {appointment.calendar}' if len(self._appointments.names) > 1 else ''}"
 
 
+def _task_label(event: Event) -> str:
+    return f"task {event.id}{f', of series {event.series_id}' if is_morrows_series(event) else ''}"
+
+
 def _page_to_verify(arguments: Json) -> Iterator[str]:
     if condition := read_directives(sanitise(arguments["description"]).text)[0].verify:
         yield condition.url
@@ -75,6 +80,7 @@ class TaskTools:
         calendar: Calendar,
         writer: EventWriter,
         timers: Timers,
+        series: SeriesScheduler,
         flags: Flags,
         notices: Notices,
         redact: Redactor,
@@ -83,20 +89,23 @@ class TaskTools:
         self._calendar = calendar
         self._writer = writer
         self._timers = timers
+        self._series = series
         self._flags = flags
         self._notices = notices
         self._redact = redact
         self._clock = clock
 
     @tool(reads="own", opens=_page_to_verify)  # of the page, the result says only whether the condition holds
-    def schedule_task(self, clone: Clone, title: str, start: str, description: str = "") -> str:
-        """Set a once-only task for a fresh clone. start: ISO 8601, owner's time. If it has a target, begin description
-        with `verify: URL contains "words"` or `only if: condition`."""
+    def schedule_task(self, clone: Clone, title: str, start: str, description: str = "", repeat: str = "") -> str:
+        """Set a task for a fresh clone. start: ISO 8601, owner's time. repeat: an RRULE. For a plain reminder,
+        description is `say: TEXT`. With a target, begin it `verify: URL contains "words"` or `only if: condition`."""
         attempt, run, settings = clone.attempt, clone.run, clone.attempt.settings
-        moment = parse_moment(start, settings.zone)
+        moment = settings.parse_moment(start)
         title, description = self._redact(title), self._redact(description)
         key = stable_key(run.keys, "timer", title, moment, description)
         notify = attempt.task.notify or run.trigger == "ask" if attempt.task else True
+        if repeat.strip():
+            return self._series.schedule(clone, title, start, description, repeat, notify=notify)
         grant = clone.grant.handed_down()
         provenance = Provenance(event=key, trigger="timer", grant=grant, parent=run.id, notify=notify)
         if self._timers.table.get(key) is None:
@@ -104,7 +113,7 @@ class TaskTools:
         finding = try_condition(description, settings)
         if not finding and ("http://" in description or "https://" in description):
             finding = "It names a page but no condition: if that matters, cancel it and set it with verify:."
-        when = f"{moment.astimezone(settings.zone):%Y-%m-%d %H:%M}"
+        when = f"{moment.astimezone(settings.zone_for(start)):%Y-%m-%d %H:%M}"
 
         def arm() -> str:
             self._timers.set(provenance, title, moment, description, run.thread)
@@ -117,16 +126,19 @@ class TaskTools:
 
     @tool(reads="own")
     def change_task(self, clone: Clone, id: str, start: str) -> str:
-        """Move a task; start "cancel" deletes it."""
+        """Move a task; start "cancel" deletes it, or a whole series."""
         run = clone.run
-        moment = None if start.strip().lower() == "cancel" else parse_moment(start, clone.attempt.settings.zone)
+        moment = None if start.strip().lower() == "cancel" else clone.attempt.settings.parse_moment(start)
 
         def change() -> str:
             event, now = self._calendar.get(id) if id.strip() else None, self._clock()
             if event is None or event.deleted or event.start is None or event.end is None:
                 return "That task is not on the calendar now."
-            if event.id == run.event_id or event.recurs or event.all_day or not _may_change(clone, event):
+            is_owners_series = event.recurs and not is_morrows_series(event)
+            if event.id == run.event_id or is_owners_series or event.all_day or not _may_change(clone, event):
                 raise InputError("That task is not yours to change.")
+            if event.recurs and moment:
+                raise InputError("To change when a series runs, cancel it and set a new one.")
             if moment is None:
                 self._writer.cancel(event.id)
                 self._timers.table.update(event.id, lambda timer: timer.become("cancelled"))

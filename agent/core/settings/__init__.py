@@ -1,19 +1,25 @@
 """Every setting, with its default. One module for each group of sections; `agent.core.home` reads them from disk."""
 
 import hashlib
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
+from agent.core.clock import Clock, parse_day, parse_moment, system_clock
+from agent.core.errors import InputError
 from agent.core.settings.accounts import Account, check_account_name
 from agent.core.settings.alerts import Alerts, Heartbeat
+from agent.core.settings.asked import Asked, Trip
 from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
 from agent.core.settings.fields import ADDRESS, Section
+from agent.core.settings.hours import is_within
 from agent.core.settings.mail import Mail, MailServers
 from agent.core.settings.messengers import Matrix, Telegram, Voice
 from agent.core.settings.models import Budget, Model, Price, Tier
@@ -31,7 +37,7 @@ from agent.core.settings.schedule import Loop, Plan, Redis
 from agent.core.settings.sources import Memory, Phone, Search, Verify, Weather
 from agent.core.settings.web import Web
 from agent.core.settings.workspace import WorkspaceLimits
-from agent.text.catalog import Reason, translate
+from agent.text.catalog import Language, Reason, translate
 
 __all__ = ["ADDRESS", "Loop", "McpServer", "Price", "Settings", "Tier", "Web"]
 
@@ -68,6 +74,10 @@ class Settings(Section):
     # Filled in by `load_settings`; none can be set in morrow.toml.
     home: Path
     provider_keys: Annotated[dict[str, str], Field(repr=False)] = {}  # by the name of the variable
+
+    # Set by `following`.
+    _asked: Callable[[], Asked] = PrivateAttr(default_factory=lambda: Asked)
+    _clock: Clock = PrivateAttr(default_factory=lambda: system_clock)
 
     @model_validator(mode="after")
     def _models_have_providers(self) -> "Settings":
@@ -136,9 +146,66 @@ class Settings(Section):
     def toolsets(self) -> frozenset[str]:
         return frozenset((*TOOLSETS, *self.mcp))
 
+    def following(self, asked: Callable[[], Asked], clock: Clock) -> "Settings":
+        """A copy whose `zone`, `language`, `quiet_hours` and `spending` follow what the owner asks for."""
+        copy = self.model_copy()
+        copy._asked, copy._clock = asked, clock
+        return copy
+
     @property
     def zone(self) -> ZoneInfo:
+        """Where the owner is now. Do not keep it."""
+        return self.zone_at(self._clock())
+
+    @property
+    def home_zone(self) -> ZoneInfo:
+        """For what a trip must not move, such as an event whose time names no zone."""
         return ZoneInfo(self.owner.timezone)
+
+    @property
+    def trips(self) -> list[Trip]:
+        """Those that are not over."""
+        return [trip for trip in self._asked().trips if trip.end > self._clock()]
+
+    def zone_at(self, moment: datetime) -> ZoneInfo:
+        trip = self._asked().trip_at(moment)
+        return trip.zone if trip else self.home_zone
+
+    def zone_on(self, day: date) -> ZoneInfo:
+        trip = self._asked().trip_on(day, self._clock())
+        return trip.zone if trip else self.home_zone
+
+    def zone_for(self, written: str) -> ZoneInfo:
+        """The zone of an ISO 8601 time with no offset: where the owner is on that day."""
+        try:
+            return self.zone_on(parse_day(written.strip()[:10]))
+        except InputError:  # whatever parses the whole of it says what is wrong
+            return self.zone
+
+    def parse_moment(self, written: str) -> datetime:
+        return parse_moment(written, self.zone_for(written))
+
+    @property
+    def language(self) -> Language:
+        return cast(Language, self._asked().value("language", self.owner.language) or self.owner.language)
+
+    @property
+    def quiet_hours(self) -> str:
+        asked = self._asked().value("quiet_hours", self.owner.quiet_hours)
+        return self.owner.quiet_hours if asked is None else asked
+
+    def is_quiet_at(self, moment: datetime) -> bool:
+        return is_within(self.quiet_hours, moment.astimezone(self.zone_at(moment)).time())
+
+    @property
+    def spending(self) -> Budget:
+        """The budget in force."""
+        asked = self._asked()
+        caps = {
+            "daily_usd": asked.value("daily_usd", self.budget.daily_usd),
+            "monthly_usd": asked.value("monthly_usd", self.budget.monthly_usd),
+        }
+        return self.budget.model_copy(update={name: Decimal(cap) for name, cap in caps.items() if cap})
 
     @property
     def tick(self) -> timedelta:
@@ -213,10 +280,10 @@ class Settings(Section):
 
     def translate(self, message: str | Reason, /, **values: object) -> str:
         """A catalogue code, or a stored reason, in the owner's language."""
-        return translate(self.owner.language, message, **values)
+        return translate(self.language, message, **values)
 
     def say(self, english: str, chinese: str) -> str:
-        return chinese if self.owner.language == "zh" else english
+        return chinese if self.language == "zh" else english
 
 
 def _distinct(models: list[ModelChoice]) -> list[ModelChoice]:

@@ -1,4 +1,4 @@
-"""Working hours and days, as people write them."""
+"""Working hours, working days and quiet hours, as people write them."""
 
 import re
 from datetime import time
@@ -27,6 +27,22 @@ def _parse_hours(text: str) -> tuple[tuple[time, time], ...]:
     return tuple(sorted(periods))
 
 
+def _clean_quiet_hours(text: str) -> str:
+    if text.strip().lower() in ("", "none", "off", "false", "无"):
+        return ""
+    edges = _RANGE.split(text.strip()[:200].replace("24:00", "00:00"))
+    if len(edges) != 2 or len(set(times := [parse_time_of_day(each) for each in edges])) == 1:
+        raise InputError('write quiet hours as "22:00-08:00", with two different times, or as "none"')
+    return "-".join(each.isoformat("seconds" if each.second else "minutes") for each in times)
+
+
+def is_within(quiet_hours: str, when: time) -> bool:
+    if not quiet_hours:
+        return False
+    first, end = map(time.fromisoformat, quiet_hours.split("-"))
+    return first <= when < end if first < end else when >= first or when < end
+
+
 def _parse_days(text: str) -> tuple[int, ...]:
     days = set()
     for item in _items(text) or [""]:
@@ -47,3 +63,4 @@ def _weekday(word: str) -> int:
 # A period that does not end after it starts runs past midnight.
 Hours = Annotated[tuple[tuple[time, time], ...], parsed_with(_parse_hours)]
 Weekdays = Annotated[tuple[int, ...], parsed_with(_parse_days)]  # Monday is 0
+QuietHours = Annotated[str, parsed_with(_clean_quiet_hours)]  # "22:00-08:00", or "" for none

@@ -1,14 +1,14 @@
 """Who the owner is, and where and in what language they live."""
 
 import re
-from datetime import time
+from datetime import time, timedelta
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from agent.core.settings.fields import Addresses, Section
-from agent.core.settings.hours import Hours, Weekdays
+from agent.core.settings.fields import Addresses, Duration, Section
+from agent.core.settings.hours import Hours, QuietHours, Weekdays
 from agent.text.catalog import Language
 
 
@@ -31,5 +31,7 @@ class Owner(Section):
     channel: Literal["mail", "browser", "telegram", "matrix"] | None = None
     timezone: Annotated[str, AfterValidator(zone_named)] = "Asia/Shanghai"
     language: Annotated[Language, BeforeValidator(_language_code)] = "en"
+    quiet_hours: QuietHours = ""
+    answer_within: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=30))] = timedelta(days=3)
     working_hours: Hours = ((time(9), time(18)),)
     working_days: Weekdays = (0, 1, 2, 3, 4)

@@ -45,4 +45,4 @@ class PhoneSense:
         # The cooldown holds its message's key, so a crash between setting it and queueing still sends that message.
         key, cooldown = stable_key(trigger.name, then.at, then.number), f"cooldown:{trigger.name}"
         if self._flags.set_once(cooldown, key, trigger.cooldown) or self._flags.value(cooldown) == key:
-            self._notifier.send(key, *trigger.message(then, latest))
+            self._notifier.send(key, *trigger.message(then, latest), can_wait=False)

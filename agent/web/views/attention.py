@@ -114,7 +114,7 @@ def advice_on_owed(run: Run, snapshot: Snapshot) -> Advice | None:
 
 def exhausted_share(cap: str, settings: Settings) -> Reason:
     """Which part of the budget ran out. The day's total can be well under its cap when one part has."""
-    budget = settings.budget
+    budget = settings.spending
     if cap == "month":
         return reason("page.budget_month", cap=f"{budget.monthly_usd:.2f}")
     if cap == "background":
