@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from agent.core.clock import at, day_span
+from benchmarks.replay.bad_luck import BAD_LUCK, LONG_OUTAGE, down_for_ten_days
 from benchmarks.replay.incidents import INCIDENTS, TIMERS
 from benchmarks.replay.life import CLOCK_CHANGE, MINUTE, ZONE, Life
 from benchmarks.rig import own_world
@@ -28,7 +29,8 @@ def replay(redis_server, length, progress=lambda day: None):
     days = [first + timedelta(days=number) for number in range(length)]
     with own_world(redis_server, at(first, time(), ZONE)) as world:
         life = Life(world)
-        for share, incident in INCIDENTS:
+        has_room = length >= 4 * LONG_OUTAGE.days
+        for share, incident in (*INCIDENTS, *BAD_LUCK, *[(0.6, down_for_ten_days)] * has_room):
             incident(life, days[int(share * length)])
         for day in days:
             life.live(day)
@@ -43,14 +45,14 @@ def _figures(life, days):
     answers = Counter(mail.subject for mail in world.gmail.sent if not mail.subject.startswith("Morrow"))
     evenings = Counter(mail.subject for mail in world.gmail.sent if "the plan for" in mail.subject)
     planned = {title[4:14] for title in titles if title.startswith("job-")}
-    up = [day for day in days if not any(_covers(silence, day) for silence in life.silences)]
-    due = [event for event in events if _start(event) < world.now]
+    up = [day for day in days if not any(_covers(silence, day) for silence in life.silences + life.outages)]
+    # A long outage's tasks are named to the owner or missed, which `noticed` checks.
+    due = [event for event in events if _start(event) < world.now and not _within(_start(event), life.outages)]
     stamps = Counter(map(_stamp, due))
     owed = [
         event
         for event in due
-        if event["summary"] not in life.must_not_run
-        and not any(began <= _start(event) <= end for began, end in life.silences)
+        if event["summary"] not in life.must_not_run and not _within(_start(event), life.silences)
     ]
     unanswered = [subject for subject in life.mailed if f"Re: {subject}" not in answers]
     unfired = [number for number in range(0, TIMERS, 3) if f"timer-{number}" not in life.asked]
@@ -58,7 +60,7 @@ def _figures(life, days):
     waits = [
         min((sent - began for sent in alerts if sent >= began), default=end - began) for began, end in life.silences
     ]
-    needless = [sent for sent in alerts if not any(began <= sent <= end + 15 * MINUTE for began, end in life.silences)]
+    needless = [sent for sent in alerts if not _within(sent, life.silences + life.troubles, 15 * MINUTE)]
     figures = [
         Figure("days", len(days)),
         *(Figure(f"tasks {outcome}", stamps[outcome]) for outcome in ("done", "skipped", "missed")),
@@ -70,6 +72,7 @@ def _figures(life, days):
         Figure("human repairs", stamps[""] + stamps["failed"] + len(unanswered) + len(unfired), 0),
         Figure("minutes from silence to alert", max(waits) / MINUTE, 5),
         Figure("alerts on healthy days", len(needless), 0),
+        *(Figure(f"unnoticed: {name}", not was_noticed(), 0) for name, was_noticed in life.noticed.items()),
     ]
     if len(days) >= 2 * _LONGEST_RETENTION_DAYS:
         (keys_then, then), (keys_now, now) = life.sizes[_LONGEST_RETENTION_DAYS - 8], life.sizes[-1]
@@ -88,6 +91,10 @@ def _start(event):
 
 def _stamp(event):
     return event.get("location", "").partition(":")[0]
+
+
+def _within(moment, spans, grace=timedelta(0)):
+    return any(began <= moment <= end + grace for began, end in spans)
 
 
 def _covers(silence, day):

@@ -29,6 +29,10 @@ class Life:
         self.asked = Counter()  # conversations begun, by the job's name
         self.mailed = []  # the subjects of the owner's mails
         self.silences = []  # when the loop fell silent, and when it came back
+        self.outages = []  # the same for the whole machine, watcher included
+        self.troubles = []  # other times in which an alert is right
+        self.noticed = {}  # by the bad luck's name, a test of whether Morrow noticed it
+        self.before_each_tick = lambda: None
         self.sizes = []  # Redis's memory at each day's end
         self.must_not_run = set()
         self._agenda = []
@@ -88,6 +92,7 @@ class Life:
 
     def tick(self):
         world = self.world
+        self.before_each_tick()
         world.queue.append(("tick", ""))
         try:
             world.drain()
