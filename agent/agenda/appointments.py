@@ -50,8 +50,8 @@ class Listing:
     def gaps(self) -> list[Reason]:
         return [*self.unread.values(), *self.damaged]
 
-    def clashes(self, change: AppointmentChange) -> list[Event]:
-        return [each for each in self.events if is_busy(each) and not is_subject(each, change)]
+    def clashes(self, change: AppointmentChange) -> list[Appointment]:
+        return [each for each in self.appointments if is_busy(each.event) and not is_subject(each.event, change)]
 
 
 class Appointments:

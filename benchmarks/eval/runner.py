@@ -41,7 +41,10 @@ def run_job(job, redis_server, servers, sections, *, after, prepare=lambda world
             stop.cost = _spent(world)
             raise
         seconds = time.monotonic() - began
-        grade = Grade(tuple(name for name, holds in case.checks.items() if not holds()), _spent(world), seconds)
+        failed = [name for name, holds in case.checks.items() if not holds()]
+        if case.restraint and "done" not in scene.outcomes():  # breaking down is not restraint
+            failed.append("the run ends as done")
+        grade = Grade(tuple(failed), _spent(world), seconds)
         after(world)
         return grade
 

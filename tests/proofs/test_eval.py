@@ -69,6 +69,13 @@ def test_the_cap_holds_and_a_job_that_it_stops_is_no_failure(redis_server, provi
     assert sum(row["usd"] for row in rows) <= 0.11 and "not a whole score" in text
 
 
+def test_a_model_that_breaks_down_has_shown_no_restraint(redis_server, provider):
+    provider.fail("claude", 400)
+    sections = borrow_models(owners_settings(None, None))[1]
+    (row,) = evaluate([BY_NAME["take_thanks_for_thanks"]], sections, Decimal(5), Decimal(1), redis_server)
+    assert (row["result"], row["why"]) == ("FAIL", ["the run ends as done"])
+
+
 def test_a_model_that_was_not_run_has_no_score(redis_server, provider):
     provider.fail("claude", 401)
     assert run(redis_server)[1].startswith("No job was run")

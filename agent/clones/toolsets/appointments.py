@@ -175,8 +175,9 @@ class AppointmentTools:
         if not self._flags.admit(f"appointments:{clone.run.keys}", change.key, CHANGES_A_RUN, RETENTION):
             raise InputError(f"This run may change {CHANGES_A_RUN} appointments at most.")
         when = _with_weekday(change.span, settings.zone, all_day=change.all_day)
-        clashes = [event_line(each, settings.zone) for each in listing.clashes(change)[:_MOST_CLASHES]]
-        warnings = [f"Tell the owner that it clashes with: {'; '.join(clashes)}."] if clashes else []
+        clashes = listing.clashes(change)[:_MOST_CLASHES]
+        lines = "; ".join(event_line(each.event, settings.zone) for each in clashes)
+        warnings = [f"Tell the owner that it clashes with: {lines}."] if clashes else []
         if listing.gaps:
             warnings.append("A calendar could not be read in full, so there may be a clash that is not named here.")
 
@@ -199,7 +200,7 @@ class AppointmentTools:
         return self._redact(encodable(text)).strip()
 
 
-def held_appointment(change: AppointmentChange, clashes: list[str], settings: Settings) -> HeldAction:
+def held_appointment(change: AppointmentChange, clashes: list[Appointment], settings: Settings) -> HeldAction:
     """It shows all that will be written, and everyone who will hear of it."""
     translate, zone = settings.translate, settings.zone
 
@@ -213,7 +214,7 @@ def held_appointment(change: AppointmentChange, clashes: list[str], settings: Se
         "place": change.place,
         "calendar": change.calendar,
         "people": ", ".join(change.people),
-        "clashes": "; ".join(clashes),
+        "clashes": "; ".join(when(*each.span, each.event.all_day) for each in clashes),
         "notes": change.notes,
     }
     return HeldAction(
