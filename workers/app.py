@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from celery import Celery
@@ -14,11 +14,13 @@ from celery import Celery
 from agent.core.errors import InputError
 from agent.core.home import load_settings
 from agent.core.log import describe, log, log_and_continue, start_logging
+from agent.core.main_host import is_on_another_host
 from agent.core.settings import Settings
 from workers.broker import Messaging, broker_settings
 
 if TYPE_CHECKING:
     from agent.wiring import Services
+    from agent.wiring.distant import DistantServices
 
 CLONE_QUEUE_TASKS = ("morrow.clone", "morrow.pulse")
 
@@ -57,10 +59,12 @@ app = Celery("morrow", amqp=Messaging)
 app.add_defaults(_configuration)
 
 
-def send(name: str, run_id: str) -> None:
+def send(name: str, run_id: str, *, expires: bool = True) -> None:
+    """A message expires by the clocks of its sender and its worker, so one to or from another host must not."""
     with log_and_continue("sending a wake-up", task=name):
         arguments = [run_id] if run_id else []
-        app.send_task(f"morrow.{name}", arguments, expires=max(5, settings().loop.tick_seconds), retry=False)
+        lasts = max(5, settings().loop.tick_seconds) if expires and f"morrow.{name}" not in CLONE_QUEUE_TASKS else None
+        app.send_task(f"morrow.{name}", arguments, expires=lasts, retry=False)
 
 
 def services() -> Services:
@@ -73,6 +77,22 @@ def _services_of(process: int, thread: int) -> Services:
     from agent.wiring import Services
 
     return Services(settings(), send)
+
+
+def clone_services() -> Services:
+    """Decided for each task, since a worker may start before the pipeline has marked a new home as its own."""
+    if not is_on_another_host(settings()):
+        return services()
+    distant = _distant_services_of(os.getpid(), threading.get_ident())
+    distant.main_clock.set()
+    return distant
+
+
+@cache
+def _distant_services_of(process: int, thread: int) -> DistantServices:
+    from agent.wiring.distant import DistantServices
+
+    return DistantServices(settings(), partial(send, expires=False))
 
 
 def task(name: str, **options: object) -> Callable[[Callable[..., object]], Any]:

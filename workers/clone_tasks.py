@@ -1,14 +1,14 @@
 """The `clones` queue."""
 
-from workers.app import services, task
+from workers.app import clone_services, task
 
 
 @task("clone")
 def clone(run_id: str) -> None:
-    services().clone_runner.run(run_id)
+    clone_services().clone_runner.run(run_id)
 
 
 @task("pulse", time_limit=60)
 def pulse() -> None:
     """Proof that a clone worker takes work, on a day when there is none."""
-    services().vitals.succeeded("clones")
+    clone_services().vitals.succeeded("clones")

@@ -16,6 +16,7 @@ from agent.core.clock import system_clock
 from agent.core.deferred_imports import defer_unused_imports
 from agent.core.errors import InputError
 from agent.core.log import log, log_and_continue
+from agent.core.main_host import is_on_another_host, mark_main_home
 from agent.core.state import StateFile
 from workers import clone_tasks, pipeline_tasks, preload
 from workers.app import app, send, services, settings
@@ -70,7 +71,8 @@ def _record_install() -> None:
     """Before waiting for Redis, so that work which falls due meanwhile is owed."""
     try:
         StateFile(settings().home).installed(system_clock())
-    except InputError as error:
+        mark_main_home(settings().home)
+    except (InputError, OSError) as error:
         sys.exit(f"morrow: {error}")
 
 
@@ -94,8 +96,10 @@ def _on_ready(sender: Any, **_: object) -> None:
         with log_and_continue("the first tick"):
             services().start_pipeline()
     if "clones" in _queues():
+        if is_on_another_host(settings()):
+            log.info("no pipeline has run in this home, so this worker uses the main host's")
         send("pulse", "")
-        send("wake", "")  # wake-ups that waited for this worker may have expired
+        send("wake", "", expires=False)  # the last worker may have taken a wake-up along as it left
 
 
 def _on_beat(**_: object) -> None:

@@ -14,6 +14,7 @@ from functools import partial
 
 from agent.core.clock import system_clock
 from agent.core.log import log
+from agent.core.main_host import mark_main_home
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.runtime.children import Child, Process, stop
@@ -51,6 +52,7 @@ class Supervisor:
         home = self._settings.home
         with own_group(), use_home(home), ExitStack() as cleanup:
             StateFile(home).installed(system_clock())
+            mark_main_home(home)
             if self._redis:
                 cleanup.enter_context(self._redis.claimed())
                 server = Child("redis", self._redis.spawn, self._longest_pause)

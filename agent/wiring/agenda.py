@@ -27,13 +27,21 @@ if TYPE_CHECKING:
 class AgendaParts(AppointmentParts):
     @cached_property
     def calendar(self) -> Calendar:
-        from agent.calendars.builtin.collection import FOLDER, FolderCollection
-
-        built_in = FolderCollection(self.settings.home)
         if self.settings.calendar_kind == "builtin":
-            return self._ical_calendar(built_in, "built-in")
+            return self._ical_calendar(self.built_in_calendar, "built-in")
         calendar = self._connected_calendar()
-        return self._moving_in(calendar, built_in) if (self.settings.home / FOLDER).exists() else calendar
+        return self._moving_in(calendar, self.built_in_calendar) if self._has_tasks_to_move() else calendar
+
+    @cached_property
+    def built_in_calendar(self) -> FolderCollection:
+        from agent.calendars.builtin.collection import FolderCollection
+
+        return FolderCollection(self.settings.home)
+
+    def _has_tasks_to_move(self) -> bool:
+        from agent.calendars.builtin.collection import FOLDER
+
+        return (self.settings.home / FOLDER).exists()
 
     def _connected_calendar(self) -> Calendar:
         if caldav := self.settings.caldav:

@@ -42,7 +42,6 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.vault import VaultTools
         from agent.clones.toolsets.web import PageTools
         from agent.clones.toolsets.workspace import FileReader, WorkspaceTools
-        from agent.knowledge.vault_files import VaultFiles
         from agent.store.phone import Phone
 
         series = SeriesScheduler(self.recurring_tasks, self.sender, self.flags)
@@ -51,7 +50,7 @@ class CloneParts(PipelineParts):
             self.calendar, self.writer, self.timers, series, self.flags, self.notices, self.redact, self.clock
         )
         reader = FileReader(self.workspaces, self.vault, self.condenser)
-        workspace = tools_of(reader, WorkspaceTools(self.workspaces, VaultFiles(self.vault), self.redact))
+        workspace = tools_of(reader, WorkspaceTools(self.workspaces, self.vault_files, self.redact))
         mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
         people = [PeopleTools(self.directories)] if self.directories else []
         rules = RuleTools(self.rules, self.owner_words, self.sender, self.notices, self.redact)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agent.knowledge.rules import Rules
     from agent.knowledge.skills import Skills
     from agent.knowledge.vault import Vault
+    from agent.knowledge.vault_files import VaultFiles
     from agent.workspace.code import CodeRunner
     from agent.workspace.folders import Workspaces
 
@@ -36,6 +37,12 @@ class KnowledgeParts(AccountParts):
         from agent.knowledge.projects import Projects
 
         return Projects(self.vault, self.settings)
+
+    @cached_property
+    def vault_files(self) -> VaultFiles:
+        from agent.knowledge.vault_files import VaultFiles
+
+        return VaultFiles(self.vault)
 
     @cached_property
     def records(self) -> Records:

@@ -25,4 +25,10 @@ class ListenerParts(CloneParts):
 
             on_mail = partial(self.enqueue, receiving_step(MAIL), "")
             listeners["imap"] = partial(watch_inbox, Server.at(mailbox.imap_url, mailbox), on_mail)
+        if self.settings.redis.url:  # no other host can reach a private one
+            from agent.store.calls import HomeCalls
+            from agent.wiring.shared_home import HomeServer
+
+            server = HomeServer(partial(CloneParts, self.settings, self.enqueue, self.clock))
+            listeners["home"] = partial(HomeCalls(self.settings.redis_url).serve, server.answer)
         return listeners | {name: partial(self.listen_to, name) for name in self.settings.messengers}

@@ -8,6 +8,7 @@ import hashlib
 import os
 import stat
 import subprocess
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -84,7 +85,7 @@ class Workspace:
         self._create()
         if exposed:  # before the text is there
             self.mark_exposed()
-        draft = self.root / f"draft-{os.getpid()}"
+        draft = self.root / f"draft-{os.getpid()}-{threading.get_ident()}"
         with self._parent_of(path, create=True) as (parent, name):
             with draft.open("wb") as file:
                 file.write(content)
