@@ -8,6 +8,8 @@ from functools import partial
 
 import psutil
 
+from benchmarks.chaos.bad_luck import BAD_LUCK
+
 _OUTAGE_SECONDS = 2
 
 
@@ -84,5 +86,6 @@ FAULTS = {
         for service in ("claude", "calendar", "gmail")
         for status in (429, 503)
     },
+    **BAD_LUCK,
     FULL_DISK: fill_the_disk,
 }
