@@ -26,6 +26,7 @@ import psutil
 
 from agent.core.errors import InputError
 from agent.knowledge.embedder import DEFAULT_MODEL, load_model
+from agent.knowledge.meaning import Meaning
 from agent.knowledge.memory import Memory
 from agent.knowledge.records import Records, Row
 from agent.knowledge.vault import Vault
@@ -41,12 +42,16 @@ def measure_recall(memory: Memory) -> None:
     cases = [json.loads(line) for line in DATA.read_text(encoding="utf-8").splitlines()]
     labelled = {memory.add(case["memory"], source="set", now=NOW).id: case for case in cases if "memory" in case}
     memory.backfill(len(labelled))
+    recall = partial(memory.relevant, limit=5, exposed=False)  # as at the start of a run
     for kind in KINDS:
-        found = {id: [entry.id for entry in memory.search(case[kind])] for id, case in labelled.items()}
+        found = {id: [entry.id for entry in recall(case[kind])] for id, case in labelled.items()}
         first, among = sum(ids[:1] == [id] for id, ids in found.items()), sum(id in ids for id, ids in found.items())
-        print(f"  {kind:15} first {first}/{len(found)}, in the first five {among}/{len(found)}")
+        others = sum(map(len, found.values())) - among
+        print(
+            f"  {kind:15} first {first}/{len(found)}, in the first five {among}/{len(found)}, other memories {others}"
+        )
     unrelated = [case["unrelated"] for case in cases if "unrelated" in case]
-    print(f"  {'unrelated':15} found nothing {sum(not memory.search(query) for query in unrelated)}/{len(unrelated)}")
+    print(f"  {'unrelated':15} found nothing {sum(not recall(query) for query in unrelated)}/{len(unrelated)}")
     timed("a search", partial(memory.search, "Where does my mother live?"))
     use = psutil.Process().memory_full_info()
     print(
@@ -79,7 +84,7 @@ def measure_scale(folder: Path, embedder: str) -> None:
     timed("the commonest word", partial(memory.search, words[0]))
     timed("a mail of 500 words", partial(memory.search, prose(500)))
     if embedder:
-        timed("a rare word, with meaning", partial(Memory(memory.path, embedder).search, words[5000]))
+        timed("a rare word, with meaning", partial(Memory(memory.path, Meaning(embedder)).search, words[5000]))
 
     vault = Vault(folder / "vault")
     vault.lay_out("en")
@@ -120,7 +125,7 @@ def main() -> None:
             print(f"  not measured: {error}")
             options.embedder = ""
         else:
-            measure_recall(Memory(Path(folder, "memory.db"), options.embedder))
+            measure_recall(Memory(Path(folder, "memory.db"), Meaning(options.embedder)))
         if options.scale:
             measure_scale(Path(folder), options.embedder)
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from agent.core.errors import InputError
 from agent.core.log import log
+from agent.knowledge.vectors import VectorIndex
 
 if TYPE_CHECKING:
     from agent.knowledge.encoder import Encoder
-    from agent.knowledge.vectors import VectorIndex
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 FILES = ("config.json", "model.safetensors", "sentencepiece.bpe.model")
@@ -50,18 +50,16 @@ def load_model(name: str) -> "Encoder":
         raise InputError(f"{name} is not a BERT sentence model with the files {', '.join(FILES)}: {error}") from None
 
 
-def vector_index(name: str) -> "VectorIndex | None":
-    """None with no model set, or one that cannot load. Keyword search still works then, and `doctor` names it."""
-    if not name:
-        return None
+def vector_index(name: str) -> VectorIndex | None:
+    """None with a model that cannot load. Keyword search still works then, and `doctor` names it."""
     try:
         encoder = load_model(name)
     except InputError as error:
         _warn_once(str(error))
         return None
-    from agent.knowledge.vectors import VectorIndex
+    from agent.knowledge.encoder import cosines
 
-    return VectorIndex(encoder)
+    return VectorIndex(encoder, cosines)
 
 
 @cache

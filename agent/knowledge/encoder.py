@@ -7,6 +7,7 @@ rest on disk and shares them between workers, which is what lets the model run o
 import hashlib
 import json
 import mmap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,9 @@ class Encoder:
         mean = states.mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean))
 
+    def encode_all(self, texts: Sequence[str]) -> list[list[float]]:
+        return [self.encode(text).tolist() for text in texts]
+
     def _attention(self, layer: str, states: Floats) -> Floats:
         query, key, value = (
             self._dense(f"{layer}.attention.self.{part}", states).reshape(len(states), self._heads, -1).swapaxes(0, 1)
@@ -75,6 +79,11 @@ class Encoder:
         spread = np.sqrt(states.var(axis=-1, keepdims=True) + self._epsilon)
         scaled = (states - states.mean(axis=-1, keepdims=True)) / spread
         return np.asarray(scaled * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"])
+
+
+def cosines(stored: Sequence[bytes], wanted: Sequence[float]) -> list[float]:
+    vectors = np.frombuffer(b"".join(stored), np.int8).reshape(len(stored), -1).astype(np.float32)
+    return list((vectors @ np.asarray(wanted, np.float32) / np.linalg.norm(vectors, axis=1)).tolist())
 
 
 def _gelu(x: Floats) -> Floats:

@@ -1,15 +1,17 @@
 """What Morrow knows about its owner: facts, preferences and insights."""
 
 import hashlib
+import math
 import sqlite3
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from agent.core.errors import InputError
+from agent.knowledge.contradictions import contradicts
 from agent.knowledge.database import connect
-from agent.knowledge.embedder import vector_index
-from agent.knowledge.words import in_other_scripts, index_terms, keywords, longer_forms
+from agent.knowledge.meaning import BACKFILL_BATCH, Meaning
+from agent.knowledge.words import in_other_scripts, index_terms, keywords, longer_forms, topic_words
 from agent.text.strings import one_line
 
 TEXT_LIMIT = 2000
@@ -17,7 +19,7 @@ RESULT_LIMIT = 1_000_000
 MAX_QUERY_WORDS = 1000  # Of a long query, this many words are looked up,
 MAX_SEARCH_WORDS = 48  # and the rarest of them are searched for.
 COMMON = 2000  # A word in this many entries is a poor match and slow to rank.
-BACKFILL_BATCH = 32
+CANDIDATES = 50  # that are checked for a contradiction
 
 _SELECT = "SELECT id, text, created, source, exposed FROM entries"
 
@@ -34,9 +36,9 @@ class Entry:
 class Memory:
     """The file is opened by each call, not here, so a damaged one stops only the work that needs it."""
 
-    def __init__(self, path: Path, embedder: str = "") -> None:
+    def __init__(self, path: Path, meaning: Meaning | None = None) -> None:
         self.path = path
-        self.embedder = embedder
+        self.meaning = meaning
 
     def add(
         self,
@@ -70,20 +72,23 @@ class Memory:
 
     def search(self, query: str, limit: int = 5, *, exposed: bool = True) -> list[Entry]:
         """The most relevant first. `exposed=False` leaves out what exposed runs wrote."""
-        words, limit = keywords(query), _clamp(limit)
+        return self._find(query, keywords(query), _clamp(limit), exposed, strict=False)
+
+    def relevant(self, query: str, limit: int, *, exposed: bool) -> list[Entry]:
+        """Like `search`, without what shares only an everyday word, or matches far worse than the best."""
+        return self._find(query, topic_words(query), _clamp(limit), exposed, strict=True)
+
+    def contradicted_by(self, text: str) -> list[Entry]:
         with connect(self.path) as database:
-            found = _by_keywords(database, _with_longer_forms(database, words), limit, exposed)
-            if words and (vectors := vector_index(self.embedder)):
-                vectors.backfill(database, BACKFILL_BATCH)
-                found = _merge_rankings(vectors.nearest(database, query, limit, exposed), found)[:limit]
-            return [entry for id in found if (entry := _get(database, id))]
+            entries = (_get(database, id) for id in _by_keywords(database, keywords(text), CANDIDATES, True))
+            return [entry for entry in entries if entry and contradicts(text, entry.text)]
 
     def backfill(self, limit: int = BACKFILL_BATCH) -> int:
         """Make up to `limit` missing vectors, and return how many. Each search does one batch of this."""
-        if not (vectors := vector_index(self.embedder)):
+        if self.meaning is None:
             return 0
         with connect(self.path) as database:
-            return vectors.backfill(database, _clamp(limit))
+            return self.meaning.backfill(database, _clamp(limit))
 
     def recent(self, limit: int) -> list[Entry]:
         with connect(self.path) as database:
@@ -100,6 +105,16 @@ class Memory:
                 return False
             _delete(database, id)
             return True
+
+    def _find(self, query: str, words: list[str], limit: int, exposed: bool, *, strict: bool) -> list[Entry]:
+        with connect(self.path) as database:
+            forms = _with_longer_forms(database, words)
+            found = _by_keywords(database, forms, limit, exposed)
+            if strict and len(found) > 1:
+                found = _without_weak(database, found, forms)
+            if words and self.meaning:
+                found = _merge_rankings(self.meaning.nearest(database, query, limit, exposed), found)[:limit]
+            return [entry for id in found if (entry := _get(database, id))]
 
 
 def _valid_utf8(text: str) -> str:
@@ -166,6 +181,19 @@ def _ranked(database: sqlite3.Connection, words: list[str], limit: int, exposed:
         (" OR ".join(f'"{word}"' for word in words), exposed, limit),
     )
     return [id for (id,) in rows]
+
+
+def _without_weak(database: sqlite3.Connection, ids: list[int], words: list[str]) -> list[int]:
+    """Rare words weigh most. A word that only one entry holds is always enough."""
+    (total,) = database.execute("SELECT count(*) FROM entries").fetchone()
+    scores = dict.fromkeys(ids, 0.0)
+    for word in words[:MAX_QUERY_WORDS]:
+        rows = database.execute("SELECT rowid FROM words WHERE words MATCH ? LIMIT ?", (f'"{word}"', COMMON))
+        holders = {id for (id,) in rows}
+        for id in holders & scores.keys():
+            scores[id] += math.log(1 + total / len(holders))
+    floor = min(max(scores.values()), 2 * math.log(1 + total)) / 3
+    return [id for id in ids if scores[id] >= floor]
 
 
 def _merge_rankings(*rankings: list[int]) -> list[int]:

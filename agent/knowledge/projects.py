@@ -137,7 +137,7 @@ class Projects:
         return [path for path in paths if path.lower().endswith(".md") and not is_conflict_copy(path)]
 
     def _heading(self, section: str) -> str:
-        return self._settings.translate(f"projects.{section}")
+        return self._settings.translate(f"projects.section_{section}")
 
     def _words(self, finding: Finding) -> str:
         return self._settings.translate(f"projects.finding_{finding}")
@@ -179,7 +179,7 @@ def _name(path: str) -> str:
 
 def _place(parts: list[str], section: str) -> int | None:
     """In either language, since the owner may change theirs."""
-    headings = {translate(language, f"projects.{section}").casefold() for language in _LANGUAGES}
+    headings = {translate(language, f"projects.section_{section}").casefold() for language in _LANGUAGES}
     firsts = (part.partition("\n")[0] for part in parts)
     return next(
         (at for at, line in enumerate(firsts) if line[:3] == "## " and line[3:].strip().lower() in headings), None

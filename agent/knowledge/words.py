@@ -22,6 +22,15 @@ _ENGLISH_STOPS = """
     we were what when where which while who whom whose why will with would you your
 """
 _STOP_WORDS = frozenset(_ENGLISH_STOPS.split())
+# What almost any request or memory may hold, whatever it is about.
+_ENGLISH_EVERYDAY = """
+    owner owners user morrow task tasks job today tomorrow yesterday tonight now time times day days week weeks next
+    last first new good best one two thing things way make makes get gets give go goes take takes put use uses need
+    needs want wants like likes let know tell say says see look find check keep write send ask help remind list note
+    every always never usually anything something yes ok okay http https www com
+"""
+_EVERYDAY_WORDS = frozenset(_ENGLISH_EVERYDAY.split())
+_EVERYDAY_PHRASES = re.compile("主人|用户|任务|今天|明天|昨天|现在|时间|时候|需要|提醒|告诉|安排|看看|每天|事情|东西")
 _STOP_PHRASES = re.compile(
     "什么时候|为什么|怎么样|是不是|有没有|什么|怎么|哪里|哪儿|哪个|哪些|多少|如何|我们|你们|他们|她们|这个|那个|这些|那些"
     "|一个|一下|一些|可以|应该|已经|因为|所以|但是|如果|然后|或者|请问|谢谢|你好|您好"
@@ -61,6 +70,12 @@ def keywords(query: str) -> list[str]:
         elif other not in _STOP_WORDS:
             words += [other, _without_particle(other)]
     return list(dict.fromkeys(words))
+
+
+def topic_words(query: str) -> list[str]:
+    """The keywords that are not everyday words."""
+    words = keywords(_EVERYDAY_PHRASES.sub(" ", query[:QUERY_LIMIT]))
+    return [word for word in words if word not in _EVERYDAY_WORDS]
 
 
 def in_other_scripts(words: list[str]) -> list[str]:

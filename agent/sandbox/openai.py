@@ -25,6 +25,8 @@ class OpenAi:
         self.requests: list[ModelRequest] = []  # Those that reached the script. They are in `claude.requests` too.
         self.rejected: list[str] = []  # Why each of the others was refused.
         self.headers: dict[str, str] = {}  # Of the latest request.
+        self.embedded: list[str] = []  # Every text that was sent to be embedded.
+        self.topics: list[tuple[str, ...]] = []  # Texts that hold words of one topic get the same embedding.
         self.context_tokens = 1_000_000
         self.unknown_models: set[str] = set()
         self.alter: Callable[[Json], Json | Response] = lambda answer: answer  # To play a faulty gateway.
@@ -50,6 +52,7 @@ class OpenAi:
             Route("openai.chat", "POST", "/v1/chat/completions", partial(self._create, "")),
             *(Route(f"openai.{d}", "POST", f"/{d}/v1/chat/completions", partial(self._create, d)) for d in DIALECTS),
             Route("openai.transcribe", "POST", "/v1/audio/transcriptions", self._transcribe),
+            Route("openai.embeddings", "POST", "/v1/embeddings", self._embed),
             Route("ollama.ps", "GET", "/ollama/api/ps", self._running),
         ]
 
@@ -62,6 +65,22 @@ class OpenAi:
         if not (fields.get("model") and is_audio and recording in self.transcripts):
             raise Refusal(400, "Invalid file format.", "invalid_request_error")
         return {"text": self.transcripts[recording]}
+
+    def _embed(self, request: Request) -> Json:
+        if request.bearer != self.api_key:
+            raise Refusal(401, "Incorrect API key provided.", "invalid_api_key")
+        body = request.json()
+        texts = [body["input"]] if isinstance(body.get("input"), str) else body.get("input")
+        if not (body.get("model") and texts and len(texts) <= 2048 and all(texts)):
+            raise Refusal(400, "'$.input' is invalid.", "invalid_request_error")
+        self.embedded += texts
+        data = [{"object": "embedding", "index": at, "embedding": self._vector(text)} for at, text in enumerate(texts)]
+        return {"object": "list", "model": body["model"], "data": data, "usage": {"prompt_tokens": _tokens(texts)}}
+
+    def _vector(self, text: str) -> list[float]:
+        """Random directions in many dimensions are all but unrelated."""
+        topic = next((words[0] for words in self.topics if any(word in text for word in words)), text)
+        return [byte / 255 - 0.5 for byte in hashlib.shake_128(topic.encode()).digest(512)]
 
     def _running(self, request: Request) -> Json:
         return {"models": [{"name": f"{self._loaded}:latest", "context_length": self.context_tokens}]}

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from agent.core.errors import Outage
+from agent.text.strings import escape_markdown
 from agent.wiring.accounts import AccountParts
 
 if TYPE_CHECKING:
+    from agent.knowledge.meaning import Meaning
     from agent.knowledge.memory import Memory
     from agent.knowledge.projects import Projects
     from agent.knowledge.records import Records
@@ -15,6 +20,7 @@ if TYPE_CHECKING:
     from agent.knowledge.skills import Skills
     from agent.knowledge.vault import Vault
     from agent.knowledge.vault_files import VaultFiles
+    from agent.text.catalog import Reason
     from agent.workspace.code import CodeRunner
     from agent.workspace.folders import Workspaces
 
@@ -54,7 +60,23 @@ class KnowledgeParts(AccountParts):
     def memory(self) -> Memory:
         from agent.knowledge.memory import Memory
 
-        return Memory(self.settings.home / "memory.db", self.settings.memory.embedder)
+        return Memory(self.settings.home / "memory.db", self._meaning() if self.settings.memory.embedder else None)
+
+    def _meaning(self) -> Meaning:
+        from agent.knowledge.meaning import Meaning
+
+        settings = self.settings
+        if not settings.memory.uses_provider:
+            return Meaning(settings.memory.embedder, settings.memory.min_similarity)
+        from agent.models.embeddings import ProviderEmbeddings
+
+        def tell_owner(cause: Reason) -> None:
+            text = settings.translate("knowledge.keywords_only", cause=escape_markdown(settings.translate(cause)))
+            with suppress(Outage):  # `morrow memory` works without Redis
+                self.notices.tell("embedder", text, quiet_for=timedelta(days=7))
+
+        embeddings = ProviderEmbeddings(settings.resolve_model(settings.memory.embedder), self.redact)
+        return Meaning(embeddings, settings.memory.min_similarity, tell_owner)
 
     @cached_property
     def skills(self) -> Skills:

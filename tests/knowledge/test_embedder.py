@@ -9,6 +9,7 @@ from structlog.testing import capture_logs
 
 from agent.core.errors import InputError
 from agent.knowledge.embedder import DEFAULT_MODEL, FILES, fetch_model, load_model
+from agent.knowledge.meaning import Meaning
 from agent.knowledge.memory import Memory
 
 NOW = datetime(2027, 1, 5, tzinfo=UTC)
@@ -33,7 +34,7 @@ def memory(path):
         load_model(DEFAULT_MODEL)
     except InputError as error:
         pytest.skip(str(error))
-    return Memory(path, DEFAULT_MODEL)
+    return Memory(path, Meaning(DEFAULT_MODEL))
 
 
 @pytest.mark.parametrize(("query", "fact"), [("When do I ride my bike?", 0), ("我对什么食物过敏？", 1)])
@@ -72,7 +73,7 @@ def test_without_a_model_keywords_work_and_one_warning_says_why(path, tmp_path, 
     else:
         pytest.importorskip("agent.knowledge.encoder")
     with capture_logs() as logs:
-        results = [Memory(path, name).search("peanut") for _ in range(2)]
+        results = [Memory(path, Meaning(name)).search("peanut") for _ in range(2)]
     assert [[entry.text for entry in result] for result in results] == [[FACTS[1]]] * 2
     assert [line["log_level"] for line in logs] == ["warning"]
     assert ("morrow[meaning]" if trouble == "no extra" else name) in logs[0]["cause"]

@@ -19,7 +19,6 @@ from agent.core.secrets import Redactor
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.core.wakeups import Enqueue
-from agent.knowledge.embedder import load_model
 from agent.knowledge.layout import GOALS
 from agent.knowledge.losses import lost_stores
 from agent.knowledge.memory import Memory
@@ -130,8 +129,8 @@ def memory(memory: Memory) -> Findings:
         return
     if memory.path.exists():
         memory.recent(1)
-    if memory.embedder:
-        load_model(memory.embedder)
+    if memory.meaning:
+        memory.meaning.check()
     yield ok("It can be read." if memory.path.exists() else "Nothing is remembered yet.")
 
 

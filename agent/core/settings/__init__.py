@@ -85,6 +85,8 @@ class Settings(Section):
             self._provider(name)
         for name in (self.model.deep, self.model.light, *self.model.fallback):
             self.resolve_model(name)
+        if self.memory.uses_provider and self.resolve_model(self.memory.embedder).provider.api != "openai":
+            raise ValueError('memory.embedder needs an OpenAI-compatible provider, as in "ollama:embeddinggemma"')
         return self
 
     @model_validator(mode="after")

@@ -2,13 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from agent.core.settings.fields import Dollars, Names, Phrases, Seconds, Secret, Section, WebUrl
 
 
 class Memory(Section):
     embedder: str = ""
+    min_similarity: Annotated[float, Field(ge=0, le=1)] = 0.3
+
+    @property
+    def uses_provider(self) -> bool:
+        """A local model goes by a name on its hub or by a folder, and neither has a colon before its first slash."""
+        return ":" in self.embedder.replace("：", ":").partition("/")[0]
 
 
 class Verify(Section):
