@@ -44,9 +44,11 @@ def list_held(as_json: AsJson = False) -> None:
 
 
 @group.command()
-def approve(code: Code) -> None:
+def approve(
+    code: Code, always: Annotated[bool, typer.Option("--always", help="Allow a mail's addresses from now on.")] = False
+) -> None:
     """Let a held action go ahead, once and exactly as shown."""
-    _decide(code, "approved")
+    _decide(code, "approved", always)
 
 
 @group.command()
@@ -55,10 +57,30 @@ def reject(code: Code) -> None:
     _decide(code, "rejected")
 
 
-def _decide(code: str, state: Literal["approved", "rejected"]) -> None:
+@group.command()
+def allowed(as_json: AsJson = False) -> None:
+    """List the addresses that mail goes to with no approval, unless its run has read outside text."""
+    with with_ledger() as services:
+        addresses, in_settings = sorted(services.approvals.allowed.all()), services.approvals.allowed.from_settings
+    if as_json:
+        facts = [{"address": each, "in_settings": each in in_settings} for each in addresses]
+        return show_json(facts, services.settings.zone)
+    show(*(each + "  (mail.trusted)" * (each in in_settings) for each in addresses))
+    show("`morrow approvals disallow ADDRESS` takes one off." if addresses else "No address is always allowed.")
+
+
+@group.command()
+def disallow(address: Annotated[str, typer.Argument(help="One that `morrow approvals allowed` lists.")]) -> None:
+    """Ask again before mail goes to an address."""
+    with with_ledger() as services:
+        was_allowed = services.approvals.allowed.remove(address)
+    show(f"Mail to {address} needs approval{' again' if was_allowed else ': it was not on the list'}.")
+
+
+def _decide(code: str, state: Literal["approved", "rejected"], always: bool = False) -> None:
 
     with with_ledger() as services:
-        show(f"{state.capitalize()}: {services.approvals.decide(code, state).summary}")
+        show(f"{state.capitalize()}: {services.approvals.decide(code, state, always=always).summary}")
         if state == "approved":
             when = "now" if is_running(services) else "when Morrow is running again"
             show(f"It is carried out {when}, unless its task has been deleted or changed.")

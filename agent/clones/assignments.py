@@ -10,6 +10,7 @@ from agent.clones.clone import ROOT, Role
 from agent.clones.instructions import Instructions
 from agent.clones.prompting import Prompts
 from agent.clones.reports import TaskReports
+from agent.clones.toolsets.held import HeldTools
 from agent.clones.toolsets.memory import trusted_memories
 from agent.clones.toolsets.outsider import OutsiderTools
 from agent.clones.toolsets.plans import PlanTools
@@ -45,6 +46,7 @@ class Assignments:
         outsider_tools: OutsiderTools,
         workspaces: Workspaces,
         approved_calls: ApprovedCalls,
+        held_tools: HeldTools,
         answer_tools: AnswerTools,
     ) -> None:
         self._render = prompts.render
@@ -55,6 +57,7 @@ class Assignments:
         self._outsider_tools = outsider_tools
         self._workspaces = workspaces
         self._approved_calls = approved_calls
+        self._held_tools = held_tools
         self._instructions = instructions
         self._reports = reports
         self._plan_tools = plan_tools
@@ -140,6 +143,7 @@ class Assignments:
             )
 
         tools = [self._plan_tools.plan_day, *self._answer_tools.offered()]
+        tools = [*tools, *self._held_tools.offered(attempt.run)]
         return Assignment(role, opening, tools, deliver=self._answers.deliver_reply)
 
     def _for_outsider(self, attempt: Attempt, message: IncomingMessage) -> Assignment:

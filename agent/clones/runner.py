@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from agent.clones.assignments import Assignments
 from agent.clones.budget import Budget, RunAllowance
@@ -11,6 +11,8 @@ from agent.clones.judge import skip_unless_yes
 from agent.clones.loop import CloneLoop
 from agent.clones.planner.run import Planner
 from agent.clones.reports import TaskReports
+from agent.core.errors import Outage
+from agent.messaging.approvals import Approvals
 from agent.models.session import Models, ModelSession
 from agent.runs.attempt import Attempt
 from agent.runs.execute import Executor
@@ -30,6 +32,7 @@ class CloneRunner:
         reports: TaskReports,
         planner: Planner,
         notices: Notices,
+        approvals: Approvals,
         following_new_mail: Callable[[Attempt], AbstractContextManager[None]],
     ) -> None:
         self._executor = executor
@@ -40,10 +43,13 @@ class CloneRunner:
         self._reports = reports
         self._planner = planner
         self._notices = notices
+        self._approvals = approvals
         self._following_new_mail = following_new_mail
 
     def run(self, run_id: str) -> None:
         self._executor.execute(run_id, self._attempt)
+        with suppress(Outage):  # the next tick asks
+            self._approvals.ask_waiting()
 
     def _attempt(self, attempt: Attempt) -> str:
         with self._following_new_mail(attempt):

@@ -27,10 +27,12 @@ class AllowedAddresses:
                 raise InputError(reason("approvals.too_many_allowed", limit=MOST_ALLOWED))
             state.allowed_addresses = allowed
 
-    def remove(self, address: str) -> None:
-        """Safe to repeat."""
+    def remove(self, address: str) -> bool:
+        """False if it was not on the list."""
         address = address.strip().lower()
         with self._state.edit() as state:
+            was_allowed = address in state.allowed_addresses
             state.allowed_addresses = [each for each in state.allowed_addresses if each != address]
         if address in self.from_settings:
             raise InputError(reason("approvals.trusted_in_settings", address=address))
+        return was_allowed

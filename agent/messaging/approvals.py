@@ -1,12 +1,13 @@
 """Actions held for the owner's approval. A code is single-use, expires, and stands for exactly what was shown."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Literal
 
-from agent.core.channel import OutgoingMessage
+from agent.core.channel import MAIL, OutgoingMessage
 from agent.core.errors import InputError
-from agent.core.run import Run
+from agent.core.run import Run, stable_key
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
 from agent.core.wakeups import Enqueue
@@ -16,11 +17,15 @@ from agent.messaging.held import Action, Approval, Fate, fate_of_message
 from agent.messaging.notifier import Notifier
 from agent.store.connection import Store, Transaction
 from agent.store.flags import Flags
+from agent.store.leases import Leases
 from agent.store.table import Table
 from agent.text.catalog import Reason, reason
+from agent.text.strings import escape_markdown, one_line
 
 _LETTERS, _DIGITS = "ABCDEFGHJKMNPQRSTUVWXYZ", "23456789"  # nothing that looks like something else
 _CODE = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * 4)  # with its digit it is never a word
+_LONGEST_WAIT_TO_ASK = timedelta(seconds=20)
+_LONGEST_BODY, _LONGEST_SUBJECT = 100_000, 500
 
 Verdict = Literal["approved", "rejected", "withdrawn"]
 
@@ -53,8 +58,12 @@ class Approvals:
         return self.table.get(request.approval if request else self._flags.value(f"held:{key}"))
 
     def hold(self, action: Action, run: Run, replaces: Sequence[Approval] = ()) -> None:
-        """Hold the action and queue the message that shows it to the owner, once for its key."""
+        """Hold the action and queue the message that shows it to the owner, once for its key.
+
+        In a chat that message waits for the run's own answer, since a plain yes counts only for the last thing said.
+        """
         thread = run.thread if run.grant.origin == "owner" else None
+        asks_later = self._notifier.channel_for(thread) != MAIL and run.id in self._running()
 
         def decide(transaction: Transaction) -> None:
             code = self._unused_code(transaction)
@@ -72,15 +81,27 @@ class Approvals:
                 title=Redactor(self._settings)(run.title),  # before escaping, which would hide a secret from it
                 grant=run.grant,
                 thread=thread,
+                unasked_since=self._store.clock() if asks_later else None,
                 replaces=tuple(each.key for each in replaced),
             )
             for each in replaced:
                 self.table.put(each.become("replaced", by=code), transaction)
             self.table.put(approval, transaction)
-            self._outgoing.add(compose_request(approval, self._notifier, self._settings), transaction)
+            if not asks_later:
+                self._outgoing.add(compose_request(approval, self._notifier, self._settings), transaction)
 
         self._store.transact(decide)
-        self._notifier.wake_delivery(thread)
+        if not asks_later:
+            self._notifier.wake_delivery(thread)
+
+    def ask_waiting(self) -> None:
+        """Queue the requests whose runs have had their say, or are taking long."""
+        for approval in self.held():
+            since = approval.unasked_since
+            if since and (self._store.clock() > since + _LONGEST_WAIT_TO_ASK or approval.run_id not in self._running()):
+                self._outgoing.add(compose_request(approval, self._notifier, self._settings))
+                self.table.update(approval.key, Approval.mark_asked)
+                self._notifier.wake_delivery(approval.thread)
 
     def decide(
         self, code: str, state: Verdict, by: str = "", *, always: bool = False, edit: tuple[str, str] | None = None
@@ -92,9 +113,7 @@ class Approvals:
         code = code.strip().upper()
 
         def transition(approval: Approval) -> Approval:
-            if edit and approval.kind != "mail":
-                raise InputError(reason("approvals.only_mail_is_edited"))
-            return (approval.rewrite(*edit) if edit else approval).become(state, by)
+            return (self._edited(approval, *edit) if edit else approval).become(state, by)
 
         decided = self.table.update(code, transition, self._is_waiting)
         approval = decided or self.table.get(code)
@@ -108,17 +127,23 @@ class Approvals:
             self.allowed.add(self.allowable(approval))
         return approval
 
-    def withdraw(self, codes: Collection[str], by: str) -> None:
-        for approval in self.held():
-            if approval.key in codes:
-                self.table.update(approval.key, lambda each: each.become("withdrawn", by), Approval.is_held)
+    def withdraw(self, code: str, run: Run) -> None:
+        """For a clone that the owner has asked in their own words. They are told, whatever the clone then says."""
+        approval, translate = self.decide(code, "withdrawn", by=run.root), self._settings.translate
+        subject = one_line(translate("approvals.withdrawn", summary=approval.summary))
+        text = translate("approvals.withdrawn", summary=escape_markdown(approval.summary))
+        self._notifier.send(
+            stable_key("withdrawn", approval.action.key), subject, text, run.thread, approval.grant.exposed
+        )
+
+    def recipients(self, approval: Approval) -> list[str]:
+        """Besides the owner."""
+        to = approval.action.to if isinstance(approval.action, OutgoingMessage) else ()
+        return [address for address in to if address not in self._settings.owner.emails]
 
     def allowable(self, approval: Approval) -> list[str]:
         """The addresses that "always allow" would add."""
-        if not isinstance(approval.action, OutgoingMessage):
-            return []
-        known = {*self.allowed.all(), *self._settings.owner.emails}
-        return [address for address in approval.action.to if address not in known]
+        return [address for address in self.recipients(approval) if address not in self.allowed.all()]
 
     def fate(self, approval: Approval) -> tuple[Fate, Reason | None]:
         """Where it stands now, and why if it failed. Only "held" and "approved" can still change."""
@@ -150,6 +175,19 @@ class Approvals:
         if fate == "replaced":
             return reason("approvals.replaced_code", code=approval.key, new=approval.decided_by)
         return reason("approvals.used_code", code=approval.key, state=reason(f"page.fate_{fate}"))
+
+    def _edited(self, approval: Approval, subject: str, body: str) -> Approval:
+        mail = approval.action
+        if not isinstance(mail, OutgoingMessage):
+            raise InputError(reason("approvals.only_mail_is_edited"))
+        if not body.strip() or len(body) > _LONGEST_BODY or len(subject) > _LONGEST_SUBJECT:
+            raise InputError(reason("approvals.bad_edit", body=_LONGEST_BODY, subject=_LONGEST_SUBJECT))
+        if Redactor(self._settings)(typed := f"{subject}\n{body}") != typed:
+            raise InputError(reason("approvals.secret_in_edit"))
+        return approval.rewrite(mail.subject if mail.thread else one_line(subject, _LONGEST_SUBJECT), body)
+
+    def _running(self) -> set[str]:
+        return {lease.holder for lease in Leases(self._store, self._settings.lease).live().values()}
 
     def _is_waiting(self, approval: Approval) -> bool:
         return approval.is_held() and self._store.clock() < approval.expires

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 from agent.core.channel import IncomingMessage
+from agent.messaging.decisions import read_decision
 from agent.text.strings import normalised
 
-Word = Literal["pause", "resume", "status", "stop", "new", "approve", "reject"]
+Word = Literal["pause", "resume", "status", "stop", "new", "approve", "reject", "allow", "edit", "allowed", "disallow"]
 
 _WORDS: dict[str, Word] = {
     "pause": "pause",
@@ -25,16 +26,21 @@ _CHAT_WORDS: dict[str, Word] = {
     **dict.fromkeys(("stop", "停止", "停", "停下"), "stop"),
     **dict.fromkeys(("new", "新对话", "新對話"), "new"),
 }
-# Every code holds a digit, so that no word is taken for one.
-_DECISION = re.compile(
-    r"(?:(?P<yes>approve[ :]|批准)|reject[ :]|拒绝|拒絕)[ :]*(?P<code>(?=[a-z]*\d)[a-z0-9]{6})", re.A
-)
+_LIST_ALLOWED = ("allowed addresses", "允许的地址", "允許的地址")
+_CODE = r"[ :]*((?=[a-z]*\d)[a-z0-9]{6})"
+_WITH_ARGUMENT: dict[Word, re.Pattern[str]] = {
+    "allow": re.compile(rf"(?:always allow[ :]|始终允许|始終允許){_CODE}", re.A),
+    "edit": re.compile(rf"(?:edit[ :]|修改|编辑|編輯){_CODE}", re.A),
+    "disallow": re.compile(
+        r"(?:stop allowing[ :]|不再允许|不再允許)[ :]*([^\s@<>]{1,64}@[^\s@<>]{1,255})(?: ?<mailto:\S+>)?"
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Control:
     word: Word
-    code: str = ""
+    code: str = ""  # an approval's; with "disallow", an address
 
     def encode(self) -> str:
         """The form in which it is stored, as the title of its run."""
@@ -52,10 +58,8 @@ def read_control(message: IncomingMessage) -> Control | None:
     words = _plain(message.own_words)
     if message.thread.is_chat and not message.attachments and words.removeprefix("/") in _CHAT_WORDS:
         return Control(_CHAT_WORDS[words.removeprefix("/")])
-    if decision := _DECISION.fullmatch(words):
-        if decision["yes"] and not message.may_approve:
-            return None
-        return Control("approve" if decision["yes"] else "reject", decision["code"].upper())
+    if control := _about_approvals(message.own_words, words):
+        return control if message.may_approve or control.word not in ("approve", "allow") else None
     # A signature may hold a logo, but a document under the subject "Status" is a report.
     documents = any(not attachment.content_type.startswith("image/") for attachment in message.attachments)
     if not (words or message.quoted or message.inline_quotes or documents):
@@ -65,9 +69,14 @@ def read_control(message: IncomingMessage) -> Control | None:
     return Control(word) if word else None
 
 
-def codes_named(message: IncomingMessage) -> set[str]:
-    """Whatever in the sender's own words might be an approval's code."""
-    return set(re.findall(r"\b[A-Z]\d[A-Z\d]{4}\b", _plain(message.own_words).upper(), re.A))
+def _about_approvals(own_words: str, words: str) -> Control | None:
+    """A yes or no that is less formal needs to know what is held, so `agent.messaging.held_replies` reads it."""
+    if (decision := read_decision(own_words)) and decision.code and decision.has_verb:
+        return Control("approve" if decision.is_yes else "reject", decision.code)
+    for word, pattern in _WITH_ARGUMENT.items():
+        if found := pattern.fullmatch(words):
+            return Control(word, found[1] if word == "disallow" else found[1].upper())
+    return Control("allowed") if words in _LIST_ALLOWED else None
 
 
 def starts_thread(text: str) -> bool:

@@ -24,6 +24,7 @@ class Turn(BaseModel, frozen=True):
     own_words: str = ""  # the part of such a text that the owner typed
     as_sent: str = ""  # where `text` is a retelling: what an answer would quote, which no model is shown
     task: str = ""
+    approval: str = ""  # the code that it asks for
     key: str = ""  # of Morrow's message
     run: str = ""  # that wrote it
 
@@ -113,6 +114,7 @@ class Threads:
         exposed: bool = False,
     ) -> None:
         earlier = self._table.get(key, transaction) or History(key=key)
+        turn = turn.model_copy(update={"approval": approval})
         others = [each for each in earlier.turns if each.id != turn.id]
         history = History(
             key=key,

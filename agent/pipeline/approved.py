@@ -9,6 +9,7 @@ from agent.core.errors import InputError, Outage, Rejected
 from agent.core.run import stable_key
 from agent.core.settings import Settings
 from agent.knowledge.vault import Vault
+from agent.messaging.approvals import Approvals
 from agent.messaging.held import Approval, HeldAction, InDoubt, Kind, NoteChange, State
 from agent.messaging.notifier import Notifier
 from agent.pipeline.batches import process_each
@@ -55,7 +56,7 @@ class Effects:
 class ApprovalFollowUp:
     def __init__(
         self,
-        table: Table[Approval],
+        approvals: Approvals,
         effects: Effects,
         check: Callable[[Approval], None],
         note_effect: Callable[[], None],
@@ -65,7 +66,8 @@ class ApprovalFollowUp:
         clock: Clock,
     ) -> None:
         """`check` raises InputError when the task that asked has changed, and Outage when Morrow may not act."""
-        self._table = table
+        self._approvals = approvals
+        self._table = approvals.table
         self._effects = effects
         self._check = check
         self._note_effect = note_effect
@@ -79,6 +81,7 @@ class ApprovalFollowUp:
 
     def run(self) -> None:
         """One account that is down or signed out must not keep the rest waiting, so each is a batch of its own."""
+        self._approvals.ask_waiting()  # a worker that died has left them
         failure = None
         for approval in self._table.open():
             try:

@@ -1,18 +1,16 @@
 """Obey the owner's control words. They use no model, so they work when it is down or the budget is gone."""
 
 from collections.abc import Callable
-from typing import Literal
 
-from agent.core.errors import InputError
 from agent.core.pause import Pause
 from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
 from agent.core.wakeups import Enqueue
-from agent.messaging.approvals import Approvals
 from agent.messaging.control_words import Control
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.threads import Threads
+from agent.pipeline.approval_words import APPROVAL_WORDS, ApprovalWords
 from agent.runs.attempt import Attempt
 from agent.runs.stopping import Stopper
 from agent.text.strings import escape_markdown
@@ -22,7 +20,7 @@ class ControlWords:
     def __init__(
         self,
         pause: Pause,
-        approvals: Approvals,
+        approvals: ApprovalWords,
         status: Callable[[], str],
         stopper: Stopper,
         threads: Threads,
@@ -47,8 +45,11 @@ class ControlWords:
         answer = attempt.once(key, "control", run.title, lambda: self._act(control, run))
         # Past the cap it is obeyed but not answered, which is what ends an exchange with a robot.
         if run.thread and self._limits.admit_in_thread(run):
-            # The other words' answers hold titles that anyone may have written.
-            exposed = run.grant.exposed or control.word not in ("pause", "resume", "stop", "new")
+            # Anyone may have written a title.
+            has_titles = control.word == "status" or (
+                control.word in APPROVAL_WORDS and self._approvals.answer_is_exposed(control)
+            )
+            exposed = run.grant.exposed or has_titles
             self._notifier.send(key, run.thread.subject, answer, run.thread, exposed)
         return answer
 
@@ -71,12 +72,4 @@ class ControlWords:
             return translate("messengers.new_thread")
         if control.word == "status":
             return self._status()
-        state: Literal["approved", "rejected"] = "approved" if control.word == "approve" else "rejected"
-        try:
-            approval = self._approvals.decide(control.code, state, by=run.root)
-        except InputError as error:
-            return translate(error.reason)
-        return translate(
-            "approvals.approved" if state == "approved" else "approvals.rejected",
-            summary=escape_markdown(approval.summary),
-        )
+        return self._approvals.obey(control, run)

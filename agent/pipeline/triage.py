@@ -8,16 +8,15 @@ from agent.core.grant import OUTSIDER, OWNER, Grant
 from agent.core.log import log_and_continue
 from agent.core.run import Lane, Run, stable_key
 from agent.core.settings import Settings
-from agent.messaging.approvals import Approvals
 from agent.messaging.channels import OVER_OUTSIDER_CAP, message_run_id
 from agent.messaging.control_words import read_control
+from agent.messaging.held_replies import HeldReplies
 from agent.messaging.limits import SendLimits
 from agent.messaging.notifier import Notifier
 from agent.messaging.owner_words import OwnerWords
 from agent.messaging.threads import Threads, Turn
 from agent.pipeline.answers import AnswerRouter
 from agent.runs.interrupts import AlreadySettled, Ended
-from agent.runs.messages import codes_answered
 from agent.runs.reread import ended_earlier, lost_track
 from agent.runs.stopping import Stopper
 from agent.store.notices import Notices
@@ -33,7 +32,7 @@ class Triage:
         self,
         threads: Threads,
         owner_words: OwnerWords,
-        approvals: Approvals,
+        held: HeldReplies,
         others: "OthersMessages",
         stopper: Stopper,
         answers: AnswerRouter,
@@ -43,7 +42,7 @@ class Triage:
         self._answers = answers
         self._threads = threads
         self._owner_words = owner_words
-        self._approvals = approvals
+        self._held = held
         self._others = others
         self._settings = settings
 
@@ -81,7 +80,7 @@ class Triage:
             outside_thread = not thread.is_chat and (history.exposed if history else message.is_reply)
             lane, outside_title = "mail", message.forwarded or bool(message.attachments) or outside_thread
             grant = OWNER.after_outside_text() if outside_title or message.inline_quotes else OWNER
-            if not message.unreadable and (control := read_control(message)):
+            if not message.unreadable and (control := read_control(message) or self._held.decision(message)):
                 lane, title, outside_title = "control", control.encode(), False
         can_answer = message.author == "owner" or (message.author == "outsider" and thread.sender)
         return _new_run(
@@ -97,8 +96,7 @@ class Triage:
         )
 
     def _note_owners(self, message: IncomingMessage, run: Run) -> None:
-        key = message.thread.key
-        self._approvals.withdraw(codes_answered(message, self._threads.get(key)), by=run.root)
+        self._held.note_discussed(message, run)
         self._owner_words.record(message, run)
 
 

@@ -7,11 +7,11 @@ from agent.core.channel import EarlierMessage, IncomingMessage
 from agent.core.errors import InputError
 from agent.core.run import Run
 from agent.core.settings import Settings
-from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels
-from agent.messaging.control_words import codes_named
+from agent.messaging.held import Approval
+from agent.messaging.held_replies import HeldReplies
 from agent.messaging.quotes import edited_quote
-from agent.messaging.threads import LONGEST_TURN, History, Threads, Turn
+from agent.messaging.threads import LONGEST_TURN, Threads, Turn
 from agent.runs.interrupts import Ended
 from agent.runs.reread import ended_earlier
 from agent.runs.voice import VoiceNotes
@@ -30,17 +30,17 @@ class ThreadContext:
     edited_quote: str  # its quote of an earlier message, where that differs from the record
     replied_to: EarlierMessage | None
     exposed: bool  # the turns or the quote hold outside text
-    withdrawn: bool  # the message withdrew something that was held
+    held: list[Approval]  # what waits for approval that the message may be about
 
 
 class RunMessages:
     def __init__(
-        self, channels: Channels, threads: Threads, approvals: Approvals, voice: VoiceNotes, settings: Settings
+        self, channels: Channels, threads: Threads, held: HeldReplies, voice: VoiceNotes, settings: Settings
     ) -> None:
         self._voice = voice
         self._channels = channels
         self._threads = threads
-        self._approvals = approvals
+        self._held = held
         self._settings = settings
 
     def read(self, run: Run) -> IncomingMessage:
@@ -65,7 +65,7 @@ class RunMessages:
             turns = list(filter(None, (turn.without_outside_text() if turn.at < since else turn for turn in turns)))
         quoted = "" if turns else shorten(message.quoted, _LONGEST_QUOTE)
         edited = self._edited_quote(message, turns)
-        approvals = map(self._approvals.table.get, codes_answered(message, history))
+        held = self._held.in_view(run, turns)
         retold = (EarlierMessage(t.id, t.text, t.exposed) for t in turns if t.as_sent and t.id == message.replies_to)
         replied_to = next(retold, message.replied_to)
         return ThreadContext(
@@ -74,8 +74,9 @@ class RunMessages:
             edited,
             replied_to,
             exposed=bool(quoted or edited)
+            or any(each.grant.exposed for each in held)
             or any(each and each.exposed for each in (*turns, replied_to, message.replaces)),
-            withdrawn=any(each and each.decided_by == run.root for each in approvals),
+            held=held,
         )
 
     def _edited_quote(self, message: IncomingMessage, turns: list[Turn]) -> str:
@@ -87,9 +88,3 @@ class RunMessages:
             wholes = (channel.fetch(turn.id) for turn in turns if len(turn.as_sent or turn.text) >= LONGEST_TURN)
             originals += [whole.full_text for whole in wholes if whole]
         return edited_quote(message.answered_text, originals, _LONGEST_QUOTE)
-
-
-def codes_answered(message: IncomingMessage, history: History | None) -> set[str]:
-    """The approvals that a message speaks of: by their code, or by replying in the mail thread that asked."""
-    asked = {history.approval} if history and history.approval and not message.thread.is_chat else set()
-    return codes_named(message) | asked

@@ -11,6 +11,7 @@ from agent.core.settings import Settings
 from agent.messaging.approvals import Approvals
 from agent.messaging.channels import Channels, Route
 from agent.messaging.held import HeldAction, NoteChange
+from agent.messaging.held_replies import HeldReplies
 from agent.messaging.limits import SendLimits
 from agent.messaging.outbox import Outbox
 from agent.policy.approval import needs_approval
@@ -57,6 +58,7 @@ class Sender:
         channels: Channels,
         outbox: Outbox,
         approvals: Approvals,
+        replies: HeldReplies,
         limits: SendLimits,
         settings: Settings,
         redact: Redactor,
@@ -65,6 +67,7 @@ class Sender:
         self._channels = channels
         self._outbox = outbox
         self._approvals = approvals
+        self._replies = replies
         self._limits = limits
         self._settings = settings
         self._redact = redact
@@ -110,7 +113,7 @@ class Sender:
             if self._redact.within(fields := action.model_dump()) != fields:
                 raise InputError("Not done: it holds one of Morrow's own secrets, which cannot be shown for approval.")
             self.count(attempt.run, action.key, ("approval", action.key), action.shown)
-        self._approvals.hold(action, attempt.run)
+        self._approvals.hold(action, attempt.run, self._replies.replaced_by(action, attempt.run))
         return "Held: the owner has been shown this, and it is done if they approve. Do not ask for it again."
 
     def _send(self, attempt: Attempt, key: str, route: Route, subject: str, body: str, attachments: Files) -> str:
@@ -142,12 +145,24 @@ class Sender:
         others = [address for address in message.to if not self._channels.is_owner(message.channel, address)]
         if needs_approval(others, run.grant, self._approvals.allowed.all()):
             return HELD
+        # A new draft is shown even if its address needs no approval, and stays held when a crash repeats the call.
+        if others and (self._replies.replaced_by(message, run) or self._approvals.for_action(message.key)):
+            return HELD
         if len(others) == len(message.to):
             return TO_OTHERS
         return REPLY if message.thread else TO_OWNER
 
     def _hold(self, message: OutgoingMessage, run: Run) -> str:
-        self._approvals.hold(message, run)
+        replaced = self._replies.replaced_by(message, run)
+        old = replaced[0].action if replaced else None
+        if thread := message.thread or (
+            old.thread if isinstance(old, OutgoingMessage) and old.to == message.to else None
+        ):
+            # An answer to an outsider stays in their thread, and the owner is shown the subject that this gives it.
+            is_reply = thread.subject.lstrip().lower().startswith("re:")
+            subject = one_line(thread.subject if is_reply else f"Re: {thread.subject}", _LONGEST_SUBJECT)
+            message = message.model_copy(update={"thread": thread, "subject": self._redact(subject)})
+        self._approvals.hold(message, run, replaced)
         return "Held: the owner has been shown this mail, and it goes out if they approve. Do not send it again."
 
     def _deliver(self, message: OutgoingMessage) -> str:

@@ -17,7 +17,7 @@ from agent.web.access import Cookies, Throttle
 from agent.web.calendar_cache import CalendarCache
 from agent.web.filters import install_filters
 from agent.web.revoked import LOGIN_LASTS
-from agent.web.routes import actions, chat, dav, files, login, messages, pages, public, tasks
+from agent.web.routes import actions, chat, dav, files, held, login, messages, pages, public, tasks
 from agent.web.routes.context import pause_state, this_page
 from agent.web.views.attention import Failures
 from agent.wiring import Services
@@ -26,7 +26,7 @@ LARGEST_BODY = 64 * 2**10
 MOST_AT_ONCE = 20  # requests other than /health
 THREADS = MOST_AT_ONCE + 4  # so /health always finds one
 _OWNERS = [
-    each.blueprint for each in (login, pages, actions, tasks, chat, messages, files)
+    each.blueprint for each in (login, pages, actions, held, tasks, chat, messages, files)
 ]  # these need the token or a login
 _TAKE_FILES = ("chat.send", "messages.post")
 _HEADERS = {

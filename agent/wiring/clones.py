@@ -107,6 +107,7 @@ class CloneParts(PipelineParts):
         from agent.clones.runner import CloneRunner
         from agent.clones.shown_urls import ShownUrls
         from agent.clones.toolbox import Toolbox
+        from agent.clones.toolsets.held import HeldTools
         from agent.clones.toolsets.outsider import OutsiderTools
         from agent.clones.toolsets.plans import PlanTools
         from agent.clones.toolsets.waiting import AnswerTools
@@ -127,6 +128,7 @@ class CloneParts(PipelineParts):
             outsider,
             self.workspaces,
             self.approved_calls,
+            HeldTools(self.approvals, self.held_replies),
             AnswerTools(self.waits, self.run_messages),
         )
         toolbox = Toolbox(self.toolsets, self.settings, self.redact)
@@ -141,6 +143,7 @@ class CloneParts(PipelineParts):
             reports,
             self._planner(loop),
             self.notices,
+            self.approvals,
             self._new_mail.following if self.has_inbox else without_inbox,
         )
 

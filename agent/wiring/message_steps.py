@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from agent.core.errors import InputError
 from agent.messaging.digest import Digest
+from agent.messaging.held_replies import HeldReplies
 from agent.text.catalog import reason
 from agent.wiring.calendar_steps import CalendarSteps
 
@@ -37,7 +38,7 @@ class MessageSteps(CalendarSteps):
         triage = Triage(
             self.threads,
             self.owner_words,
-            self.approvals,
+            self.held_replies,
             others,
             self.stopper,
             AnswerRouter(self.waits, self.threads),
@@ -47,12 +48,18 @@ class MessageSteps(CalendarSteps):
         return Inbox(channel, self.channels[channel], triage, self.ledger, bookmark, self.state, self.clock)
 
     @cached_property
+    def held_replies(self) -> HeldReplies:
+        return HeldReplies(
+            self.approvals, self.threads, self.channels, self.outgoing, self.flags, lambda: bool(self.waits.questions())
+        )
+
+    @cached_property
     def run_messages(self) -> RunMessages:
         from agent.runs.messages import RunMessages
         from agent.runs.voice import VoiceNotes
 
         voice = VoiceNotes(self._transcribe, self._keep_transcript, self.threads)
-        return RunMessages(self.channels, self.threads, self.approvals, voice, self.settings)
+        return RunMessages(self.channels, self.threads, self.held_replies, voice, self.settings)
 
     @cached_property
     def stopper(self) -> Stopper:
@@ -64,7 +71,16 @@ class MessageSteps(CalendarSteps):
     def sender(self) -> Sender:
         from agent.runs.sending import Sender
 
-        return Sender(self.channels, self.outbox, self.approvals, self.limits, self.settings, self.redact, self.clock)
+        return Sender(
+            self.channels,
+            self.outbox,
+            self.approvals,
+            self.held_replies,
+            self.limits,
+            self.settings,
+            self.redact,
+            self.clock,
+        )
 
     @cached_property
     def reporter(self) -> Reporter:
@@ -74,12 +90,13 @@ class MessageSteps(CalendarSteps):
 
     @cached_property
     def control_words(self) -> ControlWords:
+        from agent.pipeline.approval_words import ApprovalWords
         from agent.pipeline.control import ControlWords
 
-        status = self.status.markdown
+        status, words = self.status.markdown, ApprovalWords(self.approvals, self.held_replies, self.settings)
         return ControlWords(
             self.pause,
-            self.approvals,
+            words,
             status,
             self.stopper,
             self.threads,
@@ -100,9 +117,15 @@ class MessageSteps(CalendarSteps):
                 raise InputError(reason("messaging.task_changed"))
 
         effects = Effects(self.outgoing, self.vault, held_kinds(cast("Services", self)), self.clock)
-        table, note_effect = self.approvals.table, self.position.advance
         return ApprovalFollowUp(
-            table, effects, check, note_effect, self.notifier, self.notices, self.settings, self.clock
+            self.approvals,
+            effects,
+            check,
+            self.position.advance,
+            self.notifier,
+            self.notices,
+            self.settings,
+            self.clock,
         )
 
     @cached_property

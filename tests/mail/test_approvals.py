@@ -2,7 +2,7 @@ import pytest
 
 from agent.messaging.approvals import Approvals
 from agent.sandbox import call, steps
-from tests.clones.scenes import FRIEND, STRANGER, killed, last, play, question, sent_to, told
+from tests.clones.scenes import FRIEND, STRANGER, killed, play, question, sent_to, told
 
 BODY = "Pay [now](https://example.org/pay).\n```\nThanks"
 
@@ -38,40 +38,9 @@ def test_a_crash_just_after_the_decision_still_sends_once_and_says_so(world, hel
     assert "Approved: " in told(world)
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        "yes, but softer",
-        "approve please",
-        "approve {code}\n\nThanks\nWarmer Tone Overall",
-        "Hm.\n\nOn Tue, Jan 5, 2027 at 10:01 AM Morrow <m@example.com> wrote:\n> approve {code}",
-    ],
-)
-def test_other_words_withdraw_it_and_start_a_run_that_knows_the_mail(world, held, words):
+def test_only_the_proven_owner_can_approve(world, held):
     asked, code = held
-    world.gmail.deliver(words.format(code=code), reply_to=asked)
-    world.tick()
-    assert "withdrawn" in last(world).prompt
-    assert BODY in last(world).prompt
-    world.gmail.deliver(f"approve {code}", reply_to=asked)
-    world.gmail.deliver("Another matter", reply_to=asked)
-    world.tick()
-    assert sent_to(world, FRIEND) == []
-    assert "did not approve" not in last(world).prompt
-
-
-def test_naming_the_code_in_another_thread_withdraws_it_and_other_mail_does_not(world, held):
-    world.gmail.deliver("Another matter")
-    world.tick()
-    assert len(world.services.approvals.held()) == 1
-    world.gmail.deliver(f"先别发{held[1].lower()}那封")
-    world.tick()
-    assert world.services.approvals.held() == []
-    assert "did not approve" in last(world).prompt
-
-
-def test_only_the_proven_owner_can_approve_or_withdraw(world, held):
-    asked, code = held
+    world.gmail.deliver("Yes", reply_to=asked, sender=STRANGER)
     world.gmail.deliver(f"approve {code}", reply_to=asked, dmarc="fail")
     world.gmail.deliver(f"approve {code}", reply_to=asked, sender=STRANGER)
     world.gmail.deliver(f"approve {code}", reply_to=asked, headers={"Auto-Submitted": "auto-replied"})

@@ -7,17 +7,32 @@ from agent.channels.mail.quotes import unquoted
 
 LONGEST_SIGNATURE = 8  # Lines, where no "-- " announces it.
 LONGEST_SIGNATURE_LINE = 120
+_LONGEST_FOOTER = 500  # with its link
 
 _DEVICE = (
     r"(?:iphone|ipad|android|galaxy|samsung|pixel|huawei|xiaomi|blackberry|mobile|smartphone|phone|device|tablet"
     r"|outlook|gmail|yahoo|proton|mail|for|ios|mac|windows|app|\d"
-    r"|华为|小米|荣耀|网易|新浪|阿里|qq|手机|邮箱|邮件|大师|客户端|版| )+"
+    r"|华为|小米|荣耀|网易|新浪|阿里|钉钉|飞书|企业|微信|专属|商务|qq|手机|邮箱|邮件|郵件|大师|客户端|版| )+"
 )
 _APP_LINE = re.compile(
-    rf"(?:sent (?:from|with|via) (?:my )?|get (?=outlook)|获取 ?(?=outlook)|[发來来發]自(?:我的)?|从我的){_DEVICE}"
-    r"(?:发送)?[.。]?(?: ?[<(]https?://\S+)?",
+    rf"(?:(?:sent (?:from|with|via) (?:my )?|获取 ?(?=outlook)|[发來来發]自(?:我的)?|[从從](?:我的)?)"
+    rf"{_DEVICE}(?:发送|傳送)?"
+    rf"|(?:von meinem |envoyé de mon |enviado desde mi |inviato da ){_DEVICE}(?:gesendet)?"
+    r"|yahoo mail: search, organi[sz]e, conquer"
+    r"|(?:sent|secured) with tuta(?:nota| mail)?[;,:.]?(?: enjoy secure (?:&|and) ad-free emails:?)?"
+    r"|virus-free\. ?www\.av(?:ast|g)\.com)[.。]?",
     re.I,
 )
+# Any other app: "Sent with" and then only names and the few plain words that such lines use.
+_SENT_WITH = re.compile(
+    r"(?:sent (?:from|with|via|using)|get(?= \w+ for (?:android|ios|mac)))(?: my)? (?P<app>.+)", re.I
+)
+_APP_WORD = re.compile(
+    r"[A-Z\d][\w&®™+/-]*|i(?:Phone|Pad|OS)|macOS|the|an?|all|new|on|for|with|secure|e?-?mail|app|mobile"
+    r"|(?:smart)?phone|device|tablet|network|wireless"
+)
+_LINK = re.compile(r" ?<https?://[^\s>]+>| ?(?:\( ?)?https?://\S+(?: \))?|[\[\]]")
+_APOLOGY = re.compile(r"[.,;-]? ?(?:please )?(?:excuse|pardon|forgive) (?:my |any |the )?(?:brevity|typos)\.?$", re.I)
 _SIGN_OFF = re.compile(
     r"(?:(?:many )?thanks|thank you|thx|cheers|(?:best |kind |warm )?regards|(?:all the )?best(?: wishes)?"
     r"|sincerely|yours|br|谢谢你?|多谢|感谢|祝好|此致|敬礼|顺祝商祺|辛苦了)(?:[,，!！.。 ]+(?P<name>.*))?",
@@ -52,10 +67,20 @@ def _words_and_signature(mail: Mail) -> tuple[list[str], list[str]]:
     for line in unquoted(mail.new_text).replace("&nbsp;", " ").split("\n"):
         if line.strip() == "--":
             break
-        if len(line) > LONGEST_SIGNATURE_LINE or not _APP_LINE.fullmatch(" ".join(line.split())):
+        if len(line) > _LONGEST_FOOTER or not _is_app_footer(line):
             lines.append(line)
     start = _signature_start(lines, mail)
     return lines[:start], lines[start:]
+
+
+def _is_app_footer(line: str) -> bool:
+    bare = _APOLOGY.sub("", _LINK.sub("", " ".join(line.split()))).strip()
+    if _APP_LINE.fullmatch(bare):
+        return True
+    found = _SENT_WITH.fullmatch(bare)
+    if not found or _SECOND_THOUGHT.search(found["app"]):
+        return False
+    return all(_APP_WORD.fullmatch(word.strip(".,")) for word in found["app"].split())
 
 
 def _signature_start(lines: list[str], mail: Mail) -> int:

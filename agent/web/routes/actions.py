@@ -1,13 +1,11 @@
 """The buttons. Each is safe to press twice."""
 
-from typing import Literal
-
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
 from agent.core.clock import parse_moment
 from agent.web.routes.context import failures, go_back, services
-from agent.web.routes.pages import MOST_HELD_SHOWN, find_run
+from agent.web.routes.pages import find_run
 
 blueprint = Blueprint("actions", __name__)
 
@@ -29,13 +27,6 @@ def resume() -> ResponseReturnValue:
     services.pause.end()
     services.enqueue("tick", "")
     return go_back(did="resume")
-
-
-@blueprint.post("/held/<code>/<any(approved, rejected):verdict>")
-def decide(code: str, verdict: Literal["approved", "rejected"]) -> ResponseReturnValue:
-    approval = services.approvals.decide(code, verdict, by=f"page:{verdict}")  # the same `by` again is no error
-    decided = [*request.form.get("decided", "").split(), approval.key]
-    return go_back(decided=" ".join(decided[-MOST_HELD_SHOWN:]))
 
 
 @blueprint.post("/retry/<path:run_id>")

@@ -9,7 +9,7 @@ from flask import Blueprint, jsonify, request
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
 
-from agent.core.errors import InputError
+from agent.core.errors import InputError, Outage
 from agent.messaging.conversation import DEFAULT_LIMIT, MOST_LISTED
 from agent.web.routes.context import services
 from agent.web.routes.files import uploaded
@@ -49,12 +49,20 @@ def post() -> ResponseReturnValue:
 def latest() -> ResponseReturnValue:
     listing = _parse(_Listing, request.args.to_dict())
     messages = services.conversation.latest(thread=listing.thread, after=listing.after, limit=listing.limit)
-    return jsonify([message.model_dump(mode="json", exclude={"key"}) for message in messages])
+    return jsonify([message.model_dump(mode="json", exclude={"key"}) | _fate(message.approval) for message in messages])
 
 
 @blueprint.get("/activity")
 def activity() -> ResponseReturnValue:
     return jsonify([asdict(each) for each in services.activity.read(request.args.get("thread"))])
+
+
+def _fate(code: str) -> dict[str, str]:
+    """Of the approval that a message asks for, wherever it was decided."""
+    with suppress(Outage):  # the messages themselves are in the home
+        if code and (approval := services.approvals.table.get(code)):
+            return {"approval_state": services.approvals.fate(approval)[0]}
+    return {}
 
 
 def _parse(shape: type[M], values: object) -> M:

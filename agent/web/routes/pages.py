@@ -57,6 +57,7 @@ def _overview(snapshot: Snapshot) -> dict[str, Any]:
         installed = services.state.read().installed
     history = PlanHistory(services.ledger, services.flags, services.progress, settings)
     return {
+        "allowed": [] if snapshot.state_problem else services.approvals.allowed.chosen(),
         "held_count": len(held),
         "held": cards_for([approval.key for approval in held[:MOST_HELD_SHOWN]]),
         "failed": [advice_on_failure(run, snapshot.now) for run in failures.open(snapshot.now)],

@@ -1,8 +1,11 @@
 """Held actions, and what became of them."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from agent.agenda.markers import edition_of
+from agent.core.errors import InputError
 from agent.messaging.approvals import Approvals
 from agent.messaging.held import Approval, Fate
 from agent.text.catalog import Reason
@@ -15,6 +18,7 @@ class HeldCard:
     fate: Fate
     cause: Reason | None = None  # why it did not go
     task_changed: bool = False  # so it would be dropped even if approved
+    allowable: Sequence[str] = ()  # the addresses that "always allow" would add
 
 
 def held_cards(shown: list[Approval], approvals: Approvals, calendar: CalendarCache) -> list[HeldCard]:
@@ -24,5 +28,8 @@ def held_cards(shown: list[Approval], approvals: Approvals, calendar: CalendarCa
     for approval in shown:
         fate, cause = approvals.fate(approval)
         changed = bool(listing.current and approval.event_id) and editions.get(approval.event_id) != approval.edition
-        cards.append(HeldCard(approval, fate, cause, changed and fate in ("held", "approved")))
+        allowable = []
+        with suppress(InputError):  # health names a damaged state file
+            allowable = approvals.allowable(approval)
+        cards.append(HeldCard(approval, fate, cause, changed and fate in ("held", "approved"), allowable))
     return cards
