@@ -18,6 +18,7 @@ from agent.text.strings import shorten
 LONGEST_WAIT = timedelta(days=30)  # a conversation's checkpoint is kept a little longer
 LONGEST_ANSWER = 30_000
 REPLIES_KEPT = 20  # for one run; the owner is still shown any more
+ANSWER_THREAD = "answer:"  # and a question's key: the browser thread in which the page answers it
 _REMINDER = "-reminder"
 
 State = Literal[

@@ -1,8 +1,8 @@
 """Tie an incoming message to the parked run that it answers, with no model."""
 
-from agent.core.channel import IncomingMessage
+from agent.core.channel import BROWSER, IncomingMessage
 from agent.messaging.threads import Threads, Turn
-from agent.messaging.waits import Answer, Wait, Waits
+from agent.messaging.waits import ANSWER_THREAD, Answer, Wait, Waits
 
 
 class AnswerRouter:
@@ -12,6 +12,8 @@ class AnswerRouter:
 
     def take_owners(self, message: IncomingMessage) -> bool:
         """True when the message is the direct answer to an open question, and so needs no run of its own."""
+        if message.thread.channel == BROWSER and message.thread.id.startswith(ANSWER_THREAD):
+            return self._waits.answer(message.thread.id.removeprefix(ANSWER_THREAD), Answer.of(message))
         asked = [(turn, self._waits.asked_by(turn.key)) for turn in self._morrows_turns(message)]
         if taken := next((wait for _, wait in asked if wait and wait.answer and wait.answer.id == message.id), None):
             return self._waits.answer(taken.key, Answer.of(message))  # a crash came before its run was opened

@@ -204,7 +204,94 @@ def invitation(world):
     return lambda: (expected, _appointments_seen(world, own) + Counter(world.calendar.notified))
 
 
+def _ask_then_paint(request):
+    if request.turn == 0:
+        return call("ask_owner", question=_fresh("Which of colours"))
+    heard = "green" in request.results[0] if request.turn == 1 else False
+    return call("schedule_task", title=_fresh("Buy green"), start="2027-02-01T09:00") if heard else "Chosen."
+
+
+def parking(world):
+    """Up to the point where the run is parked."""
+
+    def verdict():
+        seen = Counter(what.partition(" until")[0] for what in _seen(world).elements())
+        seen += Counter(parked=sum(run.is_parked for run in world.runs()))
+        seen["open questions"] = len(world.services.waits.questions())
+        waiting = {"event: Paint waiting for your answer": 1, "run: calendar None unsettled": 1}
+        return waiting | {"mail: Question: Paint": 1, "parked": 1, "open questions": 1}, seen
+
+    world.claude.script = _ask_then_paint
+    world.servers.task("Paint", "notify: no")
+    return verdict
+
+
+def answer(world):
+    world.claude.script = _ask_then_paint
+    world.servers.task("Paint")
+    world.tick(2)
+    (asked,) = world.servers.mail.sent
+    world.servers.mail.deliver("Make it green.", reply_to=asked)
+    expected = {"mail: Question: Paint": 1, "mail: Paint": 1, "event: Buy green": 1, "event: Paint done": 1}
+    return lambda: (expected | {"run: calendar done": 1, "run: mail done": 1, "log rows": 2}, _seen(world))
+
+
+def third_party(world):
+    def script(request):
+        letter = ("send_mail", {"to": [client], "subject": "Offer", "body": _fresh("Is it")})
+        if request.turn == 0:
+            return calls(letter, ("wait_for_reply", {"until": "2027-01-08T09:00"}))
+        heard = request.turn == 1 and "Agreed" in request.results[1]
+        return call("schedule_task", title=_fresh("Invoice"), start="2027-02-01T09:00") if heard else "Settled."
+
+    client, world.claude.script = "client@example.org", script
+    world.configure(mail={"trusted": [client]})
+    world.servers.task("Offer", "notify: no")
+    world.tick(2)
+    (letter,) = world.servers.mail.sent
+    world.servers.mail.deliver("Agreed.", sender=client, reply_to=letter)
+    expected = {"mail: Offer": 1, "mail: Answer: Re: Offer": 1, "event: Invoice": 1, "event: Offer done": 1}
+    return lambda: (expected | {"run: calendar done": 1, "run: mail done": 1, "log rows": 2}, _seen(world))
+
+
+def repeat(world):
+    """The series is set, and its first instance comes due during the recovery."""
+
+    def script(request):
+        weekly = {"start": f"{first:%Y-%m-%dT%H:%M:%SZ}", "description": "say: Bins out", "repeat": "FREQ=WEEKLY"}
+        return "Set." if request.turn else call("schedule_task", title=_fresh("Bins"), **weekly)
+
+    def verdict():
+        seen = Counter({what: count for what, count in _seen(world).items() if not what.startswith("event: ")})
+        seen["series"] = sum(each.recurs for each in world.services.calendar.events(instances=False))
+        return {"series": 1, "mail: Bins": 1, "run: calendar done": 1, "run: repeat done": 1, "log rows": 2}, seen
+
+    first, world.claude.script = world.later(minutes=6), script
+    world.servers.task("Set it up", "notify: no")
+    return verdict
+
+
+def reminder(world):
+    world.servers.task("Pills", "say: Take them")
+    return lambda: ({"mail: Pills": 1, "event: Pills done": 1, "run: calendar done": 1, "log rows": 1}, _seen(world))
+
+
 STORIES = {
     story.__name__: story
-    for story in (task_with_children, owners_mail, chat, chat_app, approval, timer, plan, appointments, invitation)
+    for story in (
+        task_with_children,
+        owners_mail,
+        chat,
+        chat_app,
+        approval,
+        timer,
+        plan,
+        appointments,
+        invitation,
+        parking,
+        answer,
+        third_party,
+        repeat,
+        reminder,
+    )
 }

@@ -1,7 +1,8 @@
 import argparse
 import sys
 
-from benchmarks.replay.figures import replay
+from benchmarks.replay.figures import replay, show
+from benchmarks.replay.fortnight import fortnight
 from benchmarks.rig import isolate, own_redis
 
 
@@ -12,11 +13,9 @@ def main():
     isolate()
     with own_redis() as redis_server:
         figures = replay(redis_server, days, lambda day: print(".", end="", file=sys.stderr, flush=True))
+        figures += fortnight(redis_server)
     print(file=sys.stderr)
-    for figure in figures:
-        target = "" if figure.at_most is None else f"  (at most {figure.at_most:g})"
-        print(f"{figure.name}: {round(figure.value, 2):g}{target}{'  MISSED' * figure.is_missed}")
-    sys.exit(any(figure.is_missed for figure in figures))
+    sys.exit(show(figures))
 
 
 if __name__ == "__main__":

@@ -24,6 +24,14 @@ class Figure:
         return self.at_most is not None and self.value > self.at_most
 
 
+def show(figures):
+    """Returns whether any missed its target."""
+    for figure in figures:
+        target = "" if figure.at_most is None else f"  (at most {figure.at_most:g})"
+        print(f"{figure.name}: {round(figure.value, 2):g}{target}{'  MISSED' * figure.is_missed}")
+    return any(figure.is_missed for figure in figures)
+
+
 def replay(redis_server, length, progress=lambda day: None):
     first = CLOCK_CHANGE - timedelta(days=int(0.15 * length) + 1)
     days = [first + timedelta(days=number) for number in range(length)]

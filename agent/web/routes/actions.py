@@ -4,6 +4,10 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
 from agent.core.clock import parse_moment
+from agent.core.errors import InputError
+from agent.core.run import stable_key
+from agent.messaging.waits import ANSWER_THREAD
+from agent.text.catalog import reason
 from agent.web.routes.context import failures, go_back, services
 from agent.web.routes.pages import find_run
 
@@ -27,6 +31,17 @@ def resume() -> ResponseReturnValue:
     services.pause.end()
     services.enqueue("tick", "")
     return go_back(did="resume")
+
+
+@blueprint.post("/answer/<key>")
+def answer(key: str) -> ResponseReturnValue:
+    """As a message, so that it is kept in the home and the planner hears of it like any other."""
+    text, wait = request.form.get("text", ""), services.waits.asked_by(key)
+    message_id = stable_key(key, text)
+    if wait is None or not (wait.is_waiting() or (wait.answer and wait.answer.id == message_id)):
+        raise InputError(reason("waits.closed"))
+    services.conversation.post(text, id=message_id, thread=ANSWER_THREAD + wait.key)
+    return go_back(did="answer")
 
 
 @blueprint.post("/retry/<path:run_id>")

@@ -6,7 +6,7 @@ from datetime import timedelta
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from agent.agenda.markers import roots_of
+from agent.agenda.markers import is_morrows_series, roots_of
 from agent.agenda.sanitiser import sanitise
 from agent.agenda.task import read_task
 from agent.core.calendar import Event
@@ -90,7 +90,15 @@ def _form_page(
             run = next(map(services.ledger.latest, filter(None, services.ledger.many(roots_of(event)))), None)
     now_says = sanitise(event.description).text if event and status == 409 else ""
     page = render_template(
-        "task.html", form=form, event=event, entry=entry, run=run, refusal=refusal, problem=problem, now_says=now_says
+        "task.html",
+        in_own_series=event is not None and is_morrows_series(event),
+        form=form,
+        event=event,
+        entry=entry,
+        run=run,
+        refusal=refusal,
+        problem=problem,
+        now_says=now_says,
     )
     return page, status
 

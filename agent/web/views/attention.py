@@ -94,6 +94,8 @@ def stuck_runs(snapshot: Snapshot) -> list[Advice]:
 
 
 def advice_on_owed(run: Run, snapshot: Snapshot) -> Advice | None:
+    if run.is_parked:  # its question has a place of its own, and a third party's answer is not the owner's to give
+        return None
     match admission(run, snapshot.capacity):
         case "paused":
             return Advice(run, reason("page.cause_paused"), reason("page.next_resume"))
