@@ -53,7 +53,7 @@ class RunMessages:
         if message.unreadable:
             raise InputError(message.unreadable)
         if message.recording:
-            self._voice.transcribe(run, message.recording)
+            self._voice.transcribe(run, message, message.recording)
             return self.read(run)
         return message
 

@@ -55,10 +55,12 @@ class MessageSteps(CalendarSteps):
 
     @cached_property
     def run_messages(self) -> RunMessages:
+        from agent.pipeline.answers import AnswerRouter
         from agent.runs.messages import RunMessages
         from agent.runs.voice import VoiceNotes
 
-        voice = VoiceNotes(self._transcribe, self._keep_transcript, self.threads)
+        take = AnswerRouter(self.waits, self.threads).take_owners
+        voice = VoiceNotes(self._transcribe, self._keep_transcript, take, self.threads, self.notifier, self.settings)
         return RunMessages(self.channels, self.threads, self.held_replies, voice, self.settings)
 
     @cached_property

@@ -159,3 +159,19 @@ class ChatAppContract:
         assert (sign.update(), owner.sees_typing()) == (True, True)
         world.tick()
         assert not sign.update()
+
+    def test_a_spoken_answer_resumes_the_run_that_asked_but_a_spoken_yes_approves_nothing(self, world, owner):
+        world.configure(providers=world.sandbox.openai.settings()["providers"], voice={"model": "local:whisper"})
+        world.sandbox.openai.transcripts |= {b"OggS one": "Forty.", b"OggS two": "Yes"}
+        mail = call("send_mail", to=[FRIEND], subject="Quote", body="Forty.")
+        world.claude.script = steps(call("ask_owner", question="What price?"), mail, "Asked.")
+        owner.say("Send the quote")
+        world.tick()
+        owner.send_voice(b"OggS one")
+        world.tick()
+        assert "Forty." in world.claude.requests[1].results[0]
+        assert any(text.startswith("🎤 Forty.") for text in owner.received())
+        world.claude.script = steps("Tap or type to approve.")
+        owner.send_voice(b"OggS two")
+        world.tick(2)
+        assert (len(world.services.approvals.held()), sent_to(world, FRIEND)) == (1, [])

@@ -263,3 +263,52 @@ def test_a_backup_holds_the_chat_and_not_the_token(world, owner, tmp_path):
     with ZipFile(tmp_path / "backup.zip") as archive:
         assert "messengers.db" in archive.namelist()
         assert owner.server.token not in archive.read("morrow.toml").decode()
+
+
+def ask_to_send(world, owner, before_holding=lambda: None):
+    def script(request):
+        if request.turn:
+            return "Asked."
+        before_holding()
+        return call("send_mail", to=[FRIEND], subject="Quote", body=f"Draft {len(world.claude.requests)}.")
+
+    world.claude.script = script
+    owner.say("Send the quote")
+    world.tick()
+    return [each for each in owner.server.sent if each.buttons][-1]
+
+
+def test_edit_brings_a_new_draft_and_always_allow_sends_it(world, owner):
+    first = ask_to_send(world, owner)
+    owner.server.press(first, "Edit")
+    world.tick()
+    second = ask_to_send(world, owner)
+    owner.server.press(second, "Always allow this address")
+    world.tick(2)
+    assert [mail.text.strip() for mail in sent_to(world, FRIEND)] == ["Draft 3."]
+    assert FRIEND in world.services.approvals.allowed.all()
+    assert len(set(owner.verdicts())) == 2
+
+
+def test_a_decision_made_elsewhere_takes_the_buttons_away(world, owner):
+    request = ask_to_send(world, owner)
+    world.services.approvals.decide(world.services.approvals.held()[0].key, "rejected")
+    world.tick()
+    (verdict,) = request.buttons
+    owner.server.press(request, verdict)
+    world.tick()
+    assert ("Rejected" in verdict, len(world.runs())) == (True, 1)
+
+
+@pytest.mark.parametrize("too_early", [False, True])
+def test_a_plain_yes_approves_only_a_request_that_came_before_it(world, owner, too_early):
+    def say_yes_and_let_time_pass():
+        owner.say("好的，发吧")
+        world.skip(seconds=5)
+
+    ask_to_send(world, owner, say_yes_and_let_time_pass if too_early else lambda: None)
+    world.claude.script = steps("Noted.")
+    if not too_early:
+        say_yes_and_let_time_pass()
+    world.tick(2)
+    assert len(sent_to(world, FRIEND)) == (not too_early)
