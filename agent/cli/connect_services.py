@@ -33,7 +33,7 @@ _RESTART = "Restart Morrow to use it: Ctrl-C and `morrow up`, or `docker compose
 
 @group.callback(invoke_without_command=True)
 def connect(context: typer.Context) -> None:
-    """Add a calendar, a mailbox, a chat app or an alert route. Alone, it shows what is connected."""
+    """Add a calendar, a mailbox, an account of yours, a chat app or an alert route. Alone, it shows what is connected."""
     if context.invoked_subcommand is None:
         settings = load_settings()
         mailbox = settings.mailbox.address if settings.mailbox else "Gmail" if settings.has_google else "none"
@@ -41,6 +41,7 @@ def connect(context: typer.Context) -> None:
         rows = [
             ("Calendar", calendar, "morrow connect calendar, or google"),
             ("Mailbox", mailbox, "morrow connect mailbox, or google"),
+            ("Your accounts", ", ".join(settings.accounts) or "none", "morrow connect account"),
             ("Chat apps", ", ".join(settings.messengers) or "none", "morrow connect telegram, or matrix"),
             ("Alert routes", str(len(settings.alerts.urls) or "none"), "morrow connect alerts"),
         ]
@@ -74,6 +75,49 @@ def mailbox(
     flags = MailboxFlags(address, username, password, imap_url, smtp_url, tuple(authserv_id or ()), authority)
     with _changing_settings(email) as draft:
         connect_mailbox(draft, flags)
+
+
+@group.command()
+def account(
+    address: Annotated[str, Argument(help="Your own mail address.")] = "",
+    name: Annotated[str, Option(help="What to call it. By default its domain's name.")] = "",
+    username: Username = "",
+    password: Password = "",
+    imap_url: Annotated[str, Option(metavar="URL", help="Such as imaps://imap.example.com.")] = "",
+    smtp_url: Annotated[str, Option(metavar="URL", help="Such as smtps://smtp.example.com.")] = "",
+    caldav_url: Annotated[str, Option(metavar="URL", help="Your calendars' server, or one calendar.")] = "",
+    carddav_url: Annotated[str, Option(metavar="URL", help="Your contacts' server.")] = "",
+    ics_url: Annotated[str, Option(metavar="URL", help="A calendar's secret address.")] = "",
+    ca_file: Annotated[Path | None, Option(help="The certificate of a private authority.")] = None,
+    mail: Annotated[bool, Option(help="Look for the address's mail servers.")] = True,
+    send: Annotated[bool, Option(help="Let Morrow ask to send mail as you.")] = True,
+    tasks: Annotated[bool | None, Option(help="Put daily triage and a briefing on the calendar.")] = None,
+) -> None:
+    """Let Morrow look into your own inbox, calendar or contacts. It never takes orders from them."""
+    from agent.admin.accounts.connect import AccountFlags, connect_account
+
+    urls, authority = (imap_url, smtp_url, caldav_url, carddav_url, ics_url), str(ca_file.absolute()) if ca_file else ""
+    flags = AccountFlags(address, name, username, password, *urls, authority, mail, send)
+    with _changing_settings() as draft:
+        show(f"The account is called {connect_account(draft, flags)}.")
+    if tasks is None and not terminal.has_terminal():
+        show("With --tasks, this also puts daily inbox triage and a morning briefing on the calendar.")
+    elif tasks is not False:
+        _offer_daily_tasks(ask=tasks is None)
+
+
+def _offer_daily_tasks(*, ask: bool) -> None:
+    from agent.admin.accounts.daily_tasks import BRIEFING, TRIAGE, add_daily, is_on_calendar
+    from agent.cli.connect import with_ledger
+
+    with with_ledger() as services:
+        for task in (TRIAGE, BRIEFING) if services.has_inbox else (BRIEFING,):
+            what = f"“{services.settings.translate(task.title)}”"
+            if is_on_calendar(task, services.calendar, services.clock()):
+                show(f"{what} is on the calendar already.")
+            elif not ask or typer.confirm(f"Put {what} on the calendar, daily at {task.time:%H:%M}?", default=True):
+                add_daily(task, services.writer, services.settings, services.clock())
+                show(f"{what} runs daily at {task.time:%H:%M}. Move or delete it in the calendar.")
 
 
 @group.command()

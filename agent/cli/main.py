@@ -27,6 +27,7 @@ COMMANDS = {
     "runs": ("runs", "List runs and their outcomes."),
     "why": ("runs", "Say why something ran, did not run, or is waiting."),
     "retry": ("runs", "Run a failed or missed run again."),
+    "undo": ("runs", "Take back a run's changes to your own mail."),
     "trace": ("runs", "Draw a run's tree of clones."),
     "plan": ("plan", "Plan a day now."),
     "ask": ("plan", "Run one task now, and print the answer."),

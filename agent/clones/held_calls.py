@@ -30,7 +30,7 @@ class HeldCalls:
         self._redact = redact
 
     def hold(self, clone: Clone, call: ToolCall) -> str:
-        if clone.role.is_judge or clone.run.trigger == "preview":
+        if clone.role.is_judge or clone.run.day:
             raise InputError("This call needs the owner's approval, which cannot be asked for here.")
         attempt, arguments = clone.attempt, self._redact.within(call.arguments)
         key = stable_key(clone.run.keys, "held call", call_signature(call.name, arguments))

@@ -67,14 +67,17 @@ class NewMail:
         """The mails that this run looked at are no longer new to its task."""
         for account in self._inboxes:
             if look := _saved_look(attempt, account):
-                self._flags.set(_cursor_name(attempt, account), look.cursor.model_dump_json(), _CURSOR_KEPT)
+                for name in _cursor_names(attempt, account):
+                    self._flags.set(name, look.cursor.model_dump_json(), _CURSOR_KEPT)
 
     def _look(self, attempt: Attempt, session: Session, *, afresh: bool = False) -> Look:
         if not afresh and (saved := _saved_look(attempt, session.account)):
             return saved
-        last = None
-        with suppress(ValidationError):
-            last = Cursor.model_validate_json(self._flags.value(_cursor_name(attempt, session.account)))
+        cursors = []
+        for name in _cursor_names(attempt, session.account):
+            with suppress(ValidationError):
+                cursors.append(Cursor.model_validate_json(self._flags.value(name)))
+        last = max(cursors, key=lambda cursor: (cursor.at, cursor.uid), default=None)
         look = new_mail.look(session, last, self._filter(attempt), self._inboxes.is_automatic, self._clock())
         attempt.save_checkpoint(f"new mail:{session.account}", look.model_dump_json())
         return look
@@ -95,8 +98,8 @@ def _saved_look(attempt: Attempt, account: str) -> Look | None:
     return Look.model_validate_json(saved) if saved else None
 
 
-def _cursor_name(attempt: Attempt, account: str) -> str:
-    """A series is one task, and so are events with the same words. The owner's messages count as one more."""
+def _cursor_names(attempt: Attempt, account: str) -> list[str]:
+    """Events with the same words are one task, and so is a series whose words change. Messages count as one more."""
     task = attempt.task
-    identity = (task.event.series_id or (task.title, task.body)) if task else "messages"
-    return f"new-mail:{stable_key(account, identity, _awaited(attempt))}"
+    identities = [(task.title, task.body), task.event.series_id] if task else ["messages"]
+    return [f"new-mail:{stable_key(account, identity, _awaited(attempt))}" for identity in identities if identity]

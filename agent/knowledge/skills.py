@@ -24,6 +24,8 @@ DESCRIPTION_LIMIT = 1024
 LISTED_FILES = 100
 FOLDER_DEPTH = 4
 
+_NEED_AN_INBOX = ("inbox-triage", "chase-replies")
+_NEED_APPOINTMENTS = ("meeting-prep", "find-a-time")
 _NAME = re.compile(r"\w[\w .-]{0,63}")
 _DESCRIPTION = re.compile(r"^description[^\S\n]*[:：](.*(?:\n+[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
 _LOOSE_SUFFIXES = (".md", ".txt", ".zip", ".skill")
@@ -38,8 +40,9 @@ class Skill:
 class Skills:
     """A skill goes by its folder's name, in any letter case. The owner's hides a shipped one of the same name."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, has_inbox: bool = False, has_appointments: bool = False) -> None:
         self.folder = folder
+        self._unusable = {*(() if has_inbox else _NEED_AN_INBOX), *(() if has_appointments else _NEED_APPOINTMENTS)}
 
     def offered(self) -> list[Skill]:
         return self._scan()[0]
@@ -68,7 +71,8 @@ class Skills:
         for folder in _skill_folders(self.folder, FOLDER_DEPTH):
             if (first := own.setdefault(folder.name.casefold(), folder)) != folder:
                 problems.append(reason("knowledge.skill_twice", path=str(folder), other=str(first)))
-        return {folder.name: folder for folder in _skill_folders(SHIPPED, 1)} | own, problems
+        shipped = {folder.name: folder for folder in _skill_folders(SHIPPED, 1) if folder.name not in self._unusable}
+        return shipped | own, problems
 
     def _scan(self) -> tuple[list[Skill], list[Reason]]:
         skills: list[Skill] = []

@@ -31,6 +31,10 @@ class AccountParts(StoreParts):
         }
         return AccountProbes(probes, self.account_vitals, self.flags, self.settings.tick)
 
+    def try_account(self, name: str, part: AccountPart) -> None:
+        """For `doctor` and `connect`. It needs no Redis, and leaves health as it is."""
+        self._probes_by_part()[part](name)
+
     def _probes_by_part(self) -> dict[AccountPart, Callable[[str], object]]:
         return {"imap": self._probe_imap, "smtp": self._probe_smtp}
 

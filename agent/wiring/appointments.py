@@ -73,6 +73,12 @@ class AppointmentParts(InboxParts):
 
         return Contacts(self.settings.accounts[name])
 
+    def try_account(self, name: str, part: AccountPart) -> None:
+        if part == "ics":
+            self._feed_download(name).text()
+        else:
+            super().try_account(name, part)
+
     def _probes_by_part(self) -> dict[AccountPart, Callable[[str], object]]:
         """These run in the pipeline, so they load no iCalendar or vCard parser."""
         return {

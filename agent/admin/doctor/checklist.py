@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from agent.admin.accounts.checks import check_account
 from agent.admin.doctor import home_checks, install_checks, mail_checks, model_checks, service_checks
 from agent.admin.doctor.findings import Checks
 from agent.wiring import Services
@@ -34,6 +35,9 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         for name in ("google", "caldav", "mailbox")
         if name in settings.model_fields_set and (section := getattr(settings, name))
     }
+    impatient["accounts"] = {
+        name: account.model_copy(update={"timeout_seconds": timeout}) for name, account in settings.accounts.items()
+    }
     services = Services(settings.model_copy(update=impatient), services.enqueue, services.clock)
     checks: Checks = {}
     server = services.shared_server if services.has_shared_server else None
@@ -43,6 +47,8 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         from agent.admin.google.checks import google_checks
 
         checks |= google_checks(services.google, settings)
+    for name in settings.accounts:
+        checks[f"account {name}"] = partial(check_account, name, services.settings, services.try_account)
     if settings.google.read_calendars or any(each.caldav_url or each.ics_url for each in settings.accounts.values()):
         from agent.admin.doctor import appointment_checks
 

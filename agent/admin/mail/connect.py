@@ -31,7 +31,7 @@ def connect_mailbox(draft: SettingsDraft, flags: MailboxFlags) -> None:
     (address, *_) = draft.checked("owner", "emails", address, "The mailbox")
     if any(same_mailbox(address, owner) for owner in owners):
         raise InputError(f"{address} is your own address. Morrow would take over your inbox: give it one of its own.")
-    provider = _servers(address, flags, dns)
+    provider = choose_servers(address, flags, dns)
     given = {"username": flags.username, "ca_file": flags.ca_file, "authserv_ids": list(flags.authserv_ids)}
     draft.put("mailbox", value=provider.section(address) | {key: value for key, value in given.items() if value})
     draft.settings()  # a wrong URL is named before the password is asked for
@@ -45,7 +45,7 @@ def connect_mailbox(draft: SettingsDraft, flags: MailboxFlags) -> None:
     _show(check_senders(servers, owners, dns), stop_at_fault=False)
 
 
-def _servers(address: str, flags: MailboxFlags, dns: Dns) -> Provider:
+def choose_servers(address: str, flags: MailboxFlags, dns: Dns) -> Provider:
     if flags.imap_url and flags.smtp_url:
         return Provider("", flags.imap_url, flags.smtp_url)
     found = find_servers(address, dns)

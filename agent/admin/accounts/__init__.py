@@ -1,0 +1,1 @@
+"""Connect and check the owner's own accounts."""
