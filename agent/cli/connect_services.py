@@ -33,7 +33,7 @@ _RESTART = "Restart Morrow to use it: Ctrl-C and `morrow up`, or `docker compose
 
 @group.callback(invoke_without_command=True)
 def connect(context: typer.Context) -> None:
-    """Add a calendar, a mailbox, an account of yours, a chat app or an alert route. Alone, it shows what is connected."""
+    """Add a calendar, a mailbox, your account, a chat app or an alert route. Alone, it shows what is connected."""
     if context.invoked_subcommand is None:
         settings = load_settings()
         mailbox = settings.mailbox.address if settings.mailbox else "Gmail" if settings.has_google else "none"

@@ -12,7 +12,8 @@ _CODE_WORDS = re.compile(
     r"|authentication|authori[sz]ation|auth|activation|recovery|backup|reset|two[- ](?:factor|step)|2-step|guard)"
     r"[\w -]{0,12}?\b(?:codes?|pins?|passwords?|key|token)\b"
     r"|\b(?:otp|2fa|mfa|pass ?code)\b"
-    r"|\b(?:your|this|following|enter(?: the)?|use(?: the)?) (?:([\w-]{1,20}) ){0,2}?(?:code|pin)\b"
+    r"|\b(?:your|this|following|enter(?: the)?|use(?: the)?) (?:[\w-]{1,20} ){0,2}?(?:code|pin)"
+    r"(?= ?(?:[:：.\d]|$|(?:is|to|for|below|above|will|expires|when|within)\b))"
     r"|(?:^|(?<=[.!?] ))[ \t]{0,8}code ?[:：]|\b(?:confirmation|access) code\b"
     r"|(?:验证|驗證|校验|校驗|动态|動態|确认|確認|安全|登录|登陆|登入|授权|激活|认证|認證)代?[码碼]"
     r"|(?:动态|動態|一次性|临时|臨時)(?:密[码碼]|口令|代码)",
