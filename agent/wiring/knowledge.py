@@ -82,7 +82,9 @@ class KnowledgeParts(AccountParts):
     def skills(self) -> Skills:
         from agent.knowledge.skills import Skills
 
-        return Skills(self.settings.home / "skills")
+        settings, parts = self.settings, {part for each in self.settings.accounts.values() for part in each.parts}
+        has_appointments = bool(settings.google.read_calendars or parts & {"caldav", "ics"})
+        return Skills(settings.home / "skills", has_inbox="imap" in parts, has_appointments=has_appointments)
 
     @cached_property
     def workspaces(self) -> Workspaces:
