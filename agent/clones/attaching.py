@@ -1,7 +1,7 @@
 """Turn paths in a workspace into a message's attachments. Their bytes are fixed from that moment."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -10,8 +10,9 @@ from agent.core.attachments import as_attachment, check_limits
 from agent.core.channel import Attachment, StoredFile
 from agent.core.errors import InputError
 from agent.core.secrets import Redactor
+from agent.documents.formulas import TABLES, WORKBOOKS, defuse
 from agent.store.files import FileStore
-from agent.workspace.folders import Workspaces
+from agent.workspace.folders import Workspace, Workspaces
 
 # Some models write sandbox:/mnt/data/ before a file that their code made.
 _LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\(<?(?:sandbox:(?:/mnt/data)?/?|attachment:/{0,2})?([^<>()\n]{1,300})>?\)")
@@ -26,10 +27,16 @@ class Attacher:
     def attach(self, clone: Clone, paths: Sequence[str]) -> tuple[StoredFile, ...]:
         """All of them, or InputError."""
         attachments: list[Attachment] = []
+        workspace = self._workspaces.of(clone.run)
         for path in dict.fromkeys(paths):
-            attachment = as_attachment(path, self._workspaces.of(clone.run).read(path))
+            attachment = as_attachment(path, workspace.read(path))
             if not attachment.content:
                 raise InputError(f"Not sent: {path} is empty.")
+            if (workspace.is_exposed or clone.run.grant.exposed) and not workspace.was_received(attachment.content):
+                try:
+                    attachment = defuse(attachment, _received_tables(workspace))
+                except InputError as error:
+                    raise InputError(f"Not sent: {path} could not be checked. {error}") from None
             if attachment not in attachments:
                 attachments.append(attachment)
                 check_limits(attachments)
@@ -52,3 +59,11 @@ class Attacher:
             return link[1] or path
 
         return _LINK.sub(unlink, body), paths
+
+
+def _received_tables(workspace: Workspace) -> Iterator[Attachment]:
+    for file in workspace.files():
+        if file.path.lower().endswith((*WORKBOOKS, *TABLES, ".txt")) and workspace.was_received(
+            content := workspace.read(file.path)
+        ):
+            yield Attachment(file.path, "", content)

@@ -6,7 +6,7 @@ stranger's words in a description could fetch a URL, with the other cells in it,
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from agent.core.channel import Attachment
@@ -19,7 +19,7 @@ _FIELD = re.compile(r'"(?:[^"]|"")*+"|[^,;\t\r\n]+')
 _FORMULA = re.compile(r'("?)(?=\s*[=+\-@])(?!\s*[+-](?:[\d\s.,%$\x80-\uffff]*(?:[eE][+-]?\d+)?|inf)"?$)')
 
 
-def defuse(sheet: Attachment, received: Sequence[Attachment]) -> Attachment:
+def defuse(sheet: Attachment, received: Iterable[Attachment]) -> Attachment:
     """`received` are the files that came from outside. A file that is no sheet comes back as it is."""
     if sheet.name.lower().endswith(WORKBOOKS):
         return replace(sheet, content=run_in_child("defuse", [sheet, *received]))

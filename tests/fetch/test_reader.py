@@ -1,8 +1,4 @@
-import io
-
 import pytest
-from pypdf import PdfWriter
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from agent.core.errors import InputError
 from agent.fetch.reader import read_url
@@ -32,22 +28,6 @@ def read(sandbox):
         return read_url(f"{sandbox.url}/pages/a", ["127.0.0.1"]).replace(sandbox.url, "")
 
     return served
-
-
-def pdf(*pages):
-    writer, file = PdfWriter(), io.BytesIO()
-    font = DictionaryObject(
-        {NameObject("/Subtype"): NameObject("/Type1"), NameObject("/BaseFont"): NameObject("/Helvetica")}
-    )
-    for words in pages:
-        page, stream = writer.add_blank_page(200, 200), StreamObject()
-        stream.set_data(f"BT /F 12 Tf ({words}) Tj ET".encode())
-        page[NameObject("/Resources")] = DictionaryObject(
-            {NameObject("/Font"): DictionaryObject({NameObject("/F"): font})}
-        )
-        page.replace_contents(stream)
-    writer.write(file)
-    return file.getvalue()
 
 
 def test_an_article_comes_first_and_nothing_visible_is_lost(read):
@@ -138,8 +118,9 @@ def test_json_keeps_its_numbers_and_loses_its_escapes(read):
 
 
 @pytest.mark.parametrize("media_type", ["application/pdf", "application/octet-stream", "text/html"])
-def test_a_pdf_gives_each_page(read, media_type):
-    assert read(pdf("One", "Two"), media_type) == "[PDF page 1]\nOne\n\n[PDF page 2]\nTwo"
+def test_a_pdf_is_handed_over_whatever_its_type(sandbox, media_type):
+    sandbox.pages["/pages/a"] = (200, b"%PDF-1.7", {"Content-Type": media_type})
+    assert read_url(f"{sandbox.url}/pages/a", ["127.0.0.1"]).file.content == b"%PDF-1.7"
 
 
 @pytest.mark.parametrize(
@@ -149,12 +130,10 @@ def test_a_pdf_gives_each_page(read, media_type):
         (("<div id=app></div><script>go()</script>",), "JavaScript"),
         ((b"\x89PNG", "image/png"), "image/png"),
         ((b"PK\3\4", "application/octet-stream"), "Only pages"),
-        ((pdf(""), "application/pdf"), "scanned"),
-        ((b"<html>Log in", "application/pdf"), "damaged"),
         (("a" * 5_000_001,), "larger than 5,000,000"),
         (("<div>" * 600,), "nested"),
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_what_cannot_be_read_is_an_error_that_names_the_cause(read, answer, cause):
     with pytest.raises(InputError, match=cause):

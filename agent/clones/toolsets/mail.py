@@ -1,16 +1,13 @@
 """The `mail` toolset. Without a mailbox it has only `reply`."""
 
-import base64
-
-from agent.channels.mail.attachments import read_attachment
 from agent.channels.mail.compose import read_addresses
 from agent.channels.mail.parse import parse_headers, parse_mail
 from agent.clones.answering import Answers
 from agent.clones.clone import Clone
+from agent.clones.documents import document_result
 from agent.clones.tool import Result, tool
 from agent.core.errors import InputError
 from agent.core.mailbox import Mailbox, RawMail
-from agent.models.messages import Image
 from agent.text.strings import one_line
 
 _HITS = 8  # each is fetched whole
@@ -47,7 +44,7 @@ class MailTools:
         return "\n".join(_heading(clone, raw) for raw in found) or Result("No mail matches.", outside_text=False)
 
     @tool(read_only=True)
-    def read_mail(self, clone: Clone, id: str, attachment: int = 0) -> str | Result:
+    async def read_mail(self, clone: Clone, id: str, attachment: int = 0, part: str = "") -> str | Result:
         """Read a mail, or its nth attachment."""
         raw = self._mailbox.fetch(id) if id.strip() else None
         if raw is None:
@@ -59,10 +56,7 @@ class MailTools:
             return f"{_heading(clone, raw)}\nTo: {', '.join(mail.to)}{copied}{names}\n\n{mail.text}"
         if not 1 <= attachment <= len(mail.attachments):
             raise InputError(f"That mail has {len(mail.attachments)} attachments.")
-        content = read_attachment(mail.attachments[attachment - 1])
-        if isinstance(content, str):
-            return content
-        return Result(images=(Image(media_type=content.media_type, base64=base64.b64encode(content.content).decode()),))
+        return await document_result(clone, mail.attachments[attachment - 1], part)
 
 
 def _heading(clone: Clone, raw: RawMail) -> str:

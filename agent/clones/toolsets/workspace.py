@@ -1,22 +1,20 @@
 """The `workspace` toolset, and `read_file`, which also reads the vault."""
 
-import base64
 import hashlib
-import mimetypes
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.channels.mail.attachments import read_attachment
 from agent.clones.clone import Clone
 from agent.clones.condense import Condenser, exact_lines
+from agent.clones.documents import open_document, with_notes_and_pictures
 from agent.clones.tool import Result, tool
 from agent.core.channel import Attachment
 from agent.core.errors import InputError
 from agent.core.run import stable_key
 from agent.core.secrets import Redactor
+from agent.knowledge.names import is_text
 from agent.knowledge.vault import Vault
 from agent.knowledge.vault_files import VaultFiles
-from agent.models.messages import Image
 from agent.workspace.folders import FileInfo, Workspaces
 
 VAULT = "vault:"
@@ -33,21 +31,28 @@ class FileReader:
     def __init__(self, workspaces: Workspaces, vault: Vault, condenser: Condenser) -> None:
         self._workspaces = workspaces
         self._vault = vault
+        self._vault_files = VaultFiles(vault)
         self._condenser = condenser
 
     @tool(reads="mixed", read_only=True)
-    async def read_file(self, clone: Clone, path: str, question: str = "", lines: str = "") -> Result:
-        """Read a file in your workspace or the vault. A long one is condensed for your question; lines like 10-40 are
-        exact."""
-        workspace = self._workspaces.of(clone.run)
-        if path.startswith(VAULT) or not workspace.has(path):
-            return await self._read_note(clone, path.removeprefix(VAULT), question, lines)
-        content = workspace.read(path)
+    async def read_file(self, clone: Clone, path: str, question: str = "", lines: str = "", part: str = "") -> Result:
+        """Read a note, document or picture in your workspace or the vault. A long one is condensed for your question;
+        lines like 10-40 are exact."""
+        workspace, name = self._workspaces.of(clone.run), path.removeprefix(VAULT)
+        if not path.startswith(VAULT) and workspace.has(path):
+            content = workspace.read(path)
+            exposed, written_by_run = workspace.is_exposed, not workspace.was_received(content)
+        elif is_text(self._vault.resolve(name)):
+            return await self._read_note(clone, name, question, lines)
+        else:
+            content, written_by_run = self._vault_files.read(name)
+            exposed = True  # the owner keeps other people's documents there
         try:
-            result = await self._read_document(clone, path, content, question, lines)
+            document = await open_document(clone, Attachment(name, "", content), part)
+            result = with_notes_and_pictures(await self._excerpt(clone, document.text, question, lines), document)
         except InputError as error:  # a parser's words may quote the file
             result = Result(str(error), is_error=True)
-        return replace(result, outside_text=workspace.is_exposed, written_by_run=not workspace.was_received(content))
+        return replace(result, outside_text=exposed, written_by_run=written_by_run)
 
     async def _read_note(self, clone: Clone, path: str, question: str, lines: str) -> Result:
         note = self._vault.read(path)
@@ -55,12 +60,6 @@ class FileReader:
         if result.text.splitlines() == note.text.splitlines():  # replacing it would lose any line that was not read
             clone.conversation.versions[note.path] = note.version
         return replace(result, outside_text=note.exposed, written_by_run=note.exposed)
-
-    async def _read_document(self, clone: Clone, path: str, content: bytes, question: str, lines: str) -> Result:
-        read = read_attachment(Attachment(path, mimetypes.guess_type(path)[0] or "text/plain", content))
-        if isinstance(read, str):
-            return await self._excerpt(clone, read, question, lines)
-        return Result(images=(Image(media_type=read.media_type, base64=base64.b64encode(read.content).decode()),))
 
     async def _excerpt(self, clone: Clone, text: str, question: str, lines: str) -> Result:
         reading = exact_lines(text, lines) if lines else await self._condenser.condense(clone.ask, text, question)
