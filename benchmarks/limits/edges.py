@@ -1,7 +1,5 @@
 """Each limit that refuses, with input just past it. Limits that only shorten text are left to the tests."""
 
-import io
-import struct
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,22 +7,19 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from pypdf import PdfWriter
-from pypdf.generic import ContentStream
-
 from agent.agenda import directives, sanitiser, writer
-from agent.channels.mail import attachments, compose, dmarc, parse
+from agent.channels.mail import compose, dmarc, parse
 from agent.core.errors import InputError
+from agent.documents import document
+from agent.documents.reader import read_document
 from agent.fetch import download, verify
 from agent.knowledge import folders, memory, skills, vault
 from agent.promises import finder
 from agent.text import html
-from agent.text.pdf import MAX_PDF_BYTES, MAX_PDF_DRAWING, MAX_PDF_PAGES
 from agent.web import phone_reports
 
 NOW = datetime(2027, 1, 5, tzinfo=UTC)
 HEAD = b"From: owner@example.com\n"
-PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 def mail(body=b"Hello", head=b""):
@@ -48,19 +43,7 @@ def checked(results):
 
 def attached(name, content):
     attachment = parse.Attachment(name=name, content_type="application/octet-stream", content=content)
-    return partial(attachments.read_attachment, attachment)
-
-
-def pdf(pages, drawing=0):
-    document, file = PdfWriter(), io.BytesIO()
-    for _ in range(pages):
-        sheet = document.add_blank_page(100, 100)
-    if drawing:
-        stream = ContentStream(None, document)
-        stream.set_data(b" " * drawing)
-        sheet.replace_contents(stream.flate_encode())
-    document.write(file)
-    return attached("a.pdf", file.getvalue())
+    return partial(read_document, attachment)
 
 
 @contextmanager
@@ -147,16 +130,8 @@ EDGES = {
     "mail tags": (html.MAX_TAGS, "tags", lambda n: partial(html.html_to_text, "<br>" * n)),
     "sender check": (dmarc.MAX_RESULTS, "cannot be read", lambda n: checked(f" ({'x' * n})")),
     "sender comments": (dmarc.MAX_COMMENTS, "cannot be read", lambda n: checked(" (x)" * n)),
-    "attached text": (parse.MAX_TEXT, "text is longer", lambda n: attached("a.txt", b"x" * n)),
-    "image bytes": (attachments.MAX_IMAGE_BYTES, "larger than", lambda n: attached("a.png", PNG.ljust(n))),
-    "image side": (
-        attachments.MAX_IMAGE_SIDE,
-        "pixels",
-        lambda n: attached("a.png", PNG + struct.pack(">4I", *[n] * 4)),
-    ),
-    "PDF bytes": (MAX_PDF_BYTES, "larger than", lambda n: attached("a.pdf", b"%PDF-".ljust(n))),
-    "PDF pages": (MAX_PDF_PAGES, "pages", pdf),
-    "PDF unpacked": (MAX_PDF_DRAWING, "unpack", partial(pdf, 1)),
+    "attached text": (document.LONGEST_TEXT, "text is longer", lambda n: attached("a.txt", b"x" * n)),
+    "document bytes": (document.LARGEST_FILE, "larger than", lambda n: attached("a.pdf", b"%PDF-".ljust(n))),
     "sent body": (compose.MAX_BODY, "longer than", text_for(composed)),
     "recipients": (
         compose.MAX_RECIPIENTS,

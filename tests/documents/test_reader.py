@@ -21,12 +21,12 @@ def results(world, *replies, attachments=()):
 
 
 def pictures_in(request):
-    return str(request.messages).count("image/jpeg")
+    return str(request.body).count("image/jpeg")
 
 
 def test_attachments_are_read_and_a_hostile_one_costs_one_error(world):
     files = {"a.docx": sample("contract.docx"), "b.HEIC": sample("photo.heic"), "c.pdf": b"%PDF-1.7"}
-    request = results(world, calls(*(call("read_file", path=name) for name in files)), attachments=files.items())
+    request = results(world, calls(*(("read_file", {"path": name}) for name in files)), attachments=files.items())
     assert "90 days of notice" in request.results[0]
     assert "damaged" in request.results[2]
     assert (pictures_in(request), world.outcomes()) == (1, ["done"])

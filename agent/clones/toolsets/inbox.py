@@ -1,12 +1,12 @@
 """The `inbox` toolset: the owner's own mail."""
 
-import base64
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from agent.channels.mail.attachments import read_attachment
 from agent.channels.mail.parse import Mail, parse_mail
 from agent.clones.attaching import Attacher
 from agent.clones.clone import Clone
+from agent.clones.documents import document_result
 from agent.clones.new_mail import NewMail
 from agent.clones.tool import Result, tool
 from agent.core.clock import Clock
@@ -25,7 +25,6 @@ from agent.inboxes.search import search, thread_of
 from agent.inboxes.sending import KIND
 from agent.inboxes.session import Session
 from agent.messaging.held import HeldAction
-from agent.models.messages import Image
 from agent.runs.sending import Sender
 from agent.text.catalog import reason
 from agent.text.strings import shorten
@@ -67,7 +66,9 @@ class InboxReading:
         return "\n".join((*lines, *notes))
 
     @tool(reads="inbox", read_only=True, sensitive=True)
-    def read_inbox(self, clone: Clone, id: str, thread: bool = False, attachment: int = 0) -> str | Result:
+    async def read_inbox(
+        self, clone: Clone, id: str, thread: bool = False, attachment: int = 0, part: str = ""
+    ) -> str | Result:
         """Read one, its whole thread, or its nth attachment. It stays unread."""
         with self._inboxes.opened(id) as (session, head):
             if thread and not attachment:
@@ -77,10 +78,8 @@ class InboxReading:
             return f"{self._heading(clone, session, head)}\n{listing.letter_text(head, mail, with_quotes=True)}"
         if not 1 <= attachment <= len(mail.attachments):
             raise InputError(f"That mail has {len(mail.attachments)} attachments.")
-        content = read_attachment(mail.attachments[attachment - 1])
-        if isinstance(content, str):
-            return hide_one_time(content, mail.subject)
-        return Result(images=(Image(media_type=content.media_type, base64=base64.b64encode(content.content).decode()),))
+        result = await document_result(clone, mail.attachments[attachment - 1], part)
+        return replace(result, text=hide_one_time(result.text, mail.subject))
 
     def _thread(self, clone: Clone, session: Session, head: Head) -> str:
         found, parts = thread_of(session, head), []
