@@ -27,7 +27,8 @@ def read_pdf(content: bytes, part: str) -> Document:
     numbers = page_numbers(part, len(pdf)) if part else list(range(1, len(pdf) + 1))
     if len(numbers) > MOST_PAGES:
         raise InputError(f"The PDF has {len(pdf):,} pages. Name up to {MOST_PAGES:,} in part, such as 1-100.")
-    texts, pictures, to_show = [], [], []
+    texts, to_show = [], []
+    pictures: list[str] = []
     for number in numbers:
         page = pdf[number - 1]
         text = page.get_textpage().get_text_bounded().replace("\r\n", "\n").replace("\x02", "-\n").strip()
