@@ -312,3 +312,14 @@ def test_a_plain_yes_approves_only_a_request_that_came_before_it(world, owner, t
         say_yes_and_let_time_pass()
     world.tick(2)
     assert len(sent_to(world, FRIEND)) == (not too_early)
+
+
+def test_while_the_owners_mail_is_down_a_notice_comes_here_and_not_again_by_mail(world, owner):
+    world.configure(owner={"channel": "mail"})
+    outage = world.sandbox.fail("gmail")
+    world.services.notifier.send("key", "Reminder", "The oven.")
+    world.tick(3)
+    outage.clear()
+    world.tick(2)
+    (moved,) = owner.received()
+    assert ("Mail is not working" in moved, moved.endswith("The oven."), told(world)) == (True, True, "")
