@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from agent.core.channel import IncomingMessage
 from agent.core.run import Run
 from agent.messaging.threads import Threads, Turn
-from agent.policy.owner_words import before_echo
+from agent.policy.owner_words import before_echo, whole_sentence
 from agent.store.connection import Store
 from agent.store.table import Table
 from agent.text.strings import shorten
@@ -28,6 +28,11 @@ class OwnerWords:
     def of(self, run: Run) -> Said | None:
         """None unless a message of the owner's started the run."""
         return self._table.get(run.root) if run.message_id else None
+
+    def sentence(self, run: Run, text: str) -> str:
+        """The owner's wording, if `text` is a whole sentence of the message that started the run."""
+        said = self.of(run)
+        return whole_sentence(text, said.words) if said else ""
 
     def record(self, message: IncomingMessage, run: Run) -> None:
         """Keep the words, and add the message to its thread."""

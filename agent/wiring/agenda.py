@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
+from agent.agenda.task_changes import TaskChanges
 from agent.core.calendar import Calendar, Event
 from agent.store.table import Table
 from agent.wiring.appointments import AppointmentParts
@@ -123,6 +124,10 @@ class AgendaParts(AppointmentParts):
         from agent.core.preferences import Preferences
 
         return Preferences(self.state, self.settings, self.clock)
+
+    @cached_property
+    def task_changes(self) -> TaskChanges:
+        return TaskChanges(self.calendar, self.writer, self.timers, self.clock)
 
     @cached_property
     def timers(self) -> Timers:

@@ -47,7 +47,15 @@ class CloneParts(PipelineParts):
         series = SeriesScheduler(self.recurring_tasks, self.sender, self.flags)
         settings = SettingsTools(self.preferences, self.sender)
         tasks = TaskTools(
-            self.calendar, self.writer, self.timers, series, self.flags, self.notices, self.redact, self.clock
+            self.calendar,
+            self.task_changes,
+            self.sender,
+            self.timers,
+            series,
+            self.flags,
+            self.notices,
+            self.redact,
+            self.clock,
         )
         reader = FileReader(self.workspaces, self.vault, self.condenser)
         workspace = tools_of(reader, WorkspaceTools(self.workspaces, self.vault_files, self.redact))
@@ -63,7 +71,7 @@ class CloneParts(PipelineParts):
             "files": tools_of(reader),
             "inbox": tools_of(*self._inbox_tools()),
             "mail": tools_of(ReplyTools(self._answers), *self._waiting_tools(), *mail, *people),
-            "memory": tools_of(MemoryTools(self.memory, self.redact, self.clock)),
+            "memory": tools_of(MemoryTools(self.memory, self.owner_words, self.redact, self.clock)),
             "phone": tools_of(PhoneTools(Phone(self.store), self.clock)),
             "skills": tools_of(SkillTools(self.skills)),
             "vault": tools_of(reader, VaultTools(self.vault, self.sender, self.redact), rules),

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agent.agenda.task_changes import TaskChange
 from agent.core.appointments import AppointmentChange
 from agent.messaging.held import Kind
 
@@ -23,6 +24,9 @@ def held_kinds(services: Services) -> dict[str, Kind]:
         ),
         "owner mail": Kind(lambda action, approval: services.owner_mail.send(action)),
         "call": Kind(lambda action, approval: services.approved_calls.schedule(action, approval)),
+        "task change": Kind(
+            lambda action, _: services.task_changes.apply_approved(TaskChange.model_validate(action.payload))
+        ),
         "keep rule": Kind(lambda action, approval: services.rules.add(str(action.payload["rule"]), key=action.key)),
         "drop rule": Kind(lambda action, approval: services.rules.remove(str(action.payload["rule"]))),
     }

@@ -130,3 +130,22 @@ def test_an_answer_to_the_evening_message_changes_the_plan_even_if_it_lists_outs
     passes(world)
     plan_now(world, date(2027, 1, 6))
     assert "deleted: Task at 12:00" in last(world).prompt and "Task at 12:00" not in titles(world)
+
+
+@pytest.mark.parametrize("dragged_meanwhile", [False, True])
+def test_in_a_chat_that_holds_outside_text_the_change_waits_for_approval(world, dragged_meanwhile):
+    research(world.configure(owner={"channel": "browser"}), FOUND, directives="notify: yes")
+    passes(world)
+    plan_now(world)
+    world.services.evening_message.send(TOMORROW)
+    world.drain()
+    world.claude.script = drop_the_second
+    world.services.conversation.post("Drop the second one.")
+    world.tick()
+    (approval,) = world.services.approvals.held()
+    assert approval.summary == "Cancel the task “Task at 12:00” of 2027-01-06 12:00"
+    if dragged_meanwhile:
+        world.calendar.edit(world.calendar.events()[-1]["id"], start=world.later(days=2))
+    world.services.conversation.post(f"approve {approval.key}")
+    world.tick(2)
+    assert ("Task at 12:00" in titles(world)) == dragged_meanwhile

@@ -176,7 +176,7 @@ def test_the_planner_sees_what_the_owner_said_and_every_follow_up(world):
     plan_now(world)
     (first,), (second,) = openings(world)
     wanted = (
-        "“Too dear. Look for used ones.”, after the result of: Compare installers",
+        "“Too dear. Look for used ones.”, in reply to: Compare installers",
         "“Which train reaches Vienna by noon?”, under the subject: Trip — The 7:40.",
         "2027-01-06 09:00 a follow-up of: Compare installers",
         "2027-01-20 09:00 a follow-up of: Compare installers",
@@ -202,3 +202,16 @@ def test_only_a_finished_plan_that_declares_a_short_day_is_not_backfilled(world,
     passes(world.configure(plan={"enabled": True}))
     world.tick(2)
     assert flag(world) == verdict
+
+
+def test_the_planner_sees_that_a_task_needs_the_owner_and_then_their_answer(world):
+    research(world, call("ask_owner", question="POISON?"), "POISON")
+    passes(world)
+    plan_now(world)
+    world.gmail.deliver("The blue one.", reply_to=next(mail.id for mail in world.gmail.sent if "POISON?" in mail.text))
+    world.tick()
+    plan_now(world)
+    before, after = openings(world)[0]
+    assert "unfinished: Compare installers (needs the owner)" in before.prompt
+    assert "“The blue one.”, in reply to: Compare installers" in after.prompt
+    assert "POISON" not in before.text + after.text

@@ -43,7 +43,8 @@ class WorkHistory:
         recent = self._ledger.ended(now - FURTHEST_BACK, limit=5000)
         last_plan = next((run.opened for run in recent if run.trigger == "plan" and run.outcome == "done"), None)
         since = min(last_plan, now - timedelta(days=1)) if last_plan else now - FURTHEST_BACK
-        work = [run for run in recent if run.ended and run.ended >= since and is_work(run)]
+        new = [run for run in recent if run.ended and run.ended >= since]
+        work = [run for run in new if is_work(run) or self._owner_words.of(run)]  # an answer to a question is quiet
         asked = [run for run in work if run.message_id or (run.for_owner and run.outcome == "done")]
         others = [run for run in work if not run.message_id]
         days = sorted({self._settings.date_at(now), day})
@@ -77,7 +78,7 @@ class WorkHistory:
             return self._names.of_run(run)
         subject = f"“{one_line(said.words, _LONGEST_WORDS)}”"
         if said.about and (answered := self._ledger.get(said.about)):
-            return f"{subject}, after the result of: {self._names.of_run(answered)}"
+            return f"{subject}, in reply to: {self._names.of_run(answered)}"
         has_subject = run.thread and run.thread.subject and not run.outside_title
         return f"{subject}, under the subject: {one_line(run.title)}" if has_subject else subject
 

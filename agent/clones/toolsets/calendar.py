@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from agent.agenda.appointments import Appointment, Appointments
 from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
-from agent.agenda.markers import Provenance, is_morrows_series, provenance_of
+from agent.agenda.markers import Provenance, edition_of, is_morrows_series, provenance_of
 from agent.agenda.sanitiser import sanitise
-from agent.agenda.timers import LENGTH, Timers, TooManyGenerations
-from agent.agenda.writer import EventWriter
+from agent.agenda.task_changes import TaskChange, TaskChanges
+from agent.agenda.timers import Timers, TooManyGenerations
 from agent.clones.clone import Clone
 from agent.clones.tool import Result, tool
 from agent.clones.toolsets.recurring import SeriesScheduler
@@ -18,9 +18,11 @@ from agent.core.clock import Clock
 from agent.core.errors import InputError
 from agent.core.run import RETENTION, stable_key
 from agent.core.secrets import Redactor
+from agent.messaging.held import HeldAction
 from agent.models.messages import Json
 from agent.policy.permissions import may_change_task
 from agent.runs.conditions import try_condition
+from agent.runs.sending import Sender
 from agent.store.flags import Flags
 from agent.store.notices import Notices
 from agent.text.catalog import reason
@@ -78,7 +80,8 @@ class TaskTools:
     def __init__(
         self,
         calendar: Calendar,
-        writer: EventWriter,
+        changes: TaskChanges,
+        sender: Sender,
         timers: Timers,
         series: SeriesScheduler,
         flags: Flags,
@@ -87,7 +90,8 @@ class TaskTools:
         clock: Clock,
     ) -> None:
         self._calendar = calendar
-        self._writer = writer
+        self._changes = changes
+        self._sender = sender
         self._timers = timers
         self._series = series
         self._flags = flags
@@ -135,26 +139,45 @@ class TaskTools:
             if event is None or event.deleted or event.start is None or event.end is None:
                 return "That task is not on the calendar now."
             is_owners_series = event.recurs and not is_morrows_series(event)
-            if event.id == run.event_id or is_owners_series or event.all_day or not _may_change(clone, event):
+            is_allowed = _may_change(clone, event)
+            if event.id == run.event_id or is_owners_series or event.all_day or not (is_allowed or _may_ask(clone)):
                 raise InputError("That task is not yours to change.")
             if event.recurs and moment:
                 raise InputError("To change when a series runs, cancel it and set a new one.")
-            if moment is None:
-                self._writer.cancel(event.id)
-                self._timers.table.update(event.id, lambda timer: timer.become("cancelled"))
-                return "Cancelled."
             # Moving a finished task runs it again, and two tasks could do that to each other for ever.
-            if moment <= now or (event.start <= now and run.trigger not in ("mail", "chat", "ask")):
+            if moment and (moment <= now or (event.start <= now and run.trigger not in ("mail", "chat", "ask"))):
                 raise InputError(
                     "Only a task that is still ahead can be moved, and only to a time that is still ahead."
                 )
-            self._writer.move(event, (moment, moment + max(event.end - event.start, LENGTH / 5)))
-            self._timers.table.update(event.id, lambda timer: timer.move(moment, timer.title))
-            return "Moved."
+            if not is_allowed:
+                return self._hold_change(clone, event, moment)
+            self._changes.apply(event, moment)
+            return "Moved." if moment else "Cancelled."
 
         summary = reason("effects.moved", id=id, start=str(start)) if moment else reason("effects.cancelled", id=id)
+        if (
+            _may_ask(clone)
+            and (event := self._calendar.get(id) if id.strip() else None)
+            and not _may_change(clone, event)
+        ):
+            summary = reason("task_changes.asked", id=id)
         # Keyed by the call, so that moving a task back again is a new move. Repeating either is harmless.
         return clone.attempt.once(stable_key(run.keys, "change", id, moment, clone.call_id), "change", summary, change)
+
+    def _hold_change(self, clone: Clone, event: Event, start: datetime | None) -> str:
+        settings = clone.attempt.settings
+        old, new = (f"{each.astimezone(settings.zone):%Y-%m-%d %H:%M}" if each else "" for each in (event.start, start))
+        code = "task_changes.move" if start else "task_changes.cancel"
+        words = settings.translate(code, title=self._redact(one_line(event.title)), when=old, start=new)
+        action = HeldAction(
+            key=stable_key(clone.run.keys, "held change", event.id, start),
+            kind="task change",
+            summary=words,
+            shown=words,
+            payload=TaskChange(event_id=event.id, edition=edition_of(event), start=start).model_dump(mode="json"),
+            target=event.id,
+        )
+        return self._sender.hold(clone.attempt, action)
 
     def _check_limits(
         self, clone: Clone, provenance: Provenance, title: str, start: datetime, description: str
@@ -169,6 +192,11 @@ class TaskTools:
         limit = TIMERS_A_TIMER if run.grant.generation else TIMERS_A_RUN
         if not self._flags.admit(f"timers:{run.keys}", provenance.event, limit, RETENTION):
             raise InputError(f"This run may set {limit} timers at most.")
+
+
+def _may_ask(clone: Clone) -> bool:
+    """The owner is speaking, but outside text is in the thread, so only they can say whose wish the change is."""
+    return bool(clone.run.message_id) and clone.run.for_owner and clone.run.grant.exposed
 
 
 def _may_change(clone: Clone, event: Event) -> bool:

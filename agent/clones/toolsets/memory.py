@@ -10,6 +10,7 @@ from agent.core.secrets import Redactor
 from agent.knowledge.memory import Entry, Memory
 from agent.knowledge.todos import looks_like_todo
 from agent.knowledge.words import topic_words
+from agent.messaging.owner_words import OwnerWords
 from agent.policy.permissions import may_remove_memory
 from agent.text.catalog import reason
 from agent.text.strings import one_line
@@ -28,7 +29,8 @@ def trusted_memories(memory: Memory, query: str, limit: int = _IN_AN_OPENING) ->
 
 
 class MemoryTools:
-    def __init__(self, memory: Memory, redact: Redactor, clock: Clock) -> None:
+    def __init__(self, memory: Memory, owner_words: OwnerWords, redact: Redactor, clock: Clock) -> None:
+        self._owner_words = owner_words
         self._memory = memory
         self._redact = redact
         self._clock = clock
@@ -41,6 +43,8 @@ class MemoryTools:
         if replaces is not None:
             self._check_may_remove(clone, replaces)
         key, exposed = stable_key(clone.run.keys, "remember", text), clone.run.grant.exposed
+        if exposed and (sentence := self._owner_words.sentence(clone.run, text)):
+            text, exposed = sentence, False
         source = f"outside text read by {clone.run.id}" if exposed else clone.run.id
 
         def add() -> str:
@@ -78,7 +82,7 @@ class MemoryTools:
         """Forget what the new fact plainly contradicts, and name what is only alike. Neither shows an exposed entry."""
         lines = []
         for old in self._memory.contradicted_by(new.text):
-            if may_remove_memory(clone.run.grant, memory_exposed=old.exposed) and self._memory.forget(old.id):
+            if (old.exposed or not new.exposed) and self._memory.forget(old.id):
                 lines += [] if old.exposed else [f"It replaces: {old.text}"]
         alike = [each for each in self._memory.relevant(new.text, _ALIKE + 1, exposed=False) if each.id != new.id]
         if alike and not clone.run.grant.exposed:

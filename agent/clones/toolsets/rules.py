@@ -7,7 +7,6 @@ from agent.core.secrets import Redactor
 from agent.knowledge.rules import Rules, RulesFull
 from agent.messaging.held import HeldAction
 from agent.messaging.owner_words import OwnerWords
-from agent.policy.owner_words import whole_sentence
 from agent.runs.sending import Sender
 from agent.store.notices import Notices
 from agent.text.catalog import reason
@@ -28,8 +27,7 @@ class RuleTools:
     def keep_rule(self, clone: Clone, text: str) -> str:
         """Keep a lasting instruction of the owner's for all later runs. Give their sentence word for word."""
         run, translate = clone.run, clone.attempt.settings.translate
-        said = self._owner_words.of(run)
-        own_sentence = whole_sentence(text, said.words) if said else ""
+        own_sentence = self._owner_words.sentence(run, text)
         is_trusted = bool(own_sentence) or not run.grant.exposed
         try:
             rule = self._rules.checked(self._redact(own_sentence or text))
