@@ -16,7 +16,7 @@ help:
 	@echo "make run      set up your own Morrow and start it"
 	@echo "make test     run the tests"
 	@echo "make test-real  run the slower tests on Radicale and Dovecot"
-	@echo "make test-slow  run the tests on Synapse, llama.cpp and Ollama, which it downloads"
+	@echo "make test-slow  run the tests on Synapse, llama.cpp and Ollama, which it downloads, and on two hosts"
 	@echo "make check    lint, format, types and import rules"
 	@echo "make chaos    kill things at random and count what was lost or repeated"
 	@echo "make replay   replay many days on a fast clock"
@@ -41,9 +41,10 @@ test-real: .venv/.dev redis
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile -ra $(or $(ARGS),tests/real)
 
 # Only what the chosen tests need is set up: make test-slow ARGS=tests/slow/test_matrix.py
-SLOW := $(if $(findstring test_matrix,$(ARGS)),synapse) $(if $(findstring test_local_models,$(ARGS)),local-model)
+SLOW := $(if $(findstring test_matrix,$(ARGS)),synapse) $(if $(findstring test_local_models,$(ARGS)),local-model) \
+	$(if $(findstring test_two_hosts,$(ARGS)),two-hosts)
 test-slow: .venv/.dev redis
-	@for each in $(or $(strip $(SLOW)),synapse local-model); do sh scripts/$$each.sh || exit; done
+	@for each in $(or $(strip $(SLOW)),synapse local-model two-hosts); do sh scripts/$$each.sh || exit; done
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -ra $(if $(findstring tests/,$(ARGS)),,tests/slow) $(ARGS)
 
 check: .venv/.dev

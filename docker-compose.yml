@@ -42,28 +42,17 @@ services:
       timeout: 3s
       retries: 24
 
-  beat:
-    <<: *morrow
-    image: &image morrow:local
-    command: [celery, -A, workers, beat]
-
-  pipeline:
-    <<: *morrow
-    command: [celery, -A, workers, worker, -Q, pipeline, -n, pipeline@%h, --without-gossip, --without-mingle]
-
-  clones:
-    <<: *morrow
-    command: [celery, -A, workers, worker, -Q, clones, -n, clones@%h, --without-gossip, --without-mingle]
-
+  # Beat, both workers, the web app and the watcher. In one container they share their memory.
   web:
     <<: *morrow
-    command: [morrow, web]
+    image: &image morrow:local
+    command: [morrow, up]
     environment:
       <<: *environment
       MORROW_WEB__HOST: 0.0.0.0
       MORROW_WEB__PORT: "8765"
     ports: ["127.0.0.1:8765:8765"]
-    # It also runs the watcher, which has to be up to say that Redis is down.
+    # The watcher has to be up to say that Redis is down.
     depends_on: []
 
   flower:

@@ -73,10 +73,12 @@ def mails(world, share):
     count = MAILS // share
     for number in range(count):
         world.gmail.deliver("What is two and two?", subject=f"Question {number}")
+    watcher = world.services.new_watcher()
     with metered(world) as work:
         world.stopped = {"clone"}  # the inbox is read before any is answered
-        while len(world.services.ledger.owed()) < count:
+        while world.services.ledger.count_owed() < count:
             world.tick()
+            watcher.check()
         world.stopped = set()
         world.tick(2)
     assert world.outcomes("mail:") == ["done"] * count and len(world.gmail.sent) == count
@@ -133,7 +135,7 @@ def _fill_ledger(world, count):
     assert world.services.ledger.ended(limit=1)
 
 
-CASES = {"tasks": (tasks, LINEAR), "mails": (mails, LINEAR), "plan": (plan, LINEAR), "rest": (rest, FLAT)}
+CASES = {"tasks": (tasks, LINEAR), "mails": (mails, 11), "plan": (plan, LINEAR), "rest": (rest, FLAT)}
 
 
 def measure(server, case, share):

@@ -67,7 +67,7 @@ def _attributes(value: Any) -> dict[str, Any] | None:
     if isinstance(value, Exception):  # another library's may hold anything, and quote a mail
         return {"args": value.args, **vars(value)} if is_ours else {}
     if is_ours and isinstance(value, BaseModel):
-        return dict(value)
+        return dict(vars(value))
     if is_ours and is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
     return value._asdict() if is_ours and hasattr(value, "_asdict") else None

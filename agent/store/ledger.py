@@ -89,6 +89,15 @@ class Ledger:
         run_ids = [each for each in self._ids(_OWED) if not kinds or each.partition(":")[0] in kinds]
         return sorted(self._indexed(_OWED, run_ids), key=lambda run: (run.due, run.id))
 
+    def owed_ahead(self, count: int) -> list[Run]:
+        """The first `count` of each lane, ready or not."""
+        spans = [(number * _LANE_SPAN, f"({(number + 1) * _LANE_SPAN}") for number in range(len(get_args(Lane)))]
+        pages = (self._store.call("ZRANGEBYSCORE", _OWED, *span, "LIMIT", 0, count) for span in spans)
+        return self._indexed(_OWED, [run_id for page in pages for run_id in page])
+
+    def count_owed(self) -> int:
+        return int(self._store.call("ZCARD", _OWED))
+
     def next_up(self, count: int, is_ready: Callable[[Run], bool]) -> list[Run]:
         """At least the first `count` ready runs of each lane. A backlog behind them is not read."""
         found: list[Run] = []

@@ -11,7 +11,7 @@ from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.core.wakeups import CLONES_QUEUE, delivery_step
-from agent.policy.admission import Capacity
+from agent.policy.admission import Capacity, admission
 from agent.store.connection import Store
 from agent.store.flags import Flags
 from agent.store.leases import Lease, Leases
@@ -25,6 +25,7 @@ from agent.watch.state import WatchState
 # No success is expected of these, but they can fail.
 _RUN_ON_DEMAND = ("settle", "audit", "model", *map(delivery_step, ALL_CHANNELS))
 _RECENT_RUNS = 50
+_AHEAD = 16
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,10 @@ class Snapshot:
         return heard.issuperset(step.name for step in (TICK, *self.steps))
 
 
-def take_snapshot(settings: Settings, store: Store, steps: Sequence[Step], watch: WatchState) -> Snapshot:
+def take_snapshot(
+    settings: Settings, store: Store, steps: Sequence[Step], watch: WatchState, *, brief: bool = False
+) -> Snapshot:
+    """A `brief` one leaves out the owed runs that only wait their turn, however long the backlog is."""
     now, free = store.clock(), shutil.disk_usage(settings.home).free
     snapshot = Snapshot(settings, now, steps, free, started=watch.started, waiting_since=watch.waiting_since)
     try:
@@ -89,12 +93,18 @@ def take_snapshot(settings: Settings, store: Store, steps: Sequence[Step], watch
     except InputError as error:
         snapshot = replace(snapshot, state_problem=settings.translate(error.reason))
     try:
-        return _with_redis(snapshot, store)
+        return _with_redis(snapshot, store, brief)
     except Outage as outage:
         return replace(snapshot, redis_problem=str(outage))
 
 
-def _with_redis(snapshot: Snapshot, store: Store) -> Snapshot:
+def _owed_ahead(ledger: Ledger, snapshot: Snapshot) -> list[Run]:
+    idle = Capacity(snapshot.now, snapshot.capacity.slots, leases={})
+    ready = ledger.next_up(2 * idle.slots, lambda run: admission(run, idle) == "ready")
+    return list({run.id: run for run in (*ledger.owed_ahead(_AHEAD), *ready)}.values())
+
+
+def _with_redis(snapshot: Snapshot, store: Store, brief: bool) -> Snapshot:
     vitals, leases = Vitals(store), Leases(store, snapshot.settings.lease)
     ledger, today = Ledger(store, leases), snapshot.settings.date_at(snapshot.now)
     names = [step.name for step in (TICK, *snapshot.steps)]
@@ -105,7 +115,7 @@ def _with_redis(snapshot: Snapshot, store: Store) -> Snapshot:
         troubles=troubles,
         holds={name: hold.value for name in ("model", "budget") if (hold := vitals.holding_off(name))},
         clones_resting=vitals.is_resting(CLONES_QUEUE),
-        owed=ledger.owed(),
+        owed=_owed_ahead(ledger, snapshot) if brief and ledger.count_owed() > _AHEAD else ledger.owed(),
         unsettled=ledger.unsettled(),
         recently_ended=ledger.ended(limit=_RECENT_RUNS) if "model" in troubles else (),
         leases=leases.live(),

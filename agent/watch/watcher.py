@@ -54,7 +54,7 @@ class Watcher:
         now = self._store.clock()
         if self._is_new:
             self._note_start(now)
-        snapshot = take_snapshot(self._settings, self._store, self._watched.steps, self._file.read())
+        snapshot = take_snapshot(self._settings, self._store, self._watched.steps, self._file.read(), brief=True)
         verdict = health(snapshot, self._watched)
         with self._file.edit() as state:
             _remember(state, snapshot, verdict)

@@ -17,6 +17,7 @@ from agent.core.clock import Clock
 from agent.core.pause import Pause
 from agent.core.run import Run
 from agent.core.settings import Settings
+from agent.core.settings.asked import Asked
 from agent.core.state import State, StateFile
 from agent.core.wakeups import Enqueue
 from agent.store import codec
@@ -73,10 +74,16 @@ class DistantPart:
 class DistantState(StateFile):
     def __init__(self, host: MainHost, home: Path) -> None:
         super().__init__(home)
+        self._last: State | None = None
         self._host = host
 
+    def asked(self) -> Asked:
+        """As of the last reading, which every attempt begins with."""
+        return (self._last or self.read()).asked
+
     def read(self) -> State:
-        return cast(State, self._host.call("home", (), "read_state"))
+        self._last = cast(State, self._host.call("home", (), "read_state"))
+        return self._last
 
     @contextmanager
     def edit(self) -> Iterator[State]:
@@ -85,6 +92,7 @@ class DistantState(StateFile):
         yield (state := before.model_copy(deep=True))
         changes = {name: value for name, value in state if value != getattr(before, name)}
         self._host.call("home", (), "change_state", changes)
+        self._last = state
 
 
 class DistantWorkspaces:

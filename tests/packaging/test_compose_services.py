@@ -135,9 +135,9 @@ def test_flower_does_not_start_without_a_whole_login(compose, sandbox, line):
 
 def test_a_wrong_setting_is_named_and_the_service_starts_when_it_is_mended(compose, sandbox):
     sandbox.write_home(compose.home, loop={"tick_second": 1})
-    command = compose.command("beat", "echo", "started")
+    command = compose.command("web", "echo", "started")
     with subprocess.Popen(
-        command, env=compose.environment("beat"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command, env=compose.environment("web"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         said = process.stderr.readline()
         sandbox.write_home(compose.home)

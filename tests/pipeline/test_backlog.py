@@ -72,3 +72,20 @@ def test_the_senses_do_not_read_again_the_mail_that_is_waiting(world):
         read.append(world.redis.client.info("stats")["keyspace_hits"] - before)
     assert len(world.services.ledger.owed("mail")) == 20
     assert read[0] == read[1]
+
+
+def test_the_watcher_reads_no_more_of_a_long_backlog_and_still_sees_it_stall(world):
+    watcher, read = world.services.new_watcher(), []
+    world.stopped = {"clone"}
+    world.tick()
+    watcher.check()
+    for numbers in (range(40), range(40, 200)):
+        for number in numbers:
+            due, cools = world.later(seconds=number - 500), world.later(hours=1) if number < 20 else None
+            owe(world, f"mail-{number}", "mail", due=due, not_before=cools)
+        before = world.redis.client.info("stats")["total_net_output_bytes"]
+        watcher.check()
+        read.append(world.redis.client.info("stats")["total_net_output_bytes"] - before)
+    assert read[1] < 1.5 * read[0]
+    world.tick(4)
+    assert [check.name for check in watcher.check().faults] == ["runs"]

@@ -16,7 +16,8 @@ def free_port():
 
 
 class RedisServer:
-    def __init__(self, folder, durable=False):
+    def __init__(self, folder, durable=False, also_on=None):
+        self.also_on = also_on
         self.folder = folder
         self.durable = durable
         self.port = free_port()
@@ -29,6 +30,8 @@ class RedisServer:
         assert program, "redis-server is not on PATH; `make test` provides one"
         keeping = ["--appendonly", "yes", "--appendfsync", "always"] if self.durable else []
         options = ["--port", str(self.port), "--bind", "127.0.0.1", "--dir", str(self.folder), "--save", ""]
+        if self.also_on:
+            options += ["--bind", "127.0.0.1", self.also_on, "--protected-mode", "no"]
         self.process = subprocess.Popen([program, *options, *keeping], stdout=subprocess.DEVNULL)
         wait_for(self._answers, "Redis to start")
         return self
