@@ -36,6 +36,7 @@ COMMANDS = {
     "approvals": ("approvals", "List and decide what waits for your approval."),
     "timer": ("timer", "Set, list and cancel once-only tasks."),
     "memory": ("memory", "Search, list, add and forget memories."),
+    "skills": ("skills", "Install and list skills, and say what they need."),
     "spend": ("spend", "Show what the model has cost."),
     "backup": ("backup", "Write the home and the ledger to one archive."),
     "restore": ("backup", "Restore a backup."),

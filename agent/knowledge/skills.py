@@ -19,6 +19,7 @@ SHIPPED = Path(__file__).with_name("shipped_skills")
 MAIN_FILE = "SKILL.md"
 SKILL_LIMIT = 100
 FILE_LIMIT = 500_000  # Bytes.
+ASSET_LIMIT = 50 * 2**20
 FRONT_MATTER_LIMIT = 16_000
 DESCRIPTION_LIMIT = 1024
 LISTED_FILES = 100
@@ -28,6 +29,7 @@ _NEED_AN_INBOX = ("inbox-triage", "chase-replies")
 _NEED_APPOINTMENTS = ("meeting-prep", "find-a-time")
 _NAME = re.compile(r"\w[\w .-]{0,63}")
 _DESCRIPTION = re.compile(r"^description[^\S\n]*[:：](.*(?:\n+[ \t].*)*)", re.IGNORECASE | re.MULTILINE)
+_OWN_FOLDER = re.compile(r"\{baseDir\}|\$\{?(?:CLAUDE_)?SKILL_DIR\b\}?")  # as other agents' skills write it
 _LOOSE_SUFFIXES = (".md", ".txt", ".zip", ".skill")
 
 
@@ -60,10 +62,16 @@ class Skills:
             raise InputError(f"There is no skill {name[:64]!r}; the skills are {names}")
         if file.strip().casefold() not in ("", MAIN_FILE.casefold()):
             return _read(folder, file)
-        body = _load(folder)[1]
+        body = _OWN_FOLDER.sub(lambda _: str(folder), load_skill(folder)[1])
         others = list(islice((path for path in walk(folder) if not _is_main(path)), LISTED_FILES))
         heading = f"Other files of this skill, which code can read and run in {folder}:"
         return "\n".join((body, "", heading, *(f"- {path}" for path in others))) if others else body
+
+    def read_asset(self, name: str, file: str) -> bytes | None:
+        """None if there is no such file, or it is too large."""
+        folder = self.folder_of(name)
+        path = folder / resolve_inside(folder, file) if folder else None
+        return path.read_bytes() if path and os.path.isfile(path) and path.stat().st_size <= ASSET_LIMIT else None
 
     def _folders(self) -> tuple[dict[str, Path], list[Reason]]:
         own: dict[str, Path] = {}
@@ -85,7 +93,7 @@ class Skills:
                 problems.append(reason("knowledge.skill_limit", limit=SKILL_LIMIT, name=folder.name))
                 break
             try:
-                skills.append(_load(folder)[0])
+                skills.append(load_skill(folder)[0])
             except InputError as error:
                 problems.append(error.reason)
         return sorted(skills, key=lambda skill: skill.name), problems
@@ -119,7 +127,7 @@ def _read(folder: Path, file: str) -> str:
     return read_plain(path, FILE_LIMIT)
 
 
-def _load(folder: Path) -> tuple[Skill, str]:
+def load_skill(folder: Path) -> tuple[Skill, str]:
     if not _NAME.fullmatch(folder.name):
         raise InputError(reason("knowledge.skill_name", path=str(folder)))
     main = _main_file(folder) or MAIN_FILE

@@ -1,16 +1,19 @@
 """Run a model's Python or shell in a workspace: confined, or not at all."""
 
+import os
+import shutil
 import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Literal
 
 from agent.core.settings.workspace import WorkspaceLimits
 from agent.text.catalog import Reason, reason
 from agent.workspace.folders import FileInfo, Workspace, remove_all
-from agent.workspace.jobs import Job, JobResult, Limits, always_readable, run_job
+from agent.workspace.jobs import PATH, Job, JobResult, Limits, always_readable, run_job
 from agent.workspace.self_check import confinement_problem
 from agent.workspace.usage import walk
 
@@ -56,6 +59,14 @@ class CodeRunner:
     def libraries(self) -> list[str]:
         return [name for module, name in _LIBRARY_NAMES.items() if (self._libraries / module).is_dir()]
 
+    def has_module(self, name: str) -> bool:
+        folders = [str(self._libraries), *filter(_job_can_read, filter(None, sys.path))]
+        return name in sys.stdlib_module_names or PathFinder.find_spec(name, folders) is not None
+
+    def has_program(self, name: str) -> bool:
+        found = shutil.which(name, path=PATH)
+        return found is not None and _job_can_read(found)
+
     def has_chinese_font(self) -> bool:
         return (self._libraries / _CHINESE_FONT).exists()
 
@@ -95,3 +106,7 @@ class CodeRunner:
             "MPLBACKEND": "agg",
             **({"CHINESE_FONT": str(self._libraries / _CHINESE_FONT)} if self.has_chinese_font() else {}),
         }
+
+
+def _job_can_read(path: str) -> bool:
+    return any(Path(os.path.realpath(path)).is_relative_to(os.path.realpath(each)) for each in always_readable())

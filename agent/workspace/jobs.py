@@ -20,6 +20,7 @@ from agent.workspace.usage import DEEPEST, deleted_but_open_bytes, live_processe
 
 Limit = Literal["time", "memory", "processes", "disk", "files", "output", "cancelled"]
 
+PATH = f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"
 KEPT_OUTPUT = 20_000  # bytes from each end
 _POLL_SECONDS = 0.05
 _LONGEST_KILL_SECONDS = 10
@@ -96,7 +97,7 @@ def _request(job: Job) -> dict[str, object]:
     if sys.platform == "linux":  # libraries reserve far more addresses than they use, so the poll is the real limit
         rlimits["RLIMIT_AS"] = 2 * limits.memory
     environment = {
-        "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
+        "PATH": PATH,
         "LANG": "C.UTF-8",
         **dict.fromkeys(("HOME", "TMPDIR"), scratch),
         **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MALLOC_ARENA_MAX"), "1"),

@@ -1,0 +1,1 @@
+"""Install skills, and say what they need."""
