@@ -9,7 +9,7 @@ COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --pyt
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .NOTPARALLEL:
-.PHONY: help demo run test test-real test-slow check chaos replay bench eval eval-proof image pins redis
+.PHONY: help demo run test test-real test-slow check chaos replay bench eval eval-proof image pins redis code-libraries
 
 help:
 	@echo "make demo     see Morrow work, with no account or key"
@@ -28,7 +28,7 @@ help:
 demo: .venv/.run
 	@$(BIN)/morrow demo $(ARGS)
 
-run: .venv/.run redis
+run: .venv/.run redis code-libraries
 	@$(BIN)/morrow await-init --check || $(BIN)/morrow init $(ARGS)
 	@exec $(BIN)/morrow up
 
@@ -66,6 +66,11 @@ image:
 pins: .tools/uv/bin/uv
 	$(COMPILE) --extra meaning --extra dev -o requirements/dev.txt $(ARGS)
 	$(COMPILE) --extra meaning -c requirements/dev.txt -o requirements/image.txt
+	$(subst pyproject.toml,requirements/code.in,$(COMPILE)) -o requirements/code.txt $(ARGS)
+
+# In the background, so that the first answer does not wait. Morrow finds them when they have arrived.
+code-libraries: .venv/.run
+	@nice sh scripts/code-libraries.sh $(BIN)/python </dev/null >.venv/code-libraries.log 2>&1 &
 
 redis:
 	@sh scripts/redis.sh

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cache
+from io import BytesIO
 from typing import Any, TypeVar
 
 from googleapiclient.discovery import build_from_document
 from googleapiclient.discovery_cache import get_static_doc
-from googleapiclient.http import HttpRequest
+from googleapiclient.http import HttpRequest, MediaIoBaseUpload
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
@@ -98,6 +99,11 @@ class GoogleSession:
     def _send(self, request: HttpRequest) -> Answer:
         headers = {**request.headers, "authorization": f"Bearer {self.tokens.current()}"}
         return self._transport.send(_service(request), request.method, request.uri, request.body, headers)
+
+
+def mail_upload(content: bytes) -> object:
+    """For a request's `media_body`. It goes in one request, together with the JSON."""
+    return MediaIoBaseUpload(BytesIO(content), "message/rfc822", resumable=False)
 
 
 def _service(request: HttpRequest) -> str:

@@ -1,7 +1,9 @@
 """Gmail v1 over HTTP."""
 
 import base64
+import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -35,6 +37,7 @@ class GmailApi:
             self._route("labels.create", "POST", "labels", 5, self._create_label),
             self._route("labels.patch", "PATCH", "labels/([^/]+)", 5, self._rename_label),
             self._route("drafts.create", "POST", "drafts", 10, self._create_draft),
+            self._route("drafts.create", "POST", "drafts", 10, self._upload_draft, "/upload"),
             self._route("drafts.list", "GET", "drafts", 5, self._drafts),
             self._route("drafts.send", "POST", "drafts/send", 100, self._send_draft),
             self._route("drafts.get", "GET", "drafts/([^/]+)", 20, self._get_draft),
@@ -42,14 +45,16 @@ class GmailApi:
             self._route("getProfile", "GET", "profile", 1, self._profile),
         ]
 
-    def _route(self, name: str, method: str, path: str, units: int, work: Callable[..., Json | None]) -> Route:
+    def _route(
+        self, name: str, method: str, path: str, units: int, work: Callable[..., Json | None], root: str = ""
+    ) -> Route:
         def charged(request: Request, user: str, *ids: str) -> Json | None:
             if user not in ("me", self._gmail.account):
                 raise Refusal(403, f"Delegation denied for {self._gmail.account}")
             self._charge(RAW_UNITS if request.param("format") == "raw" else units)
             return work(request, *ids)
 
-        return Route(f"gmail.{name}", method, f"/gmail/v1/users/([^/]+)/{path}", charged)
+        return Route(f"gmail.{name}", method, f"{root}/gmail/v1/users/([^/]+)/{path}", charged)
 
     def _charge(self, units: int) -> None:
         minute = int(self._gmail.clock().timestamp() // 60)
@@ -138,6 +143,20 @@ class GmailApi:
 
     def _create_draft(self, request: Request) -> Json:
         id = self._gmail.save_draft(*_message(request.json().get("message", {})))
+        return {"id": id, "message": _brief(self._draft(id))}
+
+    def _upload_draft(self, request: Request) -> Json:
+        """The JSON and then the mail itself, as the two parts of a multipart/related body."""
+        boundary = re.fullmatch(r'multipart/related; *boundary="?([^"]+)"?', request.headers.get("content-type", ""))
+        pieces = re.split(rb"(?:^|\r?\n)--" + re.escape(boundary[1].encode()), request.body) if boundary else []
+        parts = [re.split(rb"\r?\n\r?\n", piece, maxsplit=1) for piece in pieces[1:-1]]
+        if request.param("uploadType") != "multipart" or [len(part) for part in parts] != [2, 2]:
+            raise Refusal(400, "Multipart content must have two parts", "badContent")
+        (_, metadata), (headers, raw) = parts
+        if b"content-type: message/" not in headers.lower():
+            raise Refusal(400, "Media type is not supported. Valid media types: [message/*]", "badContent")
+        message = replace(request, body=metadata).json().get("message", {})
+        id = self._gmail.save_draft(*_message(message | {"raw": base64.urlsafe_b64encode(raw).decode()}))
         return {"id": id, "message": _brief(self._draft(id))}
 
     def _drafts(self, request: Request) -> Json:

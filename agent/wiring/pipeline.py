@@ -191,10 +191,14 @@ class PipelineParts(MessengerSteps):
 
     def _audit(self) -> None:
         from agent.pipeline.knowledge_check import KnowledgeCheck
+        from agent.pipeline.retention import prune_files
 
         self.calendar_audit.run()
         with log_and_continue("pruning traces"):  # they stay a little longer
             self.records.prune_traces(self.clock(), self.settings.clones.trace_days)
+        with log_and_continue("pruning files"):  # the same
+            waiting = [*self.outgoing.open(), *(each.action for each in self.approvals.table.open())]
+            prune_files(self.workspaces, self.files, waiting, self.settings.workspace.keep_days)
         with log_and_continue("clearing unsent drafts"):  # the next audit tries again
             self.outbox.tidy()
         with log_and_continue("filing mail that was sent as the owner"):  # the same

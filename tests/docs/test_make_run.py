@@ -14,7 +14,8 @@ from tests.support.redis_server import free_port
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
-MAKE_RUN = ["make", "--old-file=.venv/.run", "--old-file=redis", "run"]  # downloads belong to set-up
+# Downloads belong to set-up.
+MAKE_RUN = ["make", "--old-file=.venv/.run", "--old-file=redis", "--old-file=code-libraries", "run"]
 
 
 @pytest.mark.skipif(not (ROOT / ".venv/bin/morrow").exists(), reason="`make test` installs into .venv")

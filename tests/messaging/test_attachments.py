@@ -45,6 +45,13 @@ def test_a_reply_by_mail_carries_the_very_bytes_and_a_chart_is_a_picture(world):
     ]
 
 
+def test_a_large_file_reaches_gmail_whole_and_in_its_thread(world):
+    large = PNG * 10_000
+    start(world, call("reply", body="Here.", attachments=["a.png"]), files={"a.png": large})
+    [mail] = sent_to(world, OWNER)
+    assert (files_in(mail)[0][3] == large, mail.thread_id) == (True, world.runs()[-1].thread.id)
+
+
 def test_files_go_both_ways_in_the_browser(world):
     start(world, call("reply", body="Here.", attachments=["chart.png", "费用 1.csv"]), browser=True)
     answer = world.services.conversation.latest()[-1]

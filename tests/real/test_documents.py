@@ -1,4 +1,4 @@
-"""Three jobs with files, through `morrow up`: real workers, real confinement, real libraries. Only the model is played."""
+"""Three jobs with files, through real workers, confinement and libraries. Only the model is played."""
 
 import email
 import email.policy
@@ -100,4 +100,6 @@ def test_a_skill_in_the_open_format_runs_its_own_script(stack, tmp_path):
         page.post(f"{stack.web_url}/api/messages", json={"text": "Bill Bo 120"}, timeout=30).raise_for_status()
         listed = f"{stack.web_url}/api/messages"
         [file] = wait_for(lambda: page.get(listed, timeout=30).json()[-1]["attachments"], "an answer", 120)
-        assert page.get(f"{stack.web_url}/attachments/{file['sha256']}/{file['name']}", timeout=30).text == "Due: 120 EUR"
+        assert (
+            page.get(f"{stack.web_url}/attachments/{file['sha256']}/{file['name']}", timeout=30).text == "Due: 120 EUR"
+        )

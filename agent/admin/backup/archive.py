@@ -17,7 +17,7 @@ from agent.core.errors import InputError
 
 FORMAT = 2
 MANIFEST, LEDGER = "manifest.json", "ledger.json"
-FOLDERS = ("vault", "skills", "workspaces", "calendar", "ended-logins")
+FOLDERS = ("vault", "skills", "workspaces", "attachments", "calendar", "ended-logins")
 DATABASES = ("memory.db", "messages.db", "messengers.db")  # SQLite
 PLAIN_FILES = ("state.json", "calendar-keys.json")
 SECRET_FILES = (".env", "google-token.json")

@@ -3,7 +3,7 @@
 from functools import partial
 
 from agent.admin.accounts.checks import check_account
-from agent.admin.doctor import home_checks, install_checks, mail_checks, model_checks, service_checks
+from agent.admin.doctor import home_checks, install_checks, mail_checks, model_checks, service_checks, workspace_checks
 from agent.admin.doctor.findings import Checks
 from agent.wiring import Services
 
@@ -20,6 +20,7 @@ def list_checks(services: Services, *, timeout: float, send_alert: bool) -> Chec
         "models": partial(model_checks.models, settings, services.vitals, timeout),
         "alerts": partial(service_checks.alerts, settings, send=send_alert),
         "vault": partial(home_checks.vault, services.vault),
+        "code": partial(workspace_checks.code, services.code_runner),
         "memory": partial(home_checks.memory, services.memory),
         **{
             f"mcp {name}": partial(service_checks.mcp_server, name, each, timeout)

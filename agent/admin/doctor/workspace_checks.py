@@ -10,3 +10,7 @@ def code(runner: CodeRunner) -> Findings:
         return
     libraries = ", ".join(runner.libraries()) or "the standard library only"
     yield ok(f"A test job reached no planted file, variable, process or server. Python has {libraries}.")
+    if not runner.libraries():
+        yield ok(
+            "`sh scripts/code-libraries.sh PYTHON` adds pandas and the rest. `make run` does it in the background."
+        )

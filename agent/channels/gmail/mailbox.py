@@ -14,10 +14,11 @@ from agent.core.clock import Clock, system_clock
 from agent.core.errors import Outage, Rejected
 from agent.core.mailbox import KEY_HEADER, Folder, Mark, RawMail
 from agent.google.failures import Gone
-from agent.google.session import GoogleSession, Identified, Nothing, Page, Shape
+from agent.google.session import GoogleSession, Identified, Nothing, Page, Shape, mail_upload
 
 LARGEST_PAGE = 500
 LARGEST_BATCH = 1000
+_LARGEST_IN_JSON = 700_000  # bytes; from about 1 MB of JSON, only the upload endpoint is reliable
 _CLOCK_SKEW = timedelta(minutes=15)
 _LABELS: dict[Mark, str] = {"acting": ACTING, "handled": HANDLED, "promotion": "CATEGORY_PROMOTIONS"}
 
@@ -126,14 +127,13 @@ class Gmail:
                 self._modify_remaining(batch, self._change(add, remove))
 
     def prepare(self, content: bytes, thread_id: str = "") -> str:
-        message = {"raw": base64.urlsafe_b64encode(content).decode()}
         try:
-            return self._create_draft(message | {"threadId": thread_id} if thread_id else message)
+            return self._create_draft(content, thread_id)
         except Rejected:
             if not thread_id:
                 raise
             # The thread may have been deleted. The headers still thread the mail for its reader.
-            return self._create_draft(message)
+            return self._create_draft(content, "")
 
     def _has_draft(self, draft_id: str) -> bool:
         try:
@@ -217,8 +217,12 @@ class Gmail:
                     request = self._messages.modify(userId="me", id=each, body=change)
                     self._session.call(request, Nothing, repeatable=True)
 
-    def _create_draft(self, message: dict[str, str]) -> str:
-        request = self._drafts.create(userId="me", body={"message": message})
+    def _create_draft(self, content: bytes, thread_id: str) -> str:
+        message = {"threadId": thread_id} if thread_id else {}
+        upload = mail_upload(content) if len(content) > _LARGEST_IN_JSON else None
+        if upload is None:
+            message["raw"] = base64.urlsafe_b64encode(content).decode()
+        request = self._drafts.create(userId="me", body={"message": message}, media_body=upload)
         return self._session.call(request, Identified, repeatable=False).id
 
     def _read_key(self, message_id: str) -> tuple[str | None, Sent]:
