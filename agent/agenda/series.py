@@ -1,7 +1,7 @@
 """Recurring tasks that Morrow sets. Each is one event with a rule, and the calendar is its only record."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -18,6 +18,7 @@ from agent.core.settings import Settings
 from agent.text.catalog import reason
 
 MOST_SERIES = 100
+_MONTH = timedelta(days=31)
 
 
 class Series(BaseModel, frozen=True):
@@ -47,7 +48,7 @@ class RecurringTasks:
         now, zone = self._clock(), ZoneInfo(series.zone)
         listed = self._calendar.events(now, having=(KIND, "repeat"), instances=False)
         others = [each for each in listed if each.id != series.provenance.event and not each.series_id]
-        if len(others) >= MOST_SERIES:
+        if len(others) >= MOST_SERIES and self._count_running(now) >= MOST_SERIES:
             raise InputError(reason("repeat.too_many", limit=MOST_SERIES))
         if twin := next((each for each in others if self._is_twin(each, series)), None):
             raise InputError(reason("repeat.exists", id=twin.id))
@@ -68,6 +69,10 @@ class RecurringTasks:
 
     def create_approved(self, stored: Mapping[str, object]) -> None:
         self.create(Series.model_validate(stored))
+
+    def _count_running(self, now: datetime) -> int:
+        """A series that has run its course stays on the calendar, and must not use up the limit."""
+        return len({each.series_id for each in self._calendar.events(now, now + _MONTH, having=(KIND, "repeat"))})
 
     def _is_twin(self, event: Event, series: Series) -> bool:
         if (event.title, event.description) != (series.title, series.description):

@@ -36,4 +36,4 @@ def compose_request(approval: Approval, notifier: Notifier, settings: Settings) 
         approval.thread,
         approval.grant.exposed,
     )
-    return request.model_copy(update={"task": approval.title, "approval": approval.key})
+    return request.model_copy(update={"task": approval.title, "approval": approval.key, "can_wait": approval.can_wait})

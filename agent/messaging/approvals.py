@@ -81,6 +81,7 @@ class Approvals:
                 title=Redactor(self._settings)(run.title),  # before escaping, which would hide a secret from it
                 grant=run.grant,
                 thread=thread,
+                can_wait=not run.may_interrupt,
                 unasked_since=self._store.clock() if asks_later else None,
                 replaces=tuple(each.key for each in replaced),
             )

@@ -69,6 +69,7 @@ class Approval(BaseModel, frozen=True):
     grant: Grant = LEAST
     thread: Thread | None = None  # where the owner is asked; never an outsider's
 
+    can_wait: bool = False  # its request, until quiet hours end
     unasked_since: datetime | None = None  # its request waits for the run's answer to go first
     discussed_by: tuple[str, ...] = ()  # the runs of the owner's messages that spoke of it without deciding
     replaces: tuple[str, ...] = ()  # codes

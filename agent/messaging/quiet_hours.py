@@ -3,7 +3,7 @@
 from agent.core.channel import OutgoingMessage
 from agent.core.run import stable_key
 from agent.core.settings import Settings
-from agent.messaging.waits import Wait
+from agent.messaging.waits import Wait, wait_key_of
 from agent.store.connection import Store, Transaction
 from agent.store.table import Table
 from agent.text.strings import escape_markdown
@@ -18,7 +18,7 @@ class QuietHours:
         self.deferred = Table(store, "deferred", OutgoingMessage)
         self._store = store
         self._outgoing = outgoing
-        self._questions = Table(store, "wait", Wait)
+        self._waits = Table(store, "wait", Wait)
         self._settings = settings
 
     def defer(self, message: OutgoingMessage) -> bool:
@@ -40,6 +40,9 @@ class QuietHours:
     def release(self) -> set[str]:
         """Queue all that waited, if the hours are over. Returns the channels that now have something to deliver."""
         waiting = sorted(self.deferred.open(), key=lambda each: each.created) if self.has_work() else []
+        for message in [each for each in waiting if (wait := self._wait_of(each)) and not wait.is_waiting()]:
+            waiting.remove(message)  # its question was answered on the page meanwhile
+            self.deferred.put(message.mark_sent())
         for group in self._groups(waiting):
             self._queue(group)
         return {message.channel for message in waiting}
@@ -60,8 +63,12 @@ class QuietHours:
 
     def _can_be_joined(self, message: OutgoingMessage) -> bool:
         """Not one that an answer must be tied to, or that belongs in a thread."""
-        is_question = self._questions.get(message.key.removesuffix("-reminder")) is not None
-        return not (message.thread or message.approval or message.attachments or message.retold or is_question)
+        return not (
+            message.thread or message.approval or message.attachments or message.retold or self._wait_of(message)
+        )
+
+    def _wait_of(self, message: OutgoingMessage) -> Wait | None:
+        return self._waits.get(wait_key_of(message.key))
 
     def _queue(self, group: list[OutgoingMessage]) -> None:
         message = (group[0] if len(group) == 1 else self._joined(group)).after_quiet_hours(self._store.clock())

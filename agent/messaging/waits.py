@@ -30,6 +30,10 @@ State = Literal[
 ]
 
 
+def wait_key_of(message_key: str) -> str:
+    return message_key.removesuffix(_REMINDER)
+
+
 class Answer(BaseModel, frozen=True):
     id: str
     text: str
@@ -123,7 +127,7 @@ class Waits:
 
     def asked_by(self, message_key: str) -> Wait | None:
         """The question that a message of Morrow's asked, or reminded the owner of."""
-        wait = self.table.get(message_key.removesuffix(_REMINDER)) if message_key else None
+        wait = self.table.get(wait_key_of(message_key)) if message_key else None
         return wait if wait and wait.kind == "owner" else None
 
     def begin(self, wait: Wait) -> Wait:

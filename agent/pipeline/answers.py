@@ -12,13 +12,14 @@ class AnswerRouter:
 
     def take_owners(self, message: IncomingMessage) -> bool:
         """True when the message is the direct answer to an open question, and so needs no run of its own."""
+        answer = Answer.of(message, exposed=self._holds_outside_text(message))
         if message.thread.channel == BROWSER and message.thread.id.startswith(ANSWER_THREAD):
-            return self._waits.answer(message.thread.id.removeprefix(ANSWER_THREAD), Answer.of(message))
+            return self._waits.answer(message.thread.id.removeprefix(ANSWER_THREAD), answer)
         asked = [(turn, self._waits.asked_by(turn.key)) for turn in self._morrows_turns(message)]
         if taken := next((wait for _, wait in asked if wait and wait.answer and wait.answer.id == message.id), None):
-            return self._waits.answer(taken.key, Answer.of(message))  # a crash came before its run was opened
+            return self._waits.answer(taken.key, answer)  # a crash came before its run was opened
         wait = _answered(message, asked) if message.text.strip() else None
-        return wait is not None and self._waits.answer(wait.key, Answer.of(message))
+        return wait is not None and self._waits.answer(wait.key, answer)
 
     def take_third_partys(self, message: IncomingMessage) -> None:
         """Only from a person whom the run wrote to. An away message is no answer, and nor is a stranger's."""
@@ -27,6 +28,11 @@ class AnswerRouter:
         for turn in reversed(self._morrows_turns(message)):
             if turn.run and message.thread.sender in turn.address.split(", "):
                 return self._waits.add_reply(turn.run, Answer.of(message))
+
+    def _holds_outside_text(self, message: IncomingMessage) -> bool:
+        """As its turn was recorded, which also catches a quote that the owner's app did not mark."""
+        history = self._threads.get(message.thread.key)
+        return history is not None and any(turn.exposed for turn in history.turns if turn.id == message.id)
 
     def _morrows_turns(self, message: IncomingMessage) -> list[Turn]:
         history = self._threads.get(message.thread.key)

@@ -65,7 +65,7 @@ class Triage:
             elif run.lane != "control":
                 self._note_owners(message, run)
                 if self._answers.take_owners(message):
-                    raise Ended("done", self._settings.translate("waits.taken"), quiet=True)
+                    raise Ended("done", self._settings.translate("waits.taken"))
         except Ended as ended:
             return ended.apply(run, now)
         return run

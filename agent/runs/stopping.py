@@ -24,6 +24,8 @@ class Stopper:
             for run in self._ledger.owed(stop.channel)
             if run.lane == "mail" and run.due <= stop.due and (stop.channel != BROWSER or _same_thread(run, stop))
         ]
+        # One that has waited for days is not what the owner means, unless nothing else is under way.
+        runs = [run for run in runs if not run.is_parked] or runs[-1:]
         for run in runs:
             self._end(run, _STOPPED)
         return runs

@@ -83,3 +83,20 @@ def test_a_series_cannot_set_another(world):
     world.tick()
     assert "cannot set another" in last(world).errors[0]
     assert len(series_in(world)) == 1
+
+
+def test_an_instance_parks_and_says_so_on_its_own_event_alone(world):
+    ask(world, call("schedule_task", title="Lunch", start="2027-01-05T11:00", repeat="FREQ=DAILY"))
+    world.claude.script = steps(call("ask_owner", question="Noodles?"), "Ordered.")
+    world.skip(hours=1)
+    world.tick()
+
+    def locations():
+        return [
+            each.location[:7] for each in world.services.calendar.events(world.later(hours=-1), world.later(days=1))
+        ]
+
+    assert locations() == ["waiting", ""]
+    world.gmail.deliver("Yes", reply_to=world.gmail.sent[-1])
+    world.tick(2)
+    assert locations() == ["done: O", ""]

@@ -86,8 +86,9 @@ def test_the_owner_is_reminded_once_and_an_unanswered_run_is_missed(world):
 def test_an_answer_that_came_while_morrow_was_down_counts_however_late_it_starts(world):
     play(world, ASK)
     world.gmail.deliver("Blue", reply_to=world.gmail.sent[0])
-    world.skip(days=3, hours=5)
+    world.skip(days=6)
     world.handle("waits")
+    world.handle("clone", world.run("Job").id)  # both before the inbox has been read
     world.tick()
     assert world.run("Job").outcome == "done"
 
@@ -162,3 +163,12 @@ def test_silence_wakes_it_too_and_the_owner_who_asked_is_not_left_in_the_dark(wo
     assert "No answer came by 2027-01-08 09:00" in last(world).results[1]
     assert (world.run("Job").outcome, world.run("Job").grant.exposed) == ("done", False)
     assert [mail.text.strip() for mail in sent_to(world, OWNER)][1:] == ["No word from them."]
+
+
+def test_after_a_wipe_a_parked_task_is_reported_and_does_not_ask_again(world):
+    play(world, ASK)
+    world.wipe()
+    world.boot()
+    world.tick(4)
+    assert (world.run("Job").outcome, told(world).count("Blue or green?")) == ("failed", 1)
+    assert location(world).startswith("failed")

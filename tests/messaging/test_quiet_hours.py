@@ -71,3 +71,24 @@ def test_a_tasks_question_waits_and_can_still_be_answered(night):
 def test_quiet_hours_are_read_as_people_write_them(written, quiet, awake):
     hours = Owner(quiet_hours=written).quiet_hours
     assert [hour for hour in quiet + awake if is_within(hours, time(hour))] == quiet
+
+
+def test_a_question_that_was_answered_on_the_page_in_the_night_is_not_sent_in_the_morning(night):
+    night.claude.script = steps(call("ask_owner", question="Which?"), "Done so.")
+    night.task("Asks")
+    night.tick()
+    night.services.conversation.post("That one", thread=f"answer:{night.services.waits.questions()[0].key}")
+    night.tick()
+    assert "Done so." in told(night)  # the owner is awake
+    morning(night)
+    assert "Which?" not in told(night)
+
+
+def test_a_request_for_approval_waits_only_if_it_comes_from_the_background(night):
+    night.claude.script = steps(call("send_mail", to=["ada@example.net"], subject="Hi", body="Hello"))
+    night.task("Background", "notify: no")
+    night.gmail.deliver("Write to Ada", subject="Asked")
+    night.tick(2)
+    assert ("Asked" in told(night), "Background" in told(night)) == (True, False)
+    morning(night)
+    assert "Background" in told(night)

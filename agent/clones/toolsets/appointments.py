@@ -45,7 +45,7 @@ class FreeTimeTools:
     ) -> str:
         """When the owner is free, in working hours unless any_hour. their_zone: a guest's IANA zone, to suit too."""
         settings = clone.attempt.settings
-        zone, theirs = settings.zone, _zone(their_zone)
+        zone, theirs = settings.zone_for(start), _zone(their_zone)
         first, last = _read_span(start, end, zone)[0]
         span = max(first, rounded_up(self._clock())), last
         if not timedelta(0) < span[1] - span[0] <= LONGEST_SEARCH:
@@ -92,7 +92,7 @@ class AppointmentTools:
     ) -> str:
         """Add to the owner's own calendar. Dates alone are whole days, end included. invite: addresses."""
         settings = clone.attempt.settings
-        span, all_day = _read_span(start, end, settings.zone)
+        span, all_day = _read_span(start, end, settings.zone_for(start))
         title, place = one_line(self._text("title", title), 500), one_line(self._text("place", place), 500)
         if not title:
             raise InputError("Give the appointment a title.")
@@ -134,7 +134,7 @@ class AppointmentTools:
         return self._make(clone, change, self._around(change) if change.kind == "move" else Listing())
 
     def _planned_change(self, clone: Clone, call: str, handle: str, start: str, end: str) -> AppointmentChange:
-        zone = clone.attempt.settings.zone
+        zone = clone.attempt.settings.zone_for(start)
         if (found := self._appointments.find(handle)) is None:
             raise InputError("Nothing was done: that appointment has changed or gone since it was listed. List again.")
         event, cancel = found.event, start.strip().lower() == "cancel"
@@ -174,9 +174,10 @@ class AppointmentTools:
             raise InputError(f"An appointment lasts {LONGEST_APPOINTMENT.days} days at most.")
         if not self._flags.admit(f"appointments:{clone.run.keys}", change.key, CHANGES_A_RUN, RETENTION):
             raise InputError(f"This run may change {CHANGES_A_RUN} appointments at most.")
-        when = _with_weekday(change.span, settings.zone, all_day=change.all_day)
+        zone = settings.zone_at(change.start)
+        when = _with_weekday(change.span, zone, all_day=change.all_day)
         clashes = listing.clashes(change)[:_MOST_CLASHES]
-        lines = "; ".join(event_line(each.event, settings.zone) for each in clashes)
+        lines = "; ".join(event_line(each.event, zone) for each in clashes)
         warnings = [f"Tell the owner that it clashes with: {lines}."] if clashes else []
         if listing.gaps:
             warnings.append("A calendar could not be read in full, so there may be a clash that is not named here.")
@@ -202,10 +203,10 @@ class AppointmentTools:
 
 def held_appointment(change: AppointmentChange, clashes: list[Appointment], settings: Settings) -> HeldAction:
     """It shows all that will be written, and everyone who will hear of it."""
-    translate, zone = settings.translate, settings.zone
+    translate, zone = settings.translate, settings.zone_at(change.start)
 
     def when(start: datetime, end: datetime, all_day: bool) -> str:
-        return span_text((start, end), zone, all_day=all_day, language=settings.owner.language)
+        return span_text((start, end), zone, all_day=all_day, language=settings.language)
 
     fields = {
         "title": change.title,

@@ -28,6 +28,7 @@ WAITS_A_RUN = 10
 OPEN_QUESTIONS = 20
 LONGEST_QUESTION = 4000
 _GRACE = timedelta(days=1)  # the tick ends a wait; if it cannot, the run wakes by itself this much later
+_AFTER_DOWNTIME = timedelta(hours=1)
 
 
 class Parking:
@@ -66,10 +67,18 @@ class Parking:
         )
 
     def is_out_of_time(self, wait: Wait) -> bool:
-        return not wait.is_waiting() or self._clock() >= wait.until + _GRACE
+        return not wait.is_waiting() or self._clock() >= self._last_moment(wait)
 
     def park(self, clone: Clone, wait: Wait) -> NoReturn:
-        raise Waiting(wait.as_reason(clone.attempt.settings), wait.until + _GRACE)
+        raise Waiting(wait.as_reason(clone.attempt.settings), self._last_moment(wait))
+
+    def _last_moment(self, wait: Wait) -> datetime:
+        """After Morrow has been down past it, the inbox first gets time to bring in an answer."""
+        now, name = self._clock(), f"overdue:{wait.key}"
+        if now < wait.until + _GRACE:
+            return wait.until + _GRACE
+        self._flags.set_once(name)
+        return (self._flags.when(name) or now) + _AFTER_DOWNTIME
 
     def resume(self, clone: Clone, wait: Wait, text: str, answers: tuple[Answer, ...]) -> Result:
         attempt = clone.attempt
