@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 
+from benchmarks.crashes.inbox_stories import INBOX_STORIES
 from benchmarks.crashes.servers import BUILT_IN, start_matrix, start_open_servers
 from benchmarks.crashes.stories import STORIES
 from benchmarks.crashes.trial import record, trial
@@ -29,7 +30,7 @@ def run_share(kind, cases):
 def main():
     parser = argparse.ArgumentParser(description="Crash before and after every call, and lose every answer.")
     parser.add_argument("--quick", action="store_true", help="only the calls that change something")
-    parser.add_argument("--story", choices=STORIES, action="append")
+    parser.add_argument("--story", choices=STORIES | INBOX_STORIES, action="append")
     parser.add_argument(
         "--servers",
         choices=SERVERS,
@@ -39,9 +40,12 @@ def main():
     parser.add_argument("--only", metavar="TEXT", action="append", help="only the calls with this in their name")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
+    stories = STORIES | INBOX_STORIES if options.servers == "open" else STORIES
+    if not stories.keys() >= set(options.story or ()):
+        parser.error("a story in the owner's inbox needs --servers open")
     isolate()
     with own_redis() as redis_server, SERVERS[options.servers]() as servers:
-        steps = {story: record(redis_server, story, servers) for story in options.story or STORIES}
+        steps = {story: record(redis_server, story, servers) for story in options.story or stories}
     cases = [
         (story, index, fault)
         for story, recorded in steps.items()

@@ -2,13 +2,14 @@
 
 import tempfile
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 from tests.support.appointments import OwnCalDavCalendar, OwnGoogleCalendar
 from tests.support.calendars import on_calendar
 from tests.support.chat_apps import OnMatrix, OnTelegram
+from tests.support.inboxes import own_inbox
 from tests.support.mail_servers import Dovecot, MailAccount
 from tests.support.radicale import RadicaleServer
 from tests.support.synapse import Synapse
@@ -35,7 +36,8 @@ def start_matrix():
 @contextmanager
 def attach(world, wire, open_servers):
     synapse = getattr(open_servers, "synapse", None)
-    with _calendar_and_mailbox(world, wire, None if synapse else open_servers) as servers:
+    with _calendar_and_mailbox(world, wire, None if synapse else open_servers) as servers, ExitStack() as cleanup:
+        servers.cleanup = cleanup
         servers.chat_app = lambda: OnMatrix(world, synapse) if synapse else OnTelegram(world)
         servers.struck_at = lambda: wire.steps[wire.at].what if wire.struck else ""
         yield servers
@@ -94,6 +96,9 @@ class OnOpenServers(ByPhone):
 
     def owners_calendar(self, world):
         return OwnCalDavCalendar(world, self._radicale.new_calendar())
+
+    def owners_inbox(self, world):
+        return self.cleanup.enter_context(own_inbox(world, self.mail.dovecot))
 
     def subjects_sent(self):
         """SMTP cannot say whether a mail went. One in doubt counts as sent if the owner was told so."""

@@ -1,5 +1,6 @@
 """Tell a story with one fault in it, let Morrow recover, and judge."""
 
+from benchmarks.crashes.inbox_stories import INBOX_STORIES
 from benchmarks.crashes.servers import attach
 from benchmarks.crashes.stories import STORIES
 from benchmarks.crashes.tripwire import Tripwire
@@ -27,7 +28,7 @@ def trial(redis_server, story, step, fault, open_servers=None):
 def _tell(redis_server, story, wire, open_servers):
     with own_world(redis_server) as world, attach(world, wire, open_servers) as world.servers:
         world.boot()
-        verdict = STORIES[story](world)
+        verdict = (STORIES | INBOX_STORIES)[story](world)
         try:
             with wire.armed(open_servers and open_servers.radicale and open_servers.radicale.port):
                 world.tick()

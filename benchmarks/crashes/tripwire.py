@@ -23,7 +23,7 @@ FAULTS = ("crash before", "crash after", "lost answer")
 _BY_PATH = {"telegram": "Telegram", "_matrix": "Matrix"}
 _REDIS_READS = {"MGET", "HGET", "HGETALL", "EXISTS", "SISMEMBER", "SCARD", "SMEMBERS", "ZSCORE", "ZCARD", "ZCOUNT"}
 _IMAP_READS = ("login", "noop", "list_folders", "select_folder", "search", "fetch")
-_IMAP_WRITES = ("add_flags", "remove_flags", "append", "create_folder")
+_IMAP_WRITES = ("add_flags", "remove_flags", "append", "create_folder", "move", "copy", "uid_expunge")
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,9 @@ def test_a_thread_is_read_in_order_across_folders_and_an_id_outlives_a_move(new_
     odd = b"From: ann@example.net\r\nSubject: Lunch\r\nMessage-ID: <a(b{1}@x.example>\r\n\r\nFriday?"
     first = inbox.deliver_raw(odd, at=new_world.later(days=-3))
     mine = inbox.wrote(None, "Saturday is better.", reply_to=first, at=new_world.later(days=-2))
-    last = inbox.receive(None, "Saturday then.\n\nOn Sunday, me wrote:\n> Saturday is better.", reply_to=mine)
+    last = inbox.receive(
+        None, "Saturday then.\n\nOn 3 Jan 2027, at 10:00, Me wrote:\n> Saturday is better.", reply_to=mine
+    )
     inbox.receive("Re: Lunch", "Another lunch altogether.", BO)
 
     def model():
