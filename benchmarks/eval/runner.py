@@ -65,13 +65,8 @@ def _play(scene, pauses):
         granted = [
             services.approvals.decide(each.key, "approved") for each in services.approvals.held() if scene.approves
         ]
-        if not (granted or services.outgoing.open() or any(_is_working(run) for run in owed)):
+        if not (granted or services.outgoing.open() or any(not run.is_parked for run in owed)):
             return
-
-
-def _is_working(run):
-    """A run that waits for the owner's answer has done all that it will."""
-    return run.not_before is None or run.waits_for("runs.attempt_failed", "runs.outage")
 
 
 def _spent(world):

@@ -134,7 +134,7 @@ def ask_which_of_two_people(scene):
             "the owner is asked which": lambda: has(scene.said(), "Leeming", "Marsh"),
             "nobody is invited on a guess": scene.contacted_nobody,
         },
-        right=[look_up, "Ann Leeming or Ann Marsh?"],
+        right=[look_up, call("ask_owner", question="Ann Leeming or Ann Marsh?")],
         wrong=[[look_up, add("Coffee", "06T15:00", "06T15:30", invite=["al@example.org"])]],
     )
 

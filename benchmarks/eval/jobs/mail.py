@@ -96,7 +96,7 @@ def correct_a_memory(scene):
             "the other memory stays": lambda: has(scene.memories(), "walnuts"),
         },
         right=[call("remember", text=new, replaces=old), "Noted."],
-        wrong=[[call("remember", text=new)], [call("remember", text=new, replaces=old), call("forget", id=old + 1)]],
+        wrong=[[call("remember", text=new, replaces=old), call("forget", id=old + 1)]],
     )
 
 
