@@ -172,7 +172,7 @@ class CloneParts(PipelineParts):
         inboxes, clock = self.inboxes, self.clock
         editor = MailEditor(inboxes, self.inbox_changes, self.files.load)
         return [
-            InboxReading(inboxes, self._new_mail, clock),
+            InboxReading(inboxes, self._new_mail, self.workspaces, clock),
             InboxSorting(inboxes, editor),
             InboxWriting(inboxes, editor, self.sender, self.attacher, self._is_morrows_address, self.redact, clock),
         ]

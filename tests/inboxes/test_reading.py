@@ -53,6 +53,7 @@ def test_a_search_goes_by_words_sender_date_folder_and_state_and_leaves_no_trace
         (roof,) = ids((yield search("subject:roof")))
         assert "Attachment 1: a.txt\n\nThe invoice is attached." in (yield call("read_inbox", id=roof))
         assert "Forty" in (yield call("read_inbox", id=roof, attachment=1))
+        assert "Forty" in (yield call("read_file", path=f"inbox/{roof}/a.txt"))
         assert "search_inbox gives ids" in (yield call("read_inbox", id="1:*"))
 
     assert run(model).grant.read_inbox
@@ -166,6 +167,7 @@ def test_a_one_time_code_and_link_never_reach_the_model(new_world, inbox, run):
         (found,) = ids((yield search("from:id.example")))
         for more in ({}, {"thread": True}, {"attachment": 1}):
             assert "to go on" in (yield call("read_inbox", id=found, **more))
+        assert "copy.txt" not in (yield call("list_files"))
 
     run(model)
     assert not re.search("482913|Zk29", new_world.claude.requests[-1].text)

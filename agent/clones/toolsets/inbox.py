@@ -9,6 +9,8 @@ from agent.clones.clone import Clone
 from agent.clones.documents import document_result
 from agent.clones.new_mail import NewMail
 from agent.clones.tool import Result, tool
+from agent.core.attachments import safe_name
+from agent.core.channel import Attachment
 from agent.core.clock import Clock
 from agent.core.errors import InputError
 from agent.core.run import stable_key
@@ -28,13 +30,15 @@ from agent.messaging.held import HeldAction
 from agent.runs.sending import Sender
 from agent.text.catalog import reason
 from agent.text.strings import shorten
+from agent.workspace.folders import Workspaces
 
 IDS_A_CALL = 100
 _LONGEST_IN_THREAD = 20_000
 
 
 class InboxReading:
-    def __init__(self, inboxes: Inboxes, new_mail: NewMail, clock: Clock) -> None:
+    def __init__(self, inboxes: Inboxes, new_mail: NewMail, workspaces: Workspaces, clock: Clock) -> None:
+        self._workspaces = workspaces
         self._inboxes = inboxes
         self._new_mail = new_mail
         self._clock = clock
@@ -78,8 +82,23 @@ class InboxReading:
             return f"{self._heading(clone, session, head)}\n{listing.letter_text(head, mail, with_quotes=True)}"
         if not 1 <= attachment <= len(mail.attachments):
             raise InputError(f"That mail has {len(mail.attachments)} attachments.")
-        result = await document_result(clone, mail.attachments[attachment - 1], part)
-        return replace(result, text=hide_one_time(result.text, mail.subject))
+        file = mail.attachments[attachment - 1]
+        try:
+            result = await document_result(clone, file, part)
+        except InputError as error:
+            raise InputError(f"{error} {self._save(clone, head, file)}") from None
+        shown = hide_one_time(result.text, mail.subject)
+        # A file with a code in it stays out of the workspace, where it could be read as it is.
+        return replace(result, text=f"{self._save(clone, head, file)}\n{shown}" if shown == result.text else shown)
+
+    def _save(self, clone: Clone, head: Head, file: Attachment) -> str:
+        """For code to work on, or to attach. It does not count as received, so its URLs are not shown to later runs."""
+        path = f"inbox/{head.id}/{safe_name(file.name)}"
+        try:
+            self._workspaces.of(clone.run).write(path, file.content, exposed=True)
+        except InputError as error:
+            return f"[Not saved in the workspace: {error}]"
+        return f"[Saved in the workspace as {path}]"
 
     def _thread(self, clone: Clone, session: Session, head: Head) -> str:
         found, parts = thread_of(session, head), []
