@@ -4,6 +4,7 @@ import pytest
 
 from agent.sandbox import call, calls, steps
 from tests.clones.scenes import FRIEND, OWNER, STRANGER, killed, last, play, question, sent_to, told
+from tests.support.chat_apps import OnTelegram
 
 ASK = call("ask_owner", question="Blue or green?")
 WRITE = ("send_mail", {"to": [FRIEND], "subject": "Flat", "body": "Is it free?"})
@@ -172,3 +173,16 @@ def test_after_a_wipe_a_parked_task_is_reported_and_does_not_ask_again(world):
     world.tick(4)
     assert (world.run("Job").outcome, told(world).count("Blue or green?")) == ("failed", 1)
     assert location(world).startswith("failed")
+
+
+def test_on_telegram_a_reply_picks_one_of_two_open_questions(world):
+    app = OnTelegram(world)
+    world.claude.script = steps(ASK)
+    world.task("First")
+    world.tick()
+    first = app.latest_received()
+    world.task("Second")
+    world.tick()
+    app.say("Blue", reply_to=first)
+    world.tick(2)
+    assert (world.run("First").outcome, world.run("Second").is_parked) == ("done", True)
