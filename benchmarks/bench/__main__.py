@@ -9,10 +9,11 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.bench import loopback
+from benchmarks import scale, table
+from benchmarks.bench import footprint, latency, loopback
 from benchmarks.bench.morrow import Morrow
 from benchmarks.bench.peers import PEERS
-from benchmarks.bench.report import report
+from benchmarks.bench.report import hardware, report
 from benchmarks.bench.trials import TRIALS, Figures, Timetable, abandoned, after_work, attempt, wait_until
 from benchmarks.rig import isolate
 
@@ -23,6 +24,33 @@ def other_pythons():
     pythons = {each for each in running if Path(each.info["cmdline"][0]).name.startswith("python")}
     me = psutil.Process()  # ours are listed second, or one that had just started would pass for a stranger
     return sum(each.is_running() for each in pythons - {me, *me.children(recursive=True)})
+
+
+def backlog(options):
+    ((_, _, _, times, _, met),) = scale.compare("mails")
+    return [("CPU and Redis bytes for ten times the mail backlog", f"{times} times", "11 times", met)]
+
+
+ROWS = {**footprint.ROWS, **latency.ROWS, "backlog": backlog}
+
+
+def measure_alone(names, options):
+    """One at a time, so that none takes memory or processor time from another. True if every target is met."""
+    rows = []
+    for name in names:
+        print(f"Measuring {name}...", file=sys.stderr)
+        try:
+            rows += ROWS[name](options)
+        except Exception as error:
+            rows.append((name, f"not measured: {error!r}", "", False))
+    missed = table.report(("Measure", "Figure", "Target"), rows)
+    print(f"\n{hardware()}")
+    if any(name in footprint.ROWS for name in names):
+        print(
+            "Memory is the PSS of `morrow up`, its children and Redis. PSS shares a library's pages out among all "
+            f"that map it: this benchmark, and {other_pythons()} other Python processes."
+        )
+    return not missed
 
 
 def measure(kinds, options):
@@ -53,16 +81,23 @@ def measure(kinds, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description="Measure a real Morrow's speed and cost. It takes up to 13 minutes.")
-    parser.add_argument("--peers", action="store_true", help="install two peers under .tools/ and measure them too")
-    parser.add_argument("--tick", type=int, default=60, help="seconds; fewer give a short form, such as 5")
-    parser.add_argument("--samples", type=int, default=10, help="how many jobs are timed")
-    parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS), help="run only these trials")
+    parser = argparse.ArgumentParser(description="Measure a real Morrow's speed and cost. All of it takes 45 minutes.")
+    parser.add_argument(
+        "--peers", action="store_true", help=f"only {', '.join(TRIALS)}, beside two peers that it installs"
+    )
+    parser.add_argument("--tick", type=int, default=60, help="seconds, in those three; fewer give a short form")
+    parser.add_argument("--samples", type=int, default=20, help="how many jobs or messages are timed")
+    parser.add_argument("--bursts", type=int, default=10, help="of five runs each, before memory is measured")
+    parser.add_argument("--only", nargs="+", choices=[*ROWS, *TRIALS], help="measure only these")
     parser.add_argument("--start-seconds", type=int, default=30, help="how long the contenders may take to start")
     parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.tick < 2 or options.samples < 1:
         parser.error("--tick is at least 2 and --samples at least 1")
+    names = options.only or [*([] if options.peers else ROWS), *TRIALS]
+    alone, options.only = [name for name in names if name in ROWS], [name for name in names if name in TRIALS]
+    if options.peers and alone:
+        parser.error(f"the peers take no part in {alone[0]}")
     if options.in_namespace:
         loopback.bring_up()
     elif options.peers:
@@ -72,8 +107,11 @@ def main():
     isolate()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.setswitchinterval(0.0005)  # every contender's services are threads here, and none should wait on another's
-    results, strangers = measure([Morrow, *PEERS] if options.peers else [Morrow], options)
-    sys.exit(not report(results, options, strangers))
+    passed = not alone or measure_alone(alone, options)
+    if options.only:
+        results, strangers = measure([Morrow, *PEERS] if options.peers else [Morrow], options)
+        passed &= report(results, options, strangers)
+    sys.exit(not passed)
 
 
 if __name__ == "__main__":

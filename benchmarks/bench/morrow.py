@@ -7,8 +7,10 @@ from agent.sandbox import call
 from benchmarks.bench.model import Model
 from tests.support.stack import Stack
 
+IDLE_SECONDS = 15  # in place of five minutes, which would only make the trial longer
 
-def _zone_just_past_midnight():
+
+def zone_just_past_midnight():
     """No plan falls due between midnight and 02:00, so planning stays on and the only work is the jobs."""
     hour = datetime.now(UTC).hour
     return f"Etc/GMT{hour if hour <= 12 else hour - 24:+d}"
@@ -23,8 +25,9 @@ class Morrow:
         self._stack = Stack(
             folder / "home",
             started=False,
-            owner={"timezone": _zone_just_past_midnight()},
+            owner={"timezone": zone_just_past_midnight()},
             google={"write_gap_seconds": None},
+            clones={"idle_seconds": IDLE_SECONDS},
             plan={"enabled": None},
             loop={
                 "tick_seconds": tick,

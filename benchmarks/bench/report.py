@@ -11,10 +11,10 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.bench.morrow import Morrow
+from benchmarks.bench.morrow import IDLE_SECONDS, Morrow
 from benchmarks.bench.trials import KILLS
 
-_MOST_SECONDS, _MOST_BYTES, _MOST_GOOGLE_CALLS, _MOST_MIB = 1, 6000, 2, 450
+_MOST_SECONDS, _MOST_BYTES, _MOST_GOOGLE_CALLS, _MOST_MIB = 0.5, 10_000, 2, 150
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ def _method(options, instances, strangers):
     if options.tick != 60:
         yield f"A short form: the tick is {options.tick} seconds and not 60, and the lease and retry scale with it."
     yield (
-        "Jobs are due on the whole minute, as calendar events are, which is when Morrow ticks. A task that is due "
-        "between ticks waits for the next one. The model and Google are on loopback and answer at once."
+        "Jobs are due at random seconds, the same for every contender. The model and Google are on loopback and "
+        f"answer at once. Morrow's clone worker rests after {IDLE_SECONDS} idle seconds, so some jobs find it resting."
     )
     yield (
         f"Each trial has an instance of each contender to itself, {instances} in all. They have the same due times "
@@ -112,7 +112,7 @@ def _method(options, instances, strangers):
         )
 
 
-def _hardware():
+def hardware():
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
@@ -130,7 +130,7 @@ def report(results, options, strangers):
         passed &= met
         lines.append([row.measure, *(text for text, _ in cells.values()), row.target, "yes" if met else "NO"])
     print(*(f"| {' | '.join(line)} |" for line in lines), sep="\n")
-    print(f"\n{_hardware()}\n")
+    print(f"\n{hardware()}\n")
     for note in _method(options, len(results) * len(options.only), strangers):
         print(f"- {note}")
     for name, figures in results.items():

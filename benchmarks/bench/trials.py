@@ -2,18 +2,23 @@
 
 import math
 import os
+import random
 import sys
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import psutil
 
 from benchmarks.bench.model import Job, Trap
+from benchmarks.bench.morrow import IDLE_SECONDS
 
 KILLS = ("before", "in", "after")
 _SETTLE_SECONDS = 5
+_REST_SECONDS = 50  # after the last job, before memory is measured
+_LONG_JOBS = 5
 _PATIENCE_SECONDS = 20  # beyond a tick, for the last job to start
 abandoned = threading.Event()
 
@@ -37,15 +42,22 @@ class Figures:
     troubles: list = field(default_factory=list)
 
 
+def random_seconds(start, count, least_gap, most_gap):
+    """Whole seconds, as a calendar keeps them, with no regard to the minute."""
+    return list(accumulate((random.randint(least_gap, most_gap) for _ in range(count)), initial=math.ceil(start)))[1:]
+
+
 class Timetable:
-    """The first instances start; one idle tick; the other instances start; then a job is due at every tick."""
+    """The first instances start; one idle tick; the other instances start; then jobs fall due at random seconds."""
 
     def __init__(self, tick, samples, start_seconds):
         self.tick, self.start_seconds = tick, start_seconds
-        self.idle_tick = self.whole(time.time() + start_seconds)
+        self.idle_tick = self.whole(time.time() + start_seconds + IDLE_SECONDS)
         self.others_start = self.idle_tick + _SETTLE_SECONDS + 1
-        first = self.whole(self.others_start + start_seconds)
-        self.dues = [first + number * tick for number in range(samples)]
+        self.first = self.whole(self.others_start + start_seconds)
+        self.dues = random_seconds(self.first, samples, max(1, tick // 6), max(2, tick * 2 // 3))
+        # More than a tick apart, so that one long job has ended when the next is due.
+        self.long_dues = random_seconds(self.first - tick, min(samples, _LONG_JOBS), tick + 2, 2 * tick + 1)
 
     def whole(self, seconds):
         return math.ceil(seconds / self.tick) * self.tick
@@ -94,7 +106,7 @@ def on_time(contender, timetable, figures):
     jobs = [Job(f"job-plain-{number}", due) for number, due in enumerate(timetable.dues)]
     since, until = timetable.idle_tick - 1, timetable.idle_tick - 1 + timetable.tick
     _start(contender, jobs, since - 2)
-    wait_until(timetable.idle_tick + _SETTLE_SECONDS)
+    wait_until(timetable.others_start - 1)
     figures.fresh_mib = memory_mib(contender)
     wait_until(until)
     figures.idle_model_calls = sum(since <= asked.at < until for asked in contender.model.asked)
@@ -103,15 +115,15 @@ def on_time(contender, timetable, figures):
     figures.request_bytes = max(
         (asked.size for asked in map(contender.model.first_request, jobs) if asked), default=None
     )
-    wait_until(time.time() + _SETTLE_SECONDS)
+    wait_until(time.time() + _REST_SECONDS)
 
 
 def beside(contender, timetable, figures):
-    """At every tick a job that lasts a tick is due as well, and is ahead in the list."""
-    long = [Job(f"job-long-{number}", due, timetable.tick) for number, due in enumerate(timetable.dues)]
-    short = [Job(f"job-short-{number}", due) for number, due in enumerate(timetable.dues)]
+    """A job that lasts a tick is due at the same second, and is ahead in the list."""
+    long = [Job(f"job-long-{number}", due, timetable.tick) for number, due in enumerate(timetable.long_dues)]
+    short = [Job(f"job-short-{number}", due) for number, due in enumerate(timetable.long_dues)]
     wait_until(timetable.others_start)
-    _start(contender, [job for pair in zip(long, short, strict=True) for job in pair], timetable.dues[0] - 1)
+    _start(contender, [job for pair in zip(long, short, strict=True) for job in pair], timetable.first)
     figures.delays_beside = _delays(contender, short, contender.tick + _PATIENCE_SECONDS)
     if not any(map(contender.model.first_request, long)):
         figures.delays_beside = []
@@ -124,7 +136,7 @@ def kills(contender, timetable, figures):
     os.nice(5)  # of this thread and what it starts: nothing is timed here
     gap = timetable.whole(max(2 * contender.tick, timetable.start_seconds))
     control, *jobs = [
-        Job(f"job-{case}-0", timetable.dues[0] + number * gap, has_effect=True)
+        Job(f"job-{case}-0", timetable.first + number * gap, has_effect=True)
         for number, case in enumerate(("control", *KILLS))
     ]
     traps = [Trap(), Trap()]
