@@ -68,7 +68,8 @@ def _annotations(pdf: Any, page: Any) -> Iterator[str]:
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         if kind == raw.FPDF_ANNOT_WIDGET:
-            yield _field(pdf.formenv, annotation) if pdf.formenv else _loose_field(annotation)
+            is_listed = pdf.formenv and _string(raw.FPDFAnnot_GetFormFieldName, pdf.formenv, annotation)
+            yield _field(pdf.formenv, annotation) if is_listed else _loose_field(annotation)
         elif kind not in (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK) and (words := _entry(annotation, b"Contents")):
             yield f"[Written on the page] {words}"
         raw.FPDFPage_CloseAnnot(annotation)
@@ -91,7 +92,8 @@ def _field(form: Any, widget: Any) -> str:
 
 def _loose_field(widget: Any) -> str:
     """Programs that merge or split PDFs keep the fields and lose the form that lists them."""
-    return f"[Form field] {_entry(widget, b'T')}: {_entry(widget, b'V') or '(empty)'}"
+    name, value = _entry(widget, b"T"), _entry(widget, b"V")
+    return f"[Form field] {name}: {value or '(empty)'}" if name or value else ""
 
 
 def _entry(annotation: Any, key: bytes) -> str:

@@ -14,12 +14,16 @@ _READABLE = "Word, Excel, PowerPoint, OpenDocument, PDF, text, CSV, HTML, .ics, 
 
 def read_text(file: Attachment) -> Document:
     try:
-        return Document(text=check_length(decode_file(file.content, file.charset)))
+        text = decode_file(file.content, file.charset)
     except InputError:
         is_named_text = file.content_type.startswith("text/") or file.name.lower().endswith((".csv", ".tsv", ".txt"))
         if b"\0" in file.content[:4096] and not (is_named_text or file.content.startswith(_WIDE)):
             raise InputError(f"This kind of file cannot be read. Morrow reads {_READABLE}.") from None
-        raise
+        raise InputError(
+            "The file's text is in an encoding that it does not name, or has NUL bytes in it. "
+            "Save the file as UTF-8 (in Excel, as “CSV UTF-8”) and send it again."
+        ) from None
+    return Document(text=check_length(text))
 
 
 def read_html(file: Attachment) -> Document:

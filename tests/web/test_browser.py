@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from agent.core.login_link import login_link, page_address
 from agent.sandbox import call, steps
 from agent.web.server import start
+from tests.documents.files import picture
 from tests.support.browser import CHROMIUM, SIZES, chromium
 
 BODY = "Dear Ada,\n\n  **Thursday** works. <script>alert(1)</script>\n" + "long" * 80
@@ -204,3 +205,22 @@ def test_with_scripts_off_a_double_click_still_decides_one_thing(browser, world)
             assert world.services.pause.is_on() == is_paused
         expect(owner.page.locator(".verdict")).to_have_count(1)
         assert len(world.services.approvals.held()) == 1
+
+
+def test_a_photo_is_sent_with_no_words_and_comes_back_as_a_picture(owner):
+    world, page = owner.world, owner.page
+    world.claude.script = steps(call("reply", body="Here it is.", attachments=["图.png", "a.csv"]))
+    owner.open("/chat")
+    files = {"图.png": picture((900, 300)), "a.csv": b"a,b"}
+    page.set_input_files("#attach input", [{"name": n, "mimeType": "", "buffer": each} for n, each in files.items()])
+    expect(page.locator("#chosen")).to_have_text("图.png, a.csv")
+    owner.button("page.send").click()
+    expect(page.locator(".owner .files li")).to_have_count(2)
+    expect(page.locator("#chosen")).to_be_empty()
+    owner.meanwhile(world.tick)
+    owner.refresh()
+    expect(page.locator(".morrow .files img")).to_have_js_property("naturalWidth", 900)
+    assert owner.fits()
+    with page.expect_download() as download:
+        page.locator(".morrow .files a").last.click()
+    assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("a.csv", b"a,b")
