@@ -16,6 +16,12 @@ from agent.core.state import StateFile
 
 LONGEST_TRIP = timedelta(days=366)
 _OF_THE_OWNER = ("language", "quiet_hours")
+_WORDS: dict[Name, str] = {
+    "language": "settings.language",
+    "quiet_hours": "settings.quiet_hours",
+    "daily_usd": "settings.daily_usd",
+    "monthly_usd": "settings.monthly_usd",
+}
 
 
 class SettingsChange(BaseModel, frozen=True):
@@ -26,8 +32,7 @@ class SettingsChange(BaseModel, frozen=True):
     def words(self, settings: Settings) -> str:
         translate = settings.translate
         lines = [
-            translate(f"settings.{name}", value=value or translate("settings.none"))
-            for name, value in self.values.items()
+            translate(_WORDS[name], value=value or translate("settings.none")) for name, value in self.values.items()
         ]
         if trip := self.trip:
             lines.append(translate("settings.trip", zone=trip.timezone, first=trip.first, last=trip.last))
