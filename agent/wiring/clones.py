@@ -57,7 +57,7 @@ class CloneParts(PipelineParts):
             self.redact,
             self.clock,
         )
-        reader = FileReader(self.workspaces, self.vault, self.condenser)
+        reader = FileReader(self.workspaces, self.vault, self.vault_files, self.condenser)
         workspace = tools_of(reader, WorkspaceTools(self.workspaces, self.vault_files, self.redact))
         mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
         people = [PeopleTools(self.directories)] if self.directories else []

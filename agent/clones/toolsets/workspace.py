@@ -28,10 +28,10 @@ def file_lines(files: Sequence[FileInfo]) -> str:
 
 
 class FileReader:
-    def __init__(self, workspaces: Workspaces, vault: Vault, condenser: Condenser) -> None:
+    def __init__(self, workspaces: Workspaces, vault: Vault, vault_files: VaultFiles, condenser: Condenser) -> None:
         self._workspaces = workspaces
         self._vault = vault
-        self._vault_files = VaultFiles(vault)
+        self._vault_files = vault_files
         self._condenser = condenser
 
     @tool(reads="mixed", read_only=True)
