@@ -17,6 +17,7 @@ from agent.store import calls, codec
 from agent.store.calls import HomeCalls
 from agent.wiring.distant import DistantServices, MainHost
 from agent.wiring.shared_home import HomeServer
+from tests.documents.files import pdf
 from tests.support.chat_apps import OnTelegram
 from tests.support.distant import distant_clones
 
@@ -164,3 +165,16 @@ def test_a_copy_of_the_home_is_another_hosts(world, far):
     mark_main_home(world.home)
     shutil.copytree(world.home, far)
     assert (is_on_another_host(world.settings), is_on_another_host(load_settings(far))) == (False, True)
+
+
+def test_documents_are_read_and_files_are_sent_from_the_main_hosts_home(world, far, go_far):
+    (world.home / "vault/notes").mkdir(parents=True, exist_ok=True)
+    (world.home / "vault/notes/a.pdf").write_bytes(pdf("One"))
+    go_far()
+    write, send = call("write_file", path="b.csv", text="=A1"), call("reply", body="Here.", attachments=["b.csv"])
+    world.claude.script = steps(call("read_file", path="notes/a.pdf"), write, send)
+    world.services.conversation.post("Go")
+    world.tick(2)
+    assert results(world)[0] == "[PDF page 1]\nOne"
+    assert list(map(world.services.files.read, world.services.conversation.latest()[-1].attachments)) == [b"'=A1"]
+    assert not (far / "attachments").exists()

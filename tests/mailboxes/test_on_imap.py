@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from agent.channels.mail.parse import parse_mail
 from agent.sandbox import call, steps
 from agent.store.ledger import Ledger
 from tests.clones.scenes import OWNER, STRANGER
@@ -211,3 +212,12 @@ def test_held_mail_survives_the_move_and_a_gmail_draft_is_reported_and_not_sent(
         assert texts(world, STRANGER) == ["We accept 40."]
         assert [mail.subject for mail in world.gmail.sent + world.mail.sent].count("Report") == 1
         assert any("may not have been sent" in text for text in texts(world))
+
+
+def test_an_attachment_goes_through_smtp_byte_for_byte(world):
+    content = b".\r\nFrom \n" + bytes(range(256))
+    world.claude.script = steps(call("reply", body="Here.", attachments=["发票 一月.bin"]))
+    world.mail.deliver("Send it back", attachments=[("发票 一月.bin", content)])
+    world.tick()
+    (file,) = parse_mail(world.mail.sent[0].raw).attachments
+    assert (file.name, file.content) == ("发票 一月.bin", content)
