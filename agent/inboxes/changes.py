@@ -168,7 +168,10 @@ def _move(session: Session, mail: Locator, source: str, target: str) -> bool:
         return False
     head = session.find_in(source, mail) if session.has_folder(source) else None
     if head is None:
-        return session.find_in(target, mail) is not None
+        has_arrived = session.find_in(target, mail) is not None
+        if has_arrived and source == mail.folder and session.has_folder(source):
+            _finish_moving(session, mail)
+        return has_arrived
     client = session.client
     with refusable("move it"):
         if client.has_capability("MOVE"):
@@ -187,3 +190,12 @@ def _move(session: Session, mail: Locator, source: str, target: str) -> bool:
         client.add_flags([head.uid], ["\\Deleted"], silent=True)
         client.uid_expunge([head.uid])
     return True
+
+
+def _finish_moving(session: Session, mail: Locator) -> None:
+    """A crash may have left the original of a copied mail marked as deleted, and still in its folder."""
+    if session.client.has_capability("MOVE") or not mail.uid:
+        return
+    for head in session.open(mail.folder, writable=True).heads([mail.uid]):
+        if head.id == mail.key and head.has("\\Deleted"):
+            session.client.uid_expunge([head.uid])

@@ -22,7 +22,8 @@ def failures(redis_server, servers, story, wanted):
 
 
 @pytest.mark.parametrize(
-    ("story", "wanted"), [("triage", CHANGES), ("triage_without_move", ["IMAP copy"]), ("mail_as_owner", ["SMTP data"])]
+    ("story", "wanted"),
+    [("triage", CHANGES), ("triage_without_move", ["IMAP copy", "IMAP add_flags"]), ("mail_as_owner", ["SMTP data"])],
 )
 def test_a_crash_just_after_a_move_a_draft_or_a_send_repeats_nothing(redis_server, servers, story, wanted):
     assert failures(redis_server, servers, story, wanted) == []
