@@ -82,7 +82,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
         (f'heartbeat = "https://example.com/{SECRET}"\n' + BASE, "write [heartbeat]"),
         (BASE.replace("[google]", 'timezone = "Beijing"\n[google]'), "such as Asia/Shanghai"),
         (BASE.replace("ann@", "ann "), "not a mail address"),
-        ("[google]", "owner.emails is required"),
+        ('[google]\ncalendar_id = "c"', "owner.emails is required"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ("a." * 500 + "a = 1", "nested too deeply"),
         ("a = " + "9" * 5000, "not valid TOML"),
