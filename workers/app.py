@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 from collections.abc import Callable
@@ -68,12 +67,12 @@ def send(name: str, run_id: str, *, expires: bool = True) -> None:
 
 
 def services() -> Services:
-    return _services_of(os.getpid(), threading.get_ident())
+    return _services_of(threading.get_ident())
 
 
 @cache
-def _services_of(process: int, thread: int) -> Services:
-    """No connection is ever shared across a fork, or between threads."""
+def _services_of(thread: int) -> Services:
+    """A pool's processes inherit their parent's, which has opened only Redis. Its client connects anew in a fork."""
     from agent.wiring import Services
 
     return Services(settings(), send)
@@ -83,13 +82,13 @@ def clone_services() -> Services:
     """Decided for each task, since a worker may start before the pipeline has marked a new home as its own."""
     if not is_on_another_host(settings()):
         return services()
-    distant = _distant_services_of(os.getpid(), threading.get_ident())
+    distant = _distant_services_of(threading.get_ident())
     distant.main_clock.set()
     return distant
 
 
 @cache
-def _distant_services_of(process: int, thread: int) -> DistantServices:
+def _distant_services_of(thread: int) -> DistantServices:
     from agent.wiring.distant import DistantServices
 
     return DistantServices(settings(), partial(send, expires=False))

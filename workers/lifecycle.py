@@ -52,6 +52,9 @@ def _configure(sender: Any, **_: object) -> None:
         preload.for_queues(settings(), queues, forks=forks)
     except ImportError as error:  # Celery would log it and start a worker that fails every run
         sys.exit(f"morrow: the worker cannot load its code: {error}. Install Morrow again.")
+    if forks and "clones" in queues:
+        with log_and_continue("warming up"):
+            services().clone_runner  # noqa: B018  # built once, for all the children
     _set_time_limits()
     _freeze()
     gc.enable()

@@ -9,6 +9,7 @@ import re
 import sys
 import threading
 from collections.abc import Sequence
+from contextvars import ContextVar
 from functools import cached_property, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -21,6 +22,14 @@ _UNUSED_MODULES = frozenset(
         *("redis.asyncio", "dns.resolver"),
     )
 )
+# What a library loads only because it is installed: colours for a console, and support for other frameworks.
+_UNWANTED_EXTRAS = {
+    "structlog": ("rich", "greenlet"),
+    "tenacity": ("tornado",),
+    "celery.utils.threads": ("greenlet",),
+    "redis": ("opentelemetry",),
+}
+_hidden: ContextVar[tuple[str, ...]] = ContextVar("hidden", default=())
 # Packages that do nothing but pass on names from their modules.
 _INDEXES = re.compile(r"anthropic|(anthropic|openai)\.(types|resources)(\..+)?")
 
@@ -33,15 +42,28 @@ def defer_unused_imports() -> None:
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _UNUSED_MODULES and not _INDEXES.fullmatch(name):
+        if name in _hidden.get():
+            raise ModuleNotFoundError(name=name)
+        if name not in _UNUSED_MODULES and name not in _UNWANTED_EXTRAS and not _INDEXES.fullmatch(name):
             return None
         spec = PathFinder.find_spec(name, path)
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             if name in _UNUSED_MODULES:
                 spec.loader = _OnFirstUse(name, spec.origin)
+            elif name in _UNWANTED_EXTRAS:
+                spec.loader = _WithoutExtras(name, spec.origin)
             elif spec.submodule_search_locations:
                 spec.loader = _NameByName(name, spec.origin)
         return spec
+
+
+class _WithoutExtras(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        before = _hidden.set(_UNWANTED_EXTRAS[self.name])
+        try:
+            super().exec_module(module)
+        finally:
+            _hidden.reset(before)
 
 
 class _OnFirstUse(SourceFileLoader):

@@ -31,7 +31,7 @@ def warm_up_clones(settings: Settings) -> None:
 
 
 def _build(settings: Settings, *parts: str) -> None:
-    """Building a part imports its modules. The parts themselves are thrown away: each child builds its own."""
+    """Building a part imports its modules. The parts themselves are thrown away."""
     for module in _LOADED_ON_FIRST_USE:
         import_module(module)
     services = Services(settings)

@@ -6,13 +6,13 @@ import asyncio, sys
 from agent.core.deferred_imports import defer_unused_imports
 defer_unused_imports()
 
-import agent.google.session, agent.models.anthropic.provider
+import structlog, agent.google.session, agent.models.anthropic.provider
 from agent.models.anthropic.warm_up import rehearse_a_call
 asyncio.run(rehearse_a_call())
-loaded = {"pyparsing", "cryptography.x509", "anthropic.resources.beta"} & sys.modules.keys()
+loaded = {"rich", "tornado", "pyparsing", "cryptography.x509", "anthropic.resources.beta"} & sys.modules.keys()
 assert not loaded, loaded
 
-import anthropic, httplib2
+import anthropic, httplib2, rich
 from anthropic.types import ModelInfo
 assert issubclass(anthropic.RateLimitError, anthropic.APIStatusError) and "id" in ModelInfo.model_fields
 assert httplib2.Http().follow_redirects and "pyparsing" in sys.modules

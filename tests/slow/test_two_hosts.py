@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -69,6 +70,7 @@ def far_worker(main, far_host, clock_error):
     (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     home = copy_settings(main.home, main.home.with_name("far"))
     wrong_clock = [f"LD_PRELOAD={library}", f"FAKETIME={clock_error}", "FAKETIME_DONT_FAKE_MONOTONIC=1"]
+    assert abs(int(subprocess.check_output(["env", *wrong_clock, "date", "+%s"])) - time.time()) > 3600
     words = ["env", *wrong_clock, f"MORROW_HOME={home}", *WORKER, "-Q", "clones", "-n", "far@%h"]
     return running(far_host.command(words, hidden=main.home), main.environment)
 
