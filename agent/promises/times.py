@@ -76,6 +76,12 @@ _UNREAD = re.compile(
     r"|(?<![有的段个一本])时间[早晚上下中凌\d今明]|点差|差\w{1,4}点|\d ?(?:-|–|to|or|and) ?\d\d?(?::\d\d)? ?[ap]m"
     r"|[\d一二三四五六七八九十两][到至~-]\w{1,2}点"
 )
+# Times that the patterns above would read in part, or not at all. A NUL stands for a length of time that was read.
+_PARTLY_READ = re.compile(
+    r"\0(?: and)? ?(?:\d\d?|fifteen|twenty|thirty|forty)(?![\d:]| ?[ap]\.?m)\b|\bin \d\d?[:,]\d\d? ?(?:h|min)"
+    rf"|\b(?:at|by|around) (?:half (?:\d\d?|{ONE_TO_TWELVE})\b|(?:\d\d?|{ONE_TO_TWELVE})-?ish)"
+    r"|\bat [012]\d[0-5]\d(?:[.!]?$| hours| tomorrow| tonight)|(?:小时|钟头)[\d零一二三四五六七八九十]+[之以]?后"
+)
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,8 @@ def find_time(plain: str, now: datetime, zone: ZoneInfo) -> When:
     local = now.astimezone(zone)
     offset, plain = _take_span(_OFFSETS, plain)
     delay, rest = _take_span(_DELAYS, plain)
+    if _PARTLY_READ.search(rest):
+        return When(unclear=True)
     if delay and delay < _DAY:
         after_a_clock = _clocks(rest.partition("\0")[0])  # "3点的会结束30分钟后"
         return When(unclear=True) if offset or after_a_clock else When(now.astimezone(UTC) + delay)

@@ -285,6 +285,14 @@ def test_a_time_is_read_as_a_person_means_it(clock, words, local):
         "明天下午3到4点",
         "明天3点的会结束30分钟后",
         "一百二十分钟后",
+        "in 2h30",
+        "in an hour and 20",
+        "in 1:30 hours",
+        "in 1,5 hours",
+        "tomorrow at 8ish",
+        "again at half eight",
+        "again at 2330",
+        "1小时20后",
     ],
 )
 def test_a_time_that_could_be_misread_is_called_unclear(words):
