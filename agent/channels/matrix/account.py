@@ -121,12 +121,13 @@ class MatrixAccount:
         for event in events:
             if is_invitation(event, self._client.user_id):  # what came before was not said to Morrow
                 updates.clear()
-            with log_and_continue("reading an event from Matrix"):
+            with log_and_continue("reading an event from Matrix"):  # with no sender or id, it cannot be answered
                 if event["sender"] == self.owner and (update := read_event(event, room_id)):
                     updates.append(update)
         if not since:
             updates = [update for update in updates if update.at >= self._history_ends()]
         if updates and not self.rooms.look_at(room_id).is_private:
+            # No answer: in a group, the owner is talking to other people.
             log.info("messages in a Matrix room that is not private are not read", count=len(updates))
             return []
         until = self._received_until(room_id) if updates else 0

@@ -59,7 +59,7 @@ class TelegramBot:
         found = self._call("getUpdates", wait=wait, timeout=wait, limit=_PAGE, allowed_updates=_KINDS)
         updates = []
         for raw in found:
-            with log_and_continue("reading an update from Telegram"):
+            with log_and_continue("reading an update from Telegram"):  # with no sender or id, it cannot be answered
                 if update := read_update(raw, self._prefix):
                     updates.append(update)
         receipt = str(found[-1]["update_id"] + 1) if found else ""

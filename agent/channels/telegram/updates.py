@@ -20,7 +20,11 @@ _FILES = {  # with the name and type of one that states neither
     "video": ("video.mp4", "video/mp4"),
     "video_note": ("video.mp4", "video/mp4"),
 }
-_UNSUPPORTED = ("poll", "dice", "game", "story", "invoice", "paid_media", "checklist")
+# What Telegram reports as a message though nobody said anything. Any other kind that is not read here gets an answer.
+_SERVICE_MESSAGE = re.compile(
+    r"pinned_message|message_auto_delete_timer_changed|chat_background_set|write_access_allowed|connected_website"
+    r"|proximity_alert_triggered|forum_topic_\w+|checklist_tasks_\w+"
+)
 
 
 def read_update(raw: Json, prefix: str) -> Update | None:
@@ -29,7 +33,13 @@ def read_update(raw: Json, prefix: str) -> Update | None:
         return _read_press(press, prefix)
     message = as_object(raw.get("message") or raw.get("edited_message"))
     sender = _private_sender(message.get("from"), message.get("chat"))
-    if not sender or (update := _read_content(message, sender, prefix)) is None:
+    if not sender:
+        return None
+    try:
+        update = _read_content(message, sender, prefix)
+    except (LookupError, TypeError, ValueError, AttributeError):  # with no content, it is answered as unreadable
+        update = _read_content({name: message[name] for name in ("message_id", "date")}, sender, prefix)
+    if update is None:
         return None
     if "edited_message" in raw:
         return replace(update, id=f"{update.id}-{raw['update_id']}", kind="edit", target=update.id)
@@ -60,8 +70,8 @@ def _read_content(message: Json, sender: str, prefix: str) -> Update | None:
     if sizes := message.get("photo"):
         largest = max(sizes, key=lambda size: size.get("width", 0) * size.get("height", 0))
         files.append(_file(largest, f"photo-{message['message_id']}.jpg", "image/jpeg"))
-    unsupported = any(kind in message for kind in _UNSUPPORTED)
-    if not (text or described or voice or files or unsupported):
+    unsupported = not (text or described or voice or files)
+    if unsupported and any(map(_SERVICE_MESSAGE.fullmatch, message)):
         return None
     replied_to = as_object(message.get("reply_to_message"))
     return Update(
