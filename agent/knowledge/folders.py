@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from agent.core.errors import InputError, Outage
 from agent.core.files import read_text
-from agent.text.catalog import reason
+from agent.text.catalog import Reason, reason
 
 PATH_LIMIT = 500
 NAME_BYTES = 240
@@ -52,13 +52,29 @@ def read_plain(path: Path, limit: int) -> str:
     return text
 
 
-def walk(folder: Path, skip: str = "") -> Iterator[str]:
-    """Relative paths of the visible files, without entering linked folders or the top-level folder `skip`."""
-    for parent, folders, files in os.walk(folder):
+def walk(folder: Path, skip: str = "", not_entered: Callable[[Path], None] = lambda path: None) -> Iterator[str]:
+    """Relative paths of the visible files, without the top-level folder `skip`.
+
+    `not_entered` is called with each folder that is a link, lies too deep or may not be listed.
+    """
+
+    def on_error(error: OSError) -> None:
+        if isinstance(error, PermissionError):  # else it is gone, or no folder
+            not_entered(Path(error.filename))
+
+    for parent, folders, files in os.walk(folder, onerror=on_error):
         prefix = Path(parent).relative_to(folder).parts
         hidden = {name for name in folders if name.startswith(".") or (not prefix and name.casefold() == skip)}
-        folders[:] = sorted(set(folders) - hidden) if len(prefix) < DEPTH_LIMIT else []
+        visible = sorted(set(folders) - hidden)
+        folders[:] = [name for name in visible if len(prefix) < DEPTH_LIMIT and not Path(parent, name).is_symlink()]
+        for name in sorted(set(visible) - set(folders)):
+            not_entered(Path(parent, name))
         yield from ("/".join((*prefix, name)) for name in sorted(files) if not name.startswith("."))
+
+
+def why_not_entered(root: Path, folder: Path) -> Reason:
+    code = "knowledge.linked" if os.path.islink(folder) else "knowledge.not_listed"
+    return reason(code, path=folder.relative_to(root).as_posix())
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from agent.core.errors import InputError
-from agent.knowledge.folders import real, walk
+from agent.knowledge.folders import real, walk, why_not_entered
 from agent.knowledge.layout import GOALS, OPEN_THREADS, PRIORITIES, RESEARCH, REVIEWS, RULES, STANDING_ORDERS
 from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
 from agent.knowledge.names import GOALS_NOTE, is_conflict_copy, is_text, standard_note
@@ -50,7 +50,7 @@ def is_planner_input(root: Path, path: str) -> bool:
         return True
     target = real(root) / path
     sources = [*_folders(root, _GOALS_FOLDER), *_standard_notes(root, GOALS_NOTE, RULES, *_OTHERS)]
-    sources += _files_in(root, _GOALS_FOLDER)
+    sources += _files_in(root, _GOALS_FOLDER, [])
     return any(Path(str(target).casefold()).is_relative_to(str(real(root / name)).casefold()) for name in sources)
 
 
@@ -63,9 +63,9 @@ def read_planning_notes(root: Path, read: Callable[[str], tuple[str, bool]]) -> 
     """`read` gives a note's text and whether it is exposed."""
     sections: list[tuple[str, str]] = []
     problems: list[Reason] = []
-    goals = _readable([*_standard_notes(root, GOALS_NOTE), *_files_in(root, _GOALS_FOLDER)], problems)
+    goals = _readable([*_standard_notes(root, GOALS_NOTE), *_files_in(root, _GOALS_FOLDER, problems)], problems)
     others = _readable(_standard_notes(root, *_OTHERS), problems)
-    reviews = _latest_reviews(root, _readable(_files_in(root, REVIEWS.rstrip("/")), problems), read)
+    reviews = _latest_reviews(root, _readable(_files_in(root, REVIEWS.rstrip("/"), problems), problems), read)
     has_goals, room = False, GOALS_LIMIT
     if len(goals) > GOAL_NOTES_LIMIT:
         problems.append(reason("knowledge.too_many_goals", count=len(goals), limit=GOAL_NOTES_LIMIT))
@@ -128,8 +128,11 @@ def _folders(root: Path, name: str) -> list[str]:
     return sorted(entry.name for entry in root.glob("*") if entry.name.casefold() == name)
 
 
-def _files_in(root: Path, folder: str) -> list[str]:
-    return [f"{name}/{path}" for name in _folders(root, folder) for path in walk(root / name)]
+def _files_in(root: Path, folder: str, problems: list[Reason]) -> list[str]:
+    def report(path: Path) -> None:
+        problems.append(why_not_entered(root, path))
+
+    return [f"{name}/{path}" for name in _folders(root, folder) for path in walk(root / name, not_entered=report)]
 
 
 def _has_content(text: str, *, title_counts: bool) -> bool:

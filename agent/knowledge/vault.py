@@ -12,7 +12,7 @@ from pathlib import Path
 from agent.core.errors import InputError
 from agent.core.files import write_text
 from agent.knowledge import planning
-from agent.knowledge.folders import PRIVATE, digest, locked, read_plain, real, resolve_inside, walk
+from agent.knowledge.folders import PRIVATE, digest, locked, read_plain, real, resolve_inside, walk, why_not_entered
 from agent.knowledge.layout import NOTES, RECORDS, REVIEWS, TEXT_SUFFIXES, starter_notes
 from agent.knowledge.markup import block_remote_content, is_exposed, mark_exposed, normalise_newlines
 from agent.knowledge.names import is_conflict_copy, is_text, link_target, matching, standard_note
@@ -176,7 +176,7 @@ class Vault:
 
     def unreadable_notes(self) -> list[Reason]:
         """Why search leaves out each note that it does."""
-        problems = []
+        problems = self._out_of_reach()
         for path in self._note_paths():
             try:
                 if is_conflict_copy(path):
@@ -199,6 +199,16 @@ class Vault:
                     write_text(self.root / path, text)
                     created.append(path)
         return created
+
+    def _out_of_reach(self) -> list[Reason]:
+        """Folders that cannot be listed, and links that lead out of the vault."""
+        skipped: list[Path] = []
+        notes = [self.root / path for path in walk(self.root, RECORDS.rstrip("/"), skipped.append) if is_text(path)]
+        return [
+            why_not_entered(self.root, path)
+            for path in (*skipped, *filter(os.path.islink, notes))
+            if not (os.path.islink(path) and real(path).is_relative_to(real(self.root)))
+        ]
 
     def _note_paths(self) -> Iterator[str]:
         for path in walk(self.root, skip=RECORDS.rstrip("/")):

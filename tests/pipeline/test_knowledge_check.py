@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.clones.scenes import told
@@ -24,3 +26,25 @@ def test_a_broken_skill_and_an_unreadable_note_are_told_once(world, language, sk
         world.tick(4)
     assert (told(world).count(skill), told(world).count(note)) == (1, 1)
     assert world.claude.requests == []
+
+
+def test_linked_and_unlistable_folders_are_named(world, monkeypatch):
+    vault, scandir = world.home / "vault", os.scandir
+    for path in ("vault/notes/sport/run.md", "vault/goals/locked/a.md", "elsewhere/b.md"):
+        save(world, path, b"- Run")
+    (vault / "goals/sport").symlink_to(vault / "notes/sport")
+    (vault / "work").symlink_to(world.home / "elsewhere")
+    (vault / "b.md").symlink_to(world.home / "elsewhere/b.md")
+
+    def refuse(path):  # root may list any folder
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    linked, locked = (each.words("en") for each in world.services.vault.planning_notes().problems)
+    assert "goals/sport is a link" in linked and "goals/locked cannot be listed" in locked
+    world.skip(hours=25)
+    world.tick(4)
+    assert all(words in told(world) for words in ("work is a link", "b.md is a link", "locked cannot be listed"))
+    assert "sport" not in told(world)  # search finds it under its own name
