@@ -37,7 +37,7 @@ def take_over() -> None:
 
 @app.command("accept-loss")
 def accept_loss() -> None:
-    """Go on with the memory and the vault as they are now, after one was lost or replaced."""
+    """Go on with the memory, the conversations and the vault as they are now, after one was lost or replaced."""
     home = context.open_services().settings.home
     lost = lost_stores(home)
     accept_losses(home)

@@ -24,7 +24,7 @@ class State(BaseModel):
     install_names: list[str] = []  # the latest that this install has recorded on the server
     needs_new_name: bool = False
     take_over: bool = False  # the owner wants this install to hold the account, whichever does now
-    store_ids: dict[str, str] = {}  # of the memory and the vault
+    store_ids: dict[str, str] = {}  # of the databases and the vault
     address: str = ""  # Morrow's own Google account
     allowed_addresses: list[str] = []  # mail to these needs no approval, as with `mail.trusted`
     asked: Asked = Asked()

@@ -1,6 +1,6 @@
-"""Notice a memory or a vault that is not the one that Morrow left.
+"""Notice a database or a vault that is not the one that Morrow left.
 
-Both are made anew when they are missing, so a lost one looks like a young one. Each therefore carries a mark,
+Each is made anew when it is missing, so a lost one looks like a young one. Each therefore carries a mark,
 which `state.json` remembers.
 """
 
@@ -13,27 +13,39 @@ from agent.core.errors import InputError
 from agent.core.state import StateFile
 from agent.text.catalog import Reason, reason
 
+_DATABASES = {  # each one's file, and the table that holds what the owner would miss
+    "memory": ("memory.db", "entries"),
+    "conversation": ("messages.db", "messages"),
+    "chats": ("messengers.db", "messages"),
+}
+STORES = (*_DATABASES, "vault")
 _VAULT_MARKER = Path(".morrow", "known")
 _BUSY_SECONDS = 0.2  # health asks every few seconds, and must not wait for a writer
 
 
 def lost_stores(home: Path, *, thorough: bool = False) -> dict[str, Reason]:
-    """Why "memory" or "vault" is lost, for each that is. A store that is seen for the first time is given its mark.
+    return {name: cause for name in STORES if (cause := loss_of(home, name, thorough=thorough))}
 
-    `thorough` reads the whole memory for damage.
+
+def loss_of(home: Path, name: str, *, thorough: bool = False) -> Reason | None:
+    """Why one of STORES is lost, if it is. A store that is seen for the first time is given its mark.
+
+    `thorough` reads the whole of a database for damage.
     """
-    state_file, memory, vault = StateFile(home), home / "memory.db", home / "vault"
-    known, lost = state_file.read().store_ids, {}
+    state_file = StateFile(home)
+    known = state_file.read().store_ids
+    if name == "vault":
+        is_gone = _differs(state_file, name, known, _vault_id(home / name, assign=name not in known))
+        return reason("recovery.vault_gone", path=str(home / name)) if is_gone else None
+    file, table = _DATABASES[name]
     try:
-        found = _memory_id(memory, assign="memory" not in known, thorough=thorough)
-        if _differs(state_file, "memory", known, found):
-            lost["memory"] = reason("recovery.memory_emptied", path=str(memory))
+        found = _database_id(home / file, table, assign=name not in known, thorough=thorough)
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY):
-            lost["memory"] = reason("recovery.memory_damaged", path=str(memory))
-    if _differs(state_file, "vault", known, _vault_id(vault, assign="vault" not in known)):
-        lost["vault"] = reason("recovery.vault_gone", path=str(vault))
-    return lost
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_READONLY):
+            return None  # that is no loss, and a write that meets it names it
+        return reason("recovery.database_damaged", path=str(home / file))
+    is_emptied = _differs(state_file, name, known, found)
+    return reason("recovery.database_emptied", path=str(home / file)) if is_emptied else None
 
 
 def accept_losses(home: Path) -> None:
@@ -49,8 +61,8 @@ def _differs(state_file: StateFile, name: str, known: dict[str, str], found: str
     return known.get(name, found) != found
 
 
-def _memory_id(path: Path, *, assign: bool, thorough: bool) -> str:
-    """Empty for a memory that has never held anything."""
+def _database_id(path: Path, table: str, *, assign: bool, thorough: bool) -> str:
+    """Empty for a database that has never held anything."""
     if not path.exists():
         return ""
     address = f"{path.resolve().as_uri()}?mode=rw"
@@ -59,7 +71,7 @@ def _memory_id(path: Path, *, assign: bool, thorough: bool) -> str:
             return ""
         if thorough and database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise sqlite3.DatabaseError
-        if database.execute("SELECT 1 FROM entries LIMIT 1").fetchone() and assign:
+        if database.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone() and assign:
             with database:
                 database.execute("BEGIN IMMEDIATE")
                 if not database.execute("PRAGMA application_id").fetchone()[0]:

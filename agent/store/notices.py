@@ -1,13 +1,16 @@
 """Things that the owner must hear. Noticing records them, once; telling is a later step."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from agent.core.run import RETENTION
+from agent.core.run import RETENTION, stable_key
 from agent.store.connection import Store, Transaction
 from agent.store.flags import Flags
-from agent.store.table import Table
+from agent.store.table import DAMAGED, Table
+
+_KEYS_A_LINE = 50
 
 
 class Notice(BaseModel, frozen=True):
@@ -53,6 +56,12 @@ class Notices:
                 self.lines.put(notice, transaction)
 
         self._store.transact(decide)
+
+    def tell_of_damaged_records(self, words: Callable[[str], str]) -> None:
+        """`words` makes the line from a list of their keys."""
+        if keys := sorted(self._store.call("SMEMBERS", DAMAGED))[:_KEYS_A_LINE]:
+            self.tell(f"damaged:{stable_key(*keys)}", words(", ".join(keys)))
+            self._store.call("SREM", DAMAGED, *keys)
 
     def alert(self, key: str, title: str, body: str) -> None:
         self.alerts.add(Alert(key=key, title=title, body=body, created=self._store.clock()))

@@ -11,6 +11,8 @@ from agent.core.run import RETENTION
 from agent.store.connection import Store, Transaction
 from agent.store.flags import milliseconds
 
+DAMAGED = "damaged-records"  # the keys of open records that could not be read, until the owner has been told
+
 
 class Record(Protocol):
     @property
@@ -42,6 +44,7 @@ class Table(Generic[R]):
         records = [self._decoded(raw) for raw in self._store.many([f"{self._name}:{key}" for key in keys])]
         if damaged := [key for key, record in zip(keys, records, strict=True) if record is None]:
             log.warning("records cannot be read and are set aside", table=self._name, keys=damaged)
+            self._store.call("SADD", DAMAGED, *(f"{self._name}:{key}" for key in damaged))
             self._store.call("ZREM", self._index, *damaged)
         return [record for record in records if record]
 

@@ -1,6 +1,6 @@
-"""Health's lines for a wrong clock, a second install, and a lost memory or vault. Each appears only as a fault."""
+"""Health's lines for a wrong clock, a second install, and a lost store. Each appears only as a fault."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from agent.core.errors import InputError
 from agent.core.settings import Settings
@@ -20,9 +20,9 @@ def halt_check(records: InstallRecords, settings: Settings) -> Check | None:
     return Check(last.problem, False, detail, fix, settings.translate(last.cause), Severity.STOPPED)
 
 
-def loss_check(store: str, lost_stores: Callable[[], Mapping[str, Reason]], settings: Settings) -> Check | None:
+def loss_check(store: str, loss_of: Callable[[str], Reason | None], settings: Settings) -> Check | None:
     try:
-        cause = lost_stores().get(store)
+        cause = loss_of(store)
     except InputError:  # state.json cannot be read, which has a line of its own
         return None
     if cause is None:

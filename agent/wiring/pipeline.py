@@ -160,7 +160,7 @@ class PipelineParts(MessengerSteps):
         from agent.knowledge.losses import lost_stores
 
         self.continuity.check_stores()
-        lost_stores(self.settings.home)  # marks a new memory or vault; health is what reports a lost one
+        lost_stores(self.settings.home)  # marks a new database or vault; health is what reports a lost one
 
     def _sense_calendar(self) -> None:
         self.calendar_sense.sense()
@@ -193,6 +193,9 @@ class PipelineParts(MessengerSteps):
         from agent.pipeline.knowledge_check import KnowledgeCheck
         from agent.pipeline.retention import prune_files
 
+        self.notices.tell_of_damaged_records(
+            lambda keys: self.settings.translate("recovery.records_damaged", keys=keys)
+        )
         self.calendar_audit.run()
         with log_and_continue("pruning traces"):  # they stay a little longer
             self.records.prune_traces(self.clock(), self.settings.clones.trace_days)

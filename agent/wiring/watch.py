@@ -49,15 +49,18 @@ class WatchParts(RunParts):
 
     def extra_checks(self) -> dict[str, ExtraCheck]:
         """Each runs every few seconds, so it must be quick and ask no remote service."""
-        from agent.knowledge.losses import lost_stores
+        from agent.knowledge.losses import STORES
 
-        lost = partial(lost_stores, self.settings.home)
         return {
             "install": lambda now: halt_check(InstallRecords(self._impatient_store), self.settings),
-            "memory": lambda now: loss_check("memory", lost, self.settings),
-            "vault": lambda now: loss_check("vault", lost, self.settings),
+            **{name: self._loss_check(name) for name in STORES},
             **{f"account-{name}": self._account_check(name) for name in self.settings.accounts},
         }
+
+    def _loss_check(self, name: str) -> ExtraCheck:
+        from agent.knowledge.losses import loss_of
+
+        return lambda now: loss_check(name, partial(loss_of, self.settings.home), self.settings)
 
     def _account_check(self, name: str) -> ExtraCheck:
         vitals = AccountVitals(Vitals(self._impatient_store), self.settings.tick)

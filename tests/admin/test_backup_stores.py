@@ -80,6 +80,7 @@ LOSSES = {
     "damaged memory": ("memory.db", lambda world: (world.home / "memory.db").write_bytes(b"garbage" * 999)),
     "emptied memory": ("memory.db", lambda world: (world.home / "memory.db").write_bytes(b"")),
     "damaged conversation": ("messages.db", lambda world: (world.home / "messages.db").write_bytes(b"garbage" * 999)),
+    "emptied conversation": ("messages.db", lambda world: (world.home / "messages.db").write_bytes(b"")),
     "vault": ("vault", lambda world: shutil.rmtree(world.home / "vault")),
     "calendar": ("calendar", lambda world: shutil.rmtree(world.home / "calendar")),
     "ledger": ("ledger", lambda world: world.wipe()),
@@ -98,8 +99,10 @@ def test_the_backup_of_a_lost_store_says_so_and_leaves_the_good_archive(world, m
     assert "state.json" in zipfile.ZipFile(file.with_name("morrow.incomplete.zip")).namelist()
 
 
-def test_doctor_names_an_emptied_memory_and_a_vanished_vault(world):
+def test_doctor_names_an_emptied_database_and_a_vanished_vault(world):
+    (world.home / "messages.db").write_bytes(b"")
     (world.home / "memory.db").write_bytes(b"")
     shutil.rmtree(world.home / "vault")
     findings = [*home_checks.memory(world.services.memory), *home_checks.vault(world.services.vault)]
-    assert [(finding.level, "accept-loss" in finding.fix) for finding in findings] == [("fault", True)] * 2
+    findings += home_checks.conversations(world.home)
+    assert [(finding.level, "accept-loss" in finding.fix) for finding in findings] == [("fault", True)] * 3

@@ -323,3 +323,20 @@ def test_while_the_owners_mail_is_down_a_notice_comes_here_and_not_again_by_mail
     world.tick(2)
     (moved,) = owner.received()
     assert ("Mail is not working" in moved, moved.endswith("The oven."), told(world)) == (True, True, "")
+
+
+def test_a_kind_of_message_that_is_new_or_malformed_is_answered_and_a_pin_is_not(world, owner):
+    owner.server.write(pinned_message={"message_id": 1})
+    owner.server.write(hologram={"file_id": "x"})
+    owner.server.write(location={"lat": 1})
+    world.tick(2)
+    assert ["not this kind of message" in each.text for each in owner.server.sent] == [True, True]
+    assert world.claude.requests == []
+
+
+def test_an_emptied_record_of_the_chats_turns_health_red(world, owner):
+    owner.server.write("Hello")
+    world.tick(2)
+    (world.home / "messengers.db").write_bytes(b"")
+    world.tick()
+    assert "accept-loss" in red_lines(world)["chats"]

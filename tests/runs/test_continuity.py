@@ -285,6 +285,27 @@ def test_a_lost_memory_is_named_until_it_is_back(world, damage):
     assert faults(world) == {}
 
 
+def test_a_conversation_that_vanishes_with_a_message_waiting_is_named(world):
+    world.stopped.add("clone")
+    world.services.conversation.post("Pay the rent")
+    world.tick()
+    (world.home / "messages.db").unlink()
+    world.stopped.clear()
+    world.services.conversation.post("A new one")
+    world.tick()
+    assert "messages.db" in faults(world)["conversation"]
+
+
+def test_a_held_mail_whose_record_cannot_be_read_is_named_once(world):
+    _, code = hold_a_mail(world)
+    world.redis.client.set(f"morrow:approval:{code}", '{"key": "')
+    for _ in range(2):
+        world.tick()
+        world.skip(hours=1)
+        world.tick(3)
+    assert told(world).count(f"set aside: approval:{code}") == 1
+
+
 def test_forgetting_every_memory_is_no_loss(world):
     entry = world.services.memory.add("The owner likes tea.", source="test", now=world.now)
     world.tick()

@@ -20,7 +20,7 @@ from agent.core.settings import Settings
 from agent.core.state import StateFile
 from agent.core.wakeups import Enqueue
 from agent.knowledge.layout import GOALS
-from agent.knowledge.losses import lost_stores
+from agent.knowledge.losses import loss_of
 from agent.knowledge.memory import Memory
 from agent.knowledge.skills import Skills
 from agent.knowledge.vault import Vault
@@ -107,7 +107,7 @@ def _answers(store: Store) -> bool:
 
 
 def vault(vault: Vault) -> Findings:
-    if cause := lost_stores(vault.root.parent).get("vault"):
+    if cause := loss_of(vault.root.parent, "vault"):
         yield fault(cause.words("en"), _RECOVER)
         return
     yield from _writable(vault.root)
@@ -124,7 +124,7 @@ def vault(vault: Vault) -> Findings:
 
 
 def memory(memory: Memory) -> Findings:
-    if cause := lost_stores(memory.path.parent, thorough=True).get("memory"):
+    if cause := loss_of(memory.path.parent, "memory", thorough=True):
         yield fault(cause.words("en"), _RECOVER)
         return
     if memory.path.exists():
@@ -132,6 +132,11 @@ def memory(memory: Memory) -> Findings:
     if memory.meaning:
         memory.meaning.check()
     yield ok("It can be read." if memory.path.exists() else "Nothing is remembered yet.")
+
+
+def conversations(home: Path) -> Findings:
+    causes = [cause for name in ("conversation", "chats") if (cause := loss_of(home, name, thorough=True))]
+    yield from [fault(cause.words("en"), _RECOVER) for cause in causes] or [ok("None is lost or damaged.")]
 
 
 def skills(home: Path) -> Findings:
