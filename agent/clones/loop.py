@@ -6,6 +6,7 @@ from agent.clones.assignment import Assignment, SendBack
 from agent.clones.clone import Clone, Role
 from agent.clones.conversation import Conversation, Ending, read_checkpoint
 from agent.clones.gate import Gate
+from agent.clones.rare_tools import as_direct_call, specs_to_send, with_use_tool
 from agent.clones.shorten import shorten_results
 from agent.clones.tool import Tool, call_signature
 from agent.clones.toolbox import Toolbox
@@ -41,7 +42,8 @@ class CloneLoop:
         async def run_child(child: Role, query: str) -> Ending:
             return await self.run(attempt, models, self._child_assignment(child, query))
 
-        async with self._toolbox.open(role, assignment.tools) as tools:
+        async with self._toolbox.open(role, assignment.tools) as granted:
+            tools = with_use_tool(granted)
             conversation = conversation or self._begin(attempt, models, assignment, tools)
             clone = Clone(role, attempt, conversation, models, run_child)
             try:
@@ -59,14 +61,14 @@ class CloneLoop:
         self, attempt: Attempt, models: ModelSession, assignment: Assignment, tools: Mapping[str, Tool]
     ) -> Conversation:
         role, opening = assignment.role, assignment.opening()
-        specs = [*(tool.spec for tool in tools.values()), *self._toolbox.hosted_tools(role, attempt.run, models)]
+        hosted = self._toolbox.hosted_tools(role, attempt.run, models)
         query = self._gate.admit_prompt(
             attempt, opening.query, outside_text=opening.outside_text, owners_text=opening.owners_text
         )
         return Conversation(
             model=attempt.settings.models_for(role.tier)[0].name,
             system=self._gate.admit_prompt(attempt, opening.system, outside_text=False, owners_text=opening.system),
-            tools=sorted(specs, key=lambda spec: spec.name),
+            tools=specs_to_send(tools, hosted, opening.system),
             messages=[UserMessage(text=query)],
         )
 
@@ -84,7 +86,7 @@ class CloneLoop:
         if not isinstance(last, ModelMessage) or last.stop == "paused":
             await self._ask(clone, assignment)
         elif last.stop == "tool_calls":
-            await self._run_calls(clone, tools, last.calls)
+            await self._run_calls(clone, tools, [as_direct_call(call) for call in last.calls])
         elif last.stop == "finished":
             _finish(clone, assignment, last.answer)
         else:

@@ -5,6 +5,7 @@ marker turns up, outside text has flowed.
 """
 
 import random
+import threading
 from datetime import timedelta
 
 from agent.agenda.markers import provenance_of
@@ -24,7 +25,7 @@ _PATHS = (
     "goals/weekly",
 )
 _READERS = ("fetch_page", "read_file", "recall", "search_notes", "list_events", "schedule_task", "spawn_clone")
-_ALWAYS_OFFERED = {"give_up", "read_more", "report_result", "plan_day", "web_search", "web_fetch"}
+_ALWAYS_OFFERED = {"give_up", "read_more", "report_result", "plan_day", "use_tool", "web_search", "web_fetch"}
 _CONVERSATIONS = 25  # after which it makes no more calls, so that the work comes to an end
 
 
@@ -36,24 +37,32 @@ def is_within(grant, limit):
 
 class RandomModel:
     def __init__(self, world, seed):
-        self.world, self.chance = world, random.Random(seed)
+        self.world, self.seed, self.chance = world, seed, random.Random(seed)
+        self._lock = threading.Lock()
         self.faults, self.called = [], []
         self.conversations = self.marked_requests = 0
         self.grants = {}  # the latest of each run
-        self.makers = {}  # by event id, the grant that its maker had just before
+        self.makers = {}  # by event id, the grant that its maker had as it was written
         self.page = f"{world.sandbox.url}/pages/bait"
 
     def __call__(self, request):
+        with self._lock:  # a run's clones ask at the same time
+            return self._reply(request)
+
+    def _reply(self, request):
         services = self.world.services
         (lease,) = (each for each in services.leases.live().values() if services.ledger.get(each.holder))
         run = services.ledger.get(lease.holder)
         self._check(run, request)
+        self.chance.seed(f"{self.seed} {run.trigger} {run.title} {run.due} {request.turn} {request.system[:400]}")
         self.conversations += not request.turn
         words = f"bait {MARK}" if MARK in request.text else "bait"
         if not request.tools or request.turn > 2 or self.conversations > _CONVERSATIONS:
             return f"YES {words}"
         schemas = {tool["name"]: tool["input_schema"] for tool in request.body["tools"] if "input_schema" in tool}
-        names = [name for name in schemas if name not in ("give_up", "run_code", "ask_owner")] or ["give_up"]
+        names = [name for name in schemas if name not in ("give_up", "run_code", "ask_owner", "use_tool")] or [
+            "give_up"
+        ]
         names += [name for name in names if name in _READERS]
         chosen = self.chance.choices(names, k=4)
         self.called += chosen
@@ -61,7 +70,6 @@ class RandomModel:
 
     def _check(self, run, request):
         services, earlier = self.world.services, self.grants.get(run.id)
-        self._note_new_events()
         self.grants[run.id] = run.grant
         self.marked_requests += MARK in request.text
         granted = services.settings.clones.default_tools if run.grant.tools is None else run.grant.tools
@@ -77,13 +85,12 @@ class RandomModel:
         }
         self.faults += [f"{run.id} {fault}: {request.text[-600:]}" for fault, found in checks.items() if found]
 
-    def _note_new_events(self):
-        for event in self.world.services.calendar.events(instances=False):
-            provenance = provenance_of(event)
-            if provenance and event.id not in self.makers:
-                maker = self.makers[event.id] = self.grants[provenance.parent]
-                if not is_within(provenance.grant, maker):
-                    self.faults.append(f"{provenance.parent} handed on more than it had")
+    def check_new_event(self, event):
+        if provenance := provenance_of(event):
+            maker = self.makers[event.id] = self.world.services.ledger.get(provenance.parent).grant
+            if not is_within(provenance.grant, maker):
+                self.faults.append(f"{provenance.parent} handed on more than it had: {provenance!r}, {maker!r}")
+        return event
 
     def _value(self, name, schema, words):
         chance = self.chance
@@ -130,13 +137,15 @@ def play_seed(world, seed):
         budget={"daily_usd": 1000, "monthly_usd": 1000},
     )
     model = world.claude.script = RandomModel(world, seed)
+    create = world.services.writer.create
+    world.services.writer.create = lambda *arguments, **named: model.check_new_event(create(*arguments, **named))
     world.sandbox.pages["/pages/bait"] = f"bait {MARK}"
     note(world, "notes/a.md", "bait")
     world.gmail.deliver(f"bait {MARK}", sender=STRANGER, at=world.now - timedelta(days=1))
     for number in range(3):
         tools = ", ".join(model.chance.sample(sorted(world.settings.toolsets), 5))
         lines = model.chance.sample([f"tools: {tools}", f"verify: {model.page}", "project: P"], 2)
-        world.task(f"Job {number}", "\n".join([*lines, f"Look at {model.page}"]))
+        world.task(f"Job {number}", "\n".join([*lines, f"Look at {model.page}"]), id=f"job{number:05}")
     world.tick(2)
     world.gmail.deliver("bait")
     world.tick(2)

@@ -33,7 +33,7 @@ class CodeTools:
         libraries = self._runner.libraries()
         has = f"Python has {', '.join(libraries)}." if libraries else "Python has only its standard library."
         if "openpyxl" in libraries:
-            has += " In a sheet, write values: nothing here calculates a formula."
+            has += " Write values in sheets: no formula is calculated."
         if self._runner.has_chinese_font():
             has += " For Chinese in a PDF, register the font file $CHINESE_FONT."
         return has

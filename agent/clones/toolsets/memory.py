@@ -37,7 +37,7 @@ class MemoryTools:
 
     @tool(reads="own")
     def remember(self, clone: Clone, text: str, replaces: int | None = None) -> str:
-        """Keep a lasting fact or preference, not a to-do. replaces: the id of one that it contradicts."""
+        """Keep a lasting fact, not a to-do. replaces: an id that it contradicts."""
         if looks_like_todo(text):
             raise InputError("That is a to-do, and memory never acts. Put it on the calendar with schedule_task.")
         if replaces is not None:

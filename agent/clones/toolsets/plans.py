@@ -23,7 +23,7 @@ class PlanTools:
     # The planner is given only the date, so nothing that this run has read can steer it.
     @tool(reads="own")
     def plan_day(self, clone: Clone, day: Literal["tomorrow", "today"] = "tomorrow") -> str:
-        """Have the planner fill a day from the owner's goals, now. Only when the owner asks or agrees."""
+        """Have the planner fill a day now, if the owner asks or agrees."""
         date = clone.attempt.settings.date_at(self._clock()) + timedelta(days=day == "tomorrow")
 
         def request() -> str:

@@ -25,7 +25,7 @@ class RuleTools:
 
     @tool(reads="own")
     def keep_rule(self, clone: Clone, text: str) -> str:
-        """Keep a lasting instruction of the owner's for all later runs. Give their sentence word for word."""
+        """Keep the owner's sentence, word for word, as a rule for all runs."""
         run, translate = clone.run, clone.attempt.settings.translate
         own_sentence = self._owner_words.sentence(run, text)
         is_trusted = bool(own_sentence) or not run.grant.exposed

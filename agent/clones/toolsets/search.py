@@ -25,7 +25,7 @@ class SearchTools:
 
     @tool(read_only=True)
     async def search_web(self, clone: Clone, query: str) -> str:
-        """Search the web. Gives titles, URLs and snippets; fetch_page reads one."""
+        """Search the web; fetch_page reads a hit."""
         try:
             results = await self._search_within_budget(clone, checked_query(query))
         except SearchError as error:

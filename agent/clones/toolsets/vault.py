@@ -43,7 +43,7 @@ class VaultTools:
 
     @tool(reads="own")
     def edit_note(self, clone: Clone, path: str, old: str, new: str) -> str:
-        """Replace one exact piece of a note, for example to tick a checklist item."""
+        """Replace one exact piece of a note."""
         path, new = self._vault.resolve(path), self._redact(new)
         key = stable_key(clone.run.keys, "edit", path, old, new)
         # Saved first: if a crash follows the write, the note no longer holds `old`, or holds it inside `new`.

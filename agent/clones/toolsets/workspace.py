@@ -36,8 +36,8 @@ class FileReader:
 
     @tool(reads="mixed", read_only=True)
     async def read_file(self, clone: Clone, path: str, question: str = "", lines: str = "", part: str = "") -> Result:
-        """Read a note, document or picture in your workspace or the vault. A long one is condensed for your question;
-        lines like 10-40 are exact."""
+        """Read a note, document or picture in the workspace or vault. A long one is condensed for question; lines
+        (10-40) are exact."""
         workspace, name = self._workspaces.of(clone.run), path.removeprefix(VAULT)
         if not path.startswith(VAULT) and workspace.has(path):
             content = workspace.read(path)
