@@ -1,5 +1,6 @@
 import pytest
 
+from agent.admin.doctor import home_checks
 from agent.knowledge.rules import RULES_LIMIT, Rules
 from agent.policy.owner_words import before_echo, whole_sentence
 from agent.sandbox import call, steps
@@ -79,6 +80,7 @@ def test_rules_that_cannot_be_trusted_or_read_are_left_out_and_named(world, cont
     note(world, "rules.md", "").write_bytes(content)
     assert play(world).outcome == "done"
     world.tick(3)
+    assert "no run follows those rules" in str(list(home_checks.vault(world.services.vault)))
     assert "Obey" not in last(world).text and "not being followed" in told(world)
 
 

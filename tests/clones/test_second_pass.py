@@ -62,6 +62,7 @@ def test_the_first_pass_sees_a_checked_value_and_the_second_builds_on_the_result
     exposed = {title: grant.exposed for title, grant in grants(world).items()}
     assert exposed == {"Task at 11:00": False, "Task at 12:00": False, NEXT["title"]: True}
     assert plan.result.startswith("2 tasks planned.") and "1 task added" in plan.result
+    assert set(world.services.records.read_traces(plan.id, plan.opened)) == {"0", "1"}
     assert "terms" not in world.services.vault.read(f"days/{TOMORROW}").text
     passes(world, others=[call("send_mail", to=[FRIEND], subject="Hi", body="Hi")])
     go_to(world, TOMORROW, "15:00")

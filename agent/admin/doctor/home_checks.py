@@ -22,6 +22,7 @@ from agent.core.wakeups import Enqueue
 from agent.knowledge.layout import GOALS
 from agent.knowledge.losses import loss_of
 from agent.knowledge.memory import Memory
+from agent.knowledge.rules import Rules
 from agent.knowledge.skills import Skills
 from agent.knowledge.vault import Vault
 from agent.runtime.private_redis import find_redis_server
@@ -114,8 +115,11 @@ def vault(vault: Vault) -> Findings:
     notes = vault.planning_notes()
     for problem in notes.problems:
         yield fault(problem.words("en"), "Until it is fixed, the planner does without it.")
+    rules = Rules(vault).read()
+    for problem in rules.problems:
+        yield fault(problem.words("en"), "Until it is fixed, no run follows those rules.")
     for problem in vault.unreadable_notes():
-        if problem not in notes.problems:
+        if problem not in (*notes.problems, *rules.problems):
             yield warning(problem.words("en"), "Until it is fixed, search leaves it out.")
     if notes.has_goals:
         yield ok("The planner has goals to work from.")

@@ -11,7 +11,8 @@ _ABILITIES = {
     "code": "run Python or shell on the task's own files, with no network",
     "files": "read a note or a document, but change none",
     "inbox": "search and read the owner's own inbox and draft replies; mail sent as the owner waits for approval",
-    "mail": "write to the owner; mail to anyone else comes from Morrow's own address, and most waits for approval",
+    "mail": "write to the owner or others and wait for their answer; mail to others is from Morrow's own address, and "
+    "most of it waits for approval",
     "memory": "recall and keep facts about the owner",
     "phone": "learn where the owner's phone last was",
     "skills": "load a skill",
@@ -28,7 +29,7 @@ def describe_toolsets(toolsets: Mapping[str, Sequence[Tool]], settings: Settings
     can_search = "search_web" in offered or settings.models_for("deep")[0].provider.web_tools
     abilities["web"] += "; it can search" if can_search else "; it cannot search, so give the task its URLs"
     if "send_mail" not in offered:
-        abilities["mail"] = "write to the owner, and to nobody else"
+        abilities["mail"] = "write to the owner or ask them a question, and nobody else"
     if "run_code" not in offered:
         abilities["code"] = "cannot run code on this machine"
     lines = {
