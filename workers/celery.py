@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Sequence
 
+import celery.apps.worker
 from celery import beat, signals
 
 from agent.core.log import log_and_continue
@@ -32,6 +33,7 @@ def main(words: Sequence[str]) -> None:
             keep_memory_low(settings())
         if arguments.beat:
             signals.worker_ready.connect(_start_beat)
+        celery.apps.worker.safe_say = lambda *_: None  # or each rest puts "Warm shutdown" in the log
         pool = ThreadPool if arguments.threads else None
         worker = app.Worker(
             queues=arguments.queues, pool_cls=pool, quiet=True, without_gossip=True, without_mingle=True

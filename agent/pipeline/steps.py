@@ -53,6 +53,8 @@ class StepRunner:
         with self._leases.held(f"step:{name}", STEP_LIMIT) as mine:
             if not mine:
                 self._flags.set(again, keep=self._tick)
+                if f"step:{name}" not in self._leases.live():  # it ended just too soon to see the flag
+                    self._enqueue(name, "")
                 return
             self._flags.clear(again)
             succeeded = self._try(name)
