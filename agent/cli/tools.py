@@ -35,7 +35,6 @@ def event_loop_prep(
     limit: Annotated[int, typer.Option(min=1, max=MAILS_A_CALL, help="The most mails to fetch.")] = 50,
 ) -> None:
     """List unread and unhandled mail, with its metadata and the filter's verdict. Changes nothing."""
-
     with with_ledger() as services:
         # Before the first start all mail is backlog, and asking would fix the install time.
         unopened = services.inbox("mail").waiting() if services.state.read().installed else []
@@ -49,7 +48,6 @@ def event_loop_prep(
 @group.command()
 def gmail_mark_read(ids: Annotated[list[str], typer.Argument(help="The ids that event-loop-prep gives.")]) -> None:
     """Mark mail as read. Morrow still handles it: being read hides nothing."""
-
     if len(ids) > MAILS_A_CALL:
         raise InputError(f"One call marks {MAILS_A_CALL} mails at most.")
     mailbox = context.open_services().mailbox
@@ -67,7 +65,6 @@ def calendar_get_event(
     calendar: Annotated[str | None, typer.Option(help="Another calendar's id, in place of Morrow's.")] = None,
 ) -> None:
     """Print an event as Morrow reads it, with its description made clean and whether it may run."""
-
     services = context.open_services()
     event = (
         (services.other_calendar(calendar) if calendar else services.calendar).get(event_id)
@@ -94,7 +91,6 @@ def sanitize_description(
     file: Annotated[Path | None, typer.Option(help="Read the description from this file.")] = None,
 ) -> None:
     """Make a description clean text, and say what was removed and whether it is suspicious. Needs no home."""
-
     if file and text is not None:
         raise InputError("Give the description or --file, not both.")
     if file:
@@ -116,7 +112,6 @@ def read_mail(files: Annotated[list[Path], typer.Argument(readable=False, help="
 
     A line has `error` when the mail is broken or past a limit. Exits 1 if a file could not be opened.
     """
-
     unopened = False
     for file in files:
         content, fault = b"", {}
@@ -146,7 +141,6 @@ def read_file(
 
 
 def _metadata(mail: Mail) -> dict[str, object]:
-
     files = [{"name": each.name, "type": each.content_type, "size": len(each.content)} for each in mail.attachments]
     fields = {name: getattr(mail, name) for name in ("subject", "sender", "sender_name", "to", "message_id")}
     return fields | {"automatic": is_automatic(mail), "forwarded": mail.forwarded, "attachments": files}

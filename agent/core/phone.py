@@ -44,8 +44,8 @@ class FocusPeriod(BaseModel, frozen=True):
         return now - self.last < span
 
 
-def _continued(spell: FocusPeriod | None, name: str, now: datetime, span: timedelta) -> FocusPeriod:
-    since = spell.since if spell and spell.name == name and spell.lasts(now, span) else now
+def _continued(period: FocusPeriod | None, name: str, now: datetime, span: timedelta) -> FocusPeriod:
+    since = period.since if period and period.name == name and period.lasts(now, span) else now
     return FocusPeriod(name=name, since=since, last=now)
 
 

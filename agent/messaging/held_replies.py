@@ -95,14 +95,14 @@ class HeldReplies:
         if thread.is_chat:
             return next((turn for turn in requests if turn.id == message.replies_to), None)
         parent = thread.references[-1] if thread.references else None
-        return next((turn for turn in reversed(requests) if parent and self._is_mail(turn, parent, thread)), None)
+        return next((turn for turn in reversed(requests) if parent and self._is_named(turn, parent, thread)), None)
 
-    def _is_mail(self, turn: Turn, message_id: str, thread: Thread) -> bool:
-        """Over SMTP, a sent mail's id is its Message-ID. Gmail makes up both, so the mail has to be read back."""
-        if turn.id.startswith("<"):
-            return turn.id == message_id
+    def _is_named(self, turn: Turn, reference: str, thread: Thread) -> bool:
+        """A reply may name a message by another id than the one it was sent under. Only the channel knows that one."""
+        if turn.id == reference:
+            return True
         sent = self._channels[thread.channel].fetch(turn.id)
-        return sent is not None and sent.thread.reply_to == message_id
+        return sent is not None and sent.thread.reply_to == reference
 
     def _latest_request(self, message: IncomingMessage) -> Turn | None:
         """In a chat: the last thing said before this message, if that was a request."""

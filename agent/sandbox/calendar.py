@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
-from agent.sandbox.event import Event, accept, merged, read_compact, read_zone, spell
+from agent.sandbox.event import Event, accept, merged, read_compact, read_zone, rfc3339
 from agent.sandbox.wire import Clock, Json, Refusal
 
 EARLIEST, LATEST = datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -72,7 +72,7 @@ class Calendar:
             "kind": "calendar#event",
             "status": "confirmed",
             "htmlLink": f"https://www.google.com/calendar/event?eid={self.eid(body['id'])}",
-            "created": spell(self._clock(), UTC, "milliseconds"),
+            "created": rfc3339(self._clock(), UTC, "milliseconds"),
             "creator": self._person(creator),
             "organizer": self._person(organizer),
             "iCalUID": f"{body['id']}@google.com",

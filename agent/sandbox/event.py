@@ -59,13 +59,13 @@ class Event:
             suffix, body["start"], body["end"] = f"{day:%Y%m%d}", {"date": str(day)}, {"date": str(day + days)}
         else:
             suffix = f"{start:%Y%m%dT%H%M%SZ}"
-            body["start"] = body["start"] | {"dateTime": spell(start, zone)}
-            body["end"] = body["end"] | {"dateTime": spell(end, zone)}
+            body["start"] = body["start"] | {"dateTime": rfc3339(start, zone)}
+            body["end"] = body["end"] | {"dateTime": rfc3339(end, zone)}
         body |= {"id": f"{self.id}_{suffix}", "recurringEventId": self.id, "originalStartTime": body["start"]}
         return replace(self, body=body, start=start, end=end, rule=None)
 
 
-def spell(moment: datetime, zone: tzinfo, precision: str = "seconds") -> str:
+def rfc3339(moment: datetime, zone: tzinfo, precision: str = "seconds") -> str:
     return moment.astimezone(zone).isoformat(timespec=precision).replace("+00:00", "Z")
 
 
@@ -107,7 +107,7 @@ def merged(old: Json, patch: Json) -> Json:
 
 
 def accept(body: Json, zone: tzinfo, now: datetime) -> Event:
-    body = body | {"updated": spell(now, UTC, "milliseconds")}
+    body = body | {"updated": rfc3339(now, UTC, "milliseconds")}
     start, end = _edge(body, "start", zone), _edge(body, "end", zone)
     if ("date" in body["start"]) != ("date" in body["end"]):
         raise Refusal(400, "Start and end times must either both be date or both be dateTime.")
@@ -133,7 +133,7 @@ def _edge(body: Json, key: str, zone: tzinfo) -> datetime:
         except (ValueError, TypeError):
             raise Refusal(400, f"Invalid {key} date.") from None
     moment = read_moment(edge["dateTime"], read_zone(edge["timeZone"]) if "timeZone" in edge else None)
-    body[key] = edge | {"dateTime": spell(moment, zone)}
+    body[key] = edge | {"dateTime": rfc3339(moment, zone)}
     return moment.replace(microsecond=0)
 
 

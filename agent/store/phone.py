@@ -16,7 +16,7 @@ _KEY = "phone"
 
 class Trail(BaseModel, frozen=True):
     seen: Situation = Situation()
-    turns: tuple[Situation, ...] = ()  # each began a spell, which a later report would otherwise hide
+    turns: tuple[Situation, ...] = ()  # each began a focus period, which a later report would otherwise hide
     latest: Situation = Situation()
 
     def unseen(self) -> list[tuple[Situation, Situation]]:

@@ -62,11 +62,7 @@ class MailboxParts(KnowledgeParts):
         """Morrow's mail address. Gmail is asked only once."""
         if self.settings.mailbox:
             return self.settings.mailbox.address
-        if not (address := self.state.read().address):
-            address = self.mailbox.address()
-            with self.state.edit() as state:
-                state.address = address
-        return address
+        return self.state.read().address or self.state.remember_address(self.mailbox.address())
 
     def _warn_of_mailbox(self, warning: Reason) -> None:
         self.notices.tell(warning.code, self.settings.translate(warning), quiet_for=timedelta(days=1))

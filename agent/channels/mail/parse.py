@@ -13,7 +13,7 @@ from imap_tools.message import MailAttachment
 
 from agent.channels.mail.charsets import decode_text, decode_unlabelled, decode_words
 from agent.channels.mail.quotes import FORWARD_LINE, cut_quotes
-from agent.core.channel import Attachment as Attachment  # shim
+from agent.core.channel import Attachment
 from agent.core.errors import InputError
 from agent.text.html import html_to_text
 from agent.text.strings import one_line

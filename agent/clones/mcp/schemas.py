@@ -1,4 +1,4 @@
-"""Fit a server's tool names and schemas to the Messages API, which refuses a whole request over one odd tool."""
+"""Fit a server's tool names and schemas to what providers accept. They refuse a whole request over one odd tool."""
 
 import hashlib
 import json

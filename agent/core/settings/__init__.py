@@ -284,9 +284,6 @@ class Settings(Section):
         """A catalogue code, or a stored reason, in the owner's language."""
         return translate(self.language, message, **values)
 
-    def say(self, english: str, chinese: str) -> str:
-        return chinese if self.language == "zh" else english
-
 
 def _distinct(models: list[ModelChoice]) -> list[ModelChoice]:
     by_name: dict[str, ModelChoice] = {}
