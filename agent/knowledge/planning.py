@@ -22,7 +22,7 @@ WITHHELD = "[Not shown: this note holds outside text.]"
 
 _GOALS_FOLDER = "goals"
 _OTHERS = (STANDING_ORDERS, OPEN_THREADS, RESEARCH)
-_GOAL = re.compile(r"^(?:[-*+]|\d{1,3}[.)]) +(?:\[ \] +)?(?!\[.\]|~~)(\S.*)", re.MULTILINE)
+_GOAL = re.compile(r"^(?:[-*+]|\d{1,3}[.)])[^\S\n]+(?:\[[^\S\n]\][^\S\n]+)?(?!\[.\]|~~)(\S.*)", re.MULTILINE)
 # Pictures that a note shows, and what editors and file managers leave behind. Nobody expects these to be read.
 _NOT_NOTES = re.compile(r"(?:\.(?:png|jpe?g|gif|webp|svg|heic|bak|tmp|swp|ini|db)|~)$|(?:^|/)~\$", re.IGNORECASE)
 

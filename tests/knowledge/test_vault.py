@@ -382,3 +382,9 @@ def test_a_goal_is_guarded_under_its_bare_name(vault):
 def test_a_korean_note_is_found_with_another_particle(vault):
     save(vault, "a.md", "서울에서 자전거를 탄다")
     assert [hit.path for hit in vault.search("자전거는")] == ["a.md"]
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\t", "\u3000"])
+def test_a_goal_is_an_item_whatever_space_follows_its_bullet(vault, space):
+    save(vault, GOALS, "- Run\n1. [ ] Read\n- [x] Done".replace(" ", space))
+    assert vault.planning_notes().goals() == ["Run", "Read"]
