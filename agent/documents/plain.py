@@ -10,11 +10,15 @@ from agent.text.html import html_to_text
 
 _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _READABLE = "Word, Excel, PowerPoint, OpenDocument, PDF, text, CSV, HTML, .ics, .eml, zip and pictures"
+_ASSUMED = (
+    "The file is not UTF-8 and names no encoding, so it was read as Simplified Chinese (GB2312). "
+    "If the text makes no sense, do not use it: ask for the file in UTF-8."
+)
 
 
 def read_text(file: Attachment) -> Document:
     try:
-        text = decode_file(file.content, file.charset)
+        text, is_assumed = decode_file(file.content, file.charset)
     except InputError:
         is_named_text = file.content_type.startswith("text/") or file.name.lower().endswith((".csv", ".tsv", ".txt"))
         if b"\0" in file.content[:4096] and not (is_named_text or file.content.startswith(_WIDE)):
@@ -23,8 +27,9 @@ def read_text(file: Attachment) -> Document:
             "The file's text is in an encoding that it does not name, or has NUL bytes in it. "
             "Save the file as UTF-8 (in Excel, as “CSV UTF-8”) and send it again."
         ) from None
-    return Document(text=check_length(text))
+    return Document(text=check_length(text), notes=(_ASSUMED,) if is_assumed else ())
 
 
 def read_html(file: Attachment) -> Document:
-    return Document(text=html_to_text(read_text(file).text))
+    source = read_text(file)
+    return Document(text=html_to_text(source.text), notes=source.notes)

@@ -52,6 +52,12 @@ def test_a_file_in_an_unnamed_encoding_is_named_and_not_garbled(content, label):
         read(content, "a.csv", charset=label)
 
 
+def test_an_encoding_that_was_assumed_is_said_to_be():
+    (note,) = read("안녕하세요".encode("euc-kr"), "a.txt").notes  # these bytes are valid GB2312 too
+    assert "ask for the file in UTF-8" in note
+    assert read("姓名".encode("gbk"), "a.txt", charset="gb2312").notes == read("姓名".encode(), "a.txt").notes == ()
+
+
 def test_html_becomes_text_even_when_a_bank_calls_it_xls():
     assert read(b"<a href='https://x.com'>Hi</a>", "a.html").text == "Hi (https://x.com)"
     assert read(b"<table><tr><td>007</td></tr></table>", "a.xls").text.strip("| ") == "007"

@@ -45,15 +45,18 @@ def decode_text(content: bytes | str, charset: str | None) -> str:
     return re.sub("\r\n?", "\n", content.encode(errors="replace").decode("utf-8-sig")).replace("\0", "")
 
 
-def decode_file(content: bytes, charset: str) -> str:
-    """An attached text file. Mail apps seldom know a file's encoding, so a wrong one is named, not repaired."""
+def decode_file(content: bytes, charset: str) -> tuple[str, bool]:
+    """An attached text file, and whether GB2312 was assumed.
+
+    Mail apps seldom know a file's encoding, so a wrong one is named, not repaired.
+    """
     label = charset.lower()
     marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)][:1]
     declared = [] if _NO_LABEL.search(label) else [_MEANT.get(label, label)]
     for name in marked or declared or ("utf-8", "gb2312"):
         with suppress(ValueError, LookupError):
             if "\0" not in (text := content.decode(name)):  # UTF-16 with no mark, or not text at all
-                return decode_text(text, None)
+                return decode_text(text, None), name == "gb2312"  # a label of that name is read as gb18030
     raise InputError(
         "The attachment's text encoding is not UTF-8, and the mail does not correctly say what it is. "
         "Save the file as UTF-8 and send it again."
