@@ -68,12 +68,13 @@ class Projects:
         self._settings = settings
 
     def all(self) -> list[Project]:
-        """A note that an exposed run named is no project until the owner or the planner names it in a task."""
+        """A note is one once the owner or the planner names it in a task, or gives it a status. So an exposed run
+        begins none, and the owner's other notes in the folder are left alone."""
         projects = []
         for path in self._paths():
             with suppress(InputError):  # the daily check of the vault names a note that cannot be read
                 note = self._vault.read(path)
-                if not note.exposed:
+                if not note.exposed and _property(split_front_matter(note.text)[0], "status"):
                     self._vault.vouch_for_name(path)
                 if self._vault.is_name_vouched(path):
                     projects.append(_project(path, note))

@@ -69,7 +69,9 @@ class Vault:
         return resolve_inside(self.root, found[0] if found else default)
 
     def steers_planner(self, path: str) -> bool:
-        return planning.is_planner_input(self.root, self.resolve(path))
+        """A project's note does too, by its status."""
+        path = self.resolve(path)
+        return planning.is_planner_input(self.root, path) or self.is_name_vouched(path)
 
     def read(self, path: str) -> Note:
         path = self.resolve(path)

@@ -78,21 +78,24 @@ def test_an_exposed_run_names_no_project_and_a_timer_keeps_its_own(world):
     assert "POISON" not in openings(world)[0][0].text + evening(world).text
 
 
+def test_an_exposed_run_cannot_end_a_project(world):
+    research(world, call("edit_note", path="projects/Heat pump", old="active", new="done"), directives=PROJECT)
+    assert (world.services.projects.get("Heat pump").is_active, len(world.services.approvals.held())) == (True, 1)
+
+
 def test_a_project_is_no_way_into_the_vault_for_a_run_that_lacks_it(world):
-    note(world, "projects/Salary.md", "PRIVATE")
+    salary = note(world, "projects/Salary.md", "---\nstatus: active\n---\nPRIVATE")
     timer = call("schedule_task", title="Peek", start=world.later(minutes=3).isoformat(), description="project: Salary")
     play(world, timer, description="tools: calendar")
     world.claude.script = steps("Seen.")
     world.tick(3)
-    assert (world.run("Peek").outcome, "PRIVATE" in last(world).text, text(world, "Salary")) == (
-        "done",
-        False,
-        "PRIVATE",
-    )
+    assert (world.run("Peek").outcome, "PRIVATE" in last(world).text) == ("done", False)
+    assert salary.read_text().endswith("PRIVATE")
 
 
 def test_the_evening_message_reports_by_goal_and_names_what_has_not_moved_for_a_week(world):
     note(world, "goals/annual.md", "- Install a heat pump\n- Learn the cello\n- [x] Paint the door\n- Sell the car\n")
+    note(world, "projects/Old ideas.md", "No status, so no project.")
     note(world, "projects/Car.md", "---\nstatus: done\n---\n")
     play(world, REPORT, description=PROJECT)
     assert "**Heat pump** 1 task moved it on. Two quotes in. Waiting for: Bo" in evening(world).text

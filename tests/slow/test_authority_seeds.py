@@ -1,4 +1,4 @@
-"""More seeds of the property in tests/clones/test_authority_property.py, and proof that it finds a planted fault."""
+"""More seeds of the property in tests/real/test_authority_property.py, and proof that it finds a planted fault."""
 
 import pytest
 
