@@ -27,7 +27,7 @@ class Provenance(BaseModel, frozen=True):
     """Who made an event, and with what grant."""
 
     event: str
-    trigger: Literal["calendar", "planned", "timer", "follow-up", "repeat", "ask"]
+    trigger: Literal["calendar", "planned", "timer", "follow-up", "repeat", "ask", "hook"]
     grant: Grant
     parent: str = ""
     notify: bool = False

@@ -52,7 +52,7 @@ def read_task(event: Event, settings: Settings) -> Task:
     if not (title or body or directives.run or directives.say):
         raise InputError(reason("agenda.empty_task"))
     trigger: Trigger = provenance.trigger if provenance else "calendar"
-    usual_late = TIMER_LATE if trigger in ("timer", "follow-up") else settings.loop.late
+    usual_late = TIMER_LATE if trigger in ("timer", "follow-up", "hook") else settings.loop.late
     usual_notify = provenance.notify if provenance else grant == OWNER
     return Task(
         event=event,

@@ -35,6 +35,7 @@ COMMANDS = {
     "resume": ("control", "End a pause."),
     "approvals": ("approvals", "List and decide what waits for your approval."),
     "timer": ("timer", "Set, list and cancel once-only tasks."),
+    "mcp": ("mcp", "Add, list, try and sign in to MCP servers."),
     "memory": ("memory", "Search, list, add and forget memories."),
     "skills": ("skills", "Install and list skills, and say what they need."),
     "spend": ("spend", "Show what the model has cost."),

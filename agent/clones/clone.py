@@ -21,6 +21,7 @@ class Role:
     path: str  # "0" is the root, "0.2" its second child
     tier: Tier
     toolsets: frozenset[str] = frozenset()
+    named: frozenset[str] = frozenset()  # the toolsets in its task's own `tools:` line, whose servers start with it
     is_judge: bool = False  # a judge only reads, and looks afresh at every attempt, so nothing of it is saved
 
 

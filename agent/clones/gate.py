@@ -63,9 +63,11 @@ class Gate:
 
     async def call(self, clone: Clone, tool: Tool | None, call: ToolCall, *, approved: bool = False) -> ToolResult:
         """Whatever the model got wrong comes back to it as an error."""
-        if earlier := clone.conversation.approved.get(call_signature(call.name, call.arguments)):
-            return earlier.model_copy(update={"call_id": call.id})  # an approval is for one call
         try:
+            if tool and tool.stands_for:
+                tool, call = await tool.stands_for(call)
+            if earlier := clone.conversation.approved.get(call_signature(call.name, call.arguments)):
+                return earlier.model_copy(update={"call_id": call.id})  # an approval is for one call
             if tool is None:
                 names = ", ".join(spec.name for spec in clone.conversation.tools if not spec.hosted)
                 raise InputError(f"You have no such tool. Yours are: {names}.")

@@ -6,6 +6,7 @@ from agent.clones.assignment import Assignment, SendBack
 from agent.clones.clone import Clone, Role
 from agent.clones.conversation import Conversation, Ending, read_checkpoint
 from agent.clones.gate import Gate
+from agent.clones.mcp.on_demand import find_tool
 from agent.clones.rare_tools import as_direct_call, specs_to_send, with_use_tool
 from agent.clones.shorten import shorten_results
 from agent.clones.tool import Tool, call_signature
@@ -76,7 +77,7 @@ class CloneLoop:
         """Code makes it, so that it is exactly what the owner saw."""
         conversation, opening = clone.conversation, clone.conversation.messages[0]
         assert isinstance(opening, UserMessage)
-        result = await self._gate.call(clone, tools.get(call.name), call, approved=True)
+        result = await self._gate.call(clone, find_tool(tools, call.name), call, approved=True)
         conversation.approved[call_signature(call.name, call.arguments)] = result
         conversation.messages[0] = UserMessage(text=f"{opening.text}\n{'Error: ' * result.is_error}{result.text}")
         clone.save()
@@ -126,7 +127,7 @@ class CloneLoop:
                 continue
             clone.attempt.check_not_stopped()
             if index < _CALLS_A_TURN:
-                results[call.id] = await self._gate.call(clone, tools.get(call.name), call)
+                results[call.id] = await self._gate.call(clone, find_tool(tools, call.name), call)
             else:
                 results[call.id] = ToolResult(call_id=call.id, text="Too many calls at once.", is_error=True)
             if results[call.id].is_error:

@@ -19,7 +19,7 @@ from pydantic import ConfigDict, ValidationError, create_model
 
 from agent.core.errors import InputError
 from agent.core.run import stable_key
-from agent.models.messages import Image, Json, ToolSpec
+from agent.models.messages import Image, Json, ToolCall, ToolSpec
 from agent.policy.exposure import Reads
 
 _LEFT_OUT = ("title", "default", "additionalProperties", "$defs")  # every byte is paid for in every call
@@ -49,6 +49,8 @@ class Tool:
     sensitive: bool = False  # it reads the owner's own inbox or runs code, so its run gets no provider's fetch tool
     needs_approval: bool = False  # every call waits for the owner
     details: Callable[[], str] | None = None  # more description, which may change while a worker runs
+    # The tool and the call that a call of this one stands for, to which the gate then applies its rules.
+    stands_for: "Callable[[ToolCall], Awaitable[tuple[Tool, ToolCall]]] | None" = None
     from_server: bool = False  # an MCP server's, so Morrow knows of it only what the server declares
 
     @property

@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent.clones.clone import Role
+from agent.clones.mcp.on_demand import OnDemandServers
+from agent.clones.mcp.sign_ins import SignIns
 from agent.clones.tool import Tool
 from agent.clones.toolsets.general import give_up, read_more
 from agent.core.run import Run
@@ -14,8 +16,11 @@ from agent.models.session import ModelSession
 
 
 class Toolbox:
-    def __init__(self, toolsets: Mapping[str, Sequence[Tool]], settings: Settings, redact: Redactor) -> None:
+    def __init__(
+        self, toolsets: Mapping[str, Sequence[Tool]], sign_ins: SignIns, settings: Settings, redact: Redactor
+    ) -> None:
         self._toolsets = {name: tools for name, tools in toolsets.items() if name not in settings.mcp}
+        self._sign_ins = sign_ins
         self._settings = settings
         self._redact = redact
 
@@ -28,16 +33,25 @@ class Toolbox:
         if servers or any(self._toolsets.get(name) for name in role.toolsets - {"phone"}):  # results can be long
             tools.append(read_more)
         async with AsyncExitStack() as stack:
-            if servers and not role.is_judge:
+
+            async def start(*names: str) -> list[Tool]:
                 from agent.clones.mcp.tools import mcp_tools  # the SDK takes a second to import
 
-                tools += await stack.enter_async_context(mcp_tools(servers, self._redact))
+                started = mcp_tools({name: servers[name] for name in names}, self._sign_ins, self._redact)
+                return await stack.enter_async_context(started)
+
+            if not role.is_judge:
+                later = {name: server for name, server in servers.items() if server.purpose and name not in role.named}
+                if now := [name for name in servers if name not in later]:
+                    tools += await start(*now)
+                if later:
+                    tools += OnDemandServers(later, start).tools()
             yield {tool.name: tool.described_now() for tool in tools}
 
     def hosted_tools(self, role: Role, run: Run, models: ModelSession) -> list[ToolSpec]:
         """A provider's own fetch tool does not pass the gate, so it depends on all that the run was granted."""
         if "web" not in role.toolsets:
             return []
-        granted = self._settings.clones.default_tools if run.grant.tools is None else run.grant.tools
+        granted = self._settings.default_tools if run.grant.tools is None else run.grant.tools
         is_sensitive = any(tool.sensitive for name in granted for tool in self._toolsets.get(name, ()))
         return models.hosted_tools(role.tier, fetch=not (is_sensitive or run.grant.read_inbox))

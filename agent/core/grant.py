@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Origin = Literal["owner", "planner", "outsider"]
+Origin = Literal["owner", "planner", "hook", "outsider"]
 
 
 class Grant(BaseModel, frozen=True):

@@ -14,7 +14,7 @@ from agent.text.catalog import Reason
 
 Outcome = Literal["done", "failed", "missed", "skipped", "cancelled", "refused"]
 Trigger = Literal[
-    "calendar", "planned", "timer", "follow-up", "repeat", "ask", "mail", "chat", "plan", "backfill", "preview"
+    "calendar", "planned", "timer", "follow-up", "repeat", "ask", "hook", "mail", "chat", "plan", "backfill", "preview"
 ]
 # How far a task got. The planner trusts it even from an exposed run, since it can carry no words.
 Finding = Literal["answered", "partly", "dead_end", "needs_owner"]

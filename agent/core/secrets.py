@@ -10,6 +10,7 @@ from agent.core.settings import Settings
 
 _SHORTEST = 6  # anything shorter would match ordinary words
 _PLAIN_VARIABLES = re.compile(r"(PATH|HOME|LANG|TZ|LC_\w+|\w+_(DIR|PATH|ROOT|FILE|ENV|LEVEL|HOST))", re.IGNORECASE)
+_MCP_TOKEN = re.compile(r'(?:access_token|refresh_token|client_secret)\\": ?\\"([^"\\]+)')  # JSON inside JSON
 _SECRET_PARAMETER = re.compile("key|token|secret|pass|auth|sig", re.IGNORECASE)
 
 
@@ -17,6 +18,8 @@ class Redactor:
     def __init__(self, settings: Settings) -> None:
         self._token_file = settings.token_file
         self._token_version: tuple[int, int] | None = None
+        self._mcp_file = settings.home / "mcp-tokens.json"
+        self._mcp_version: tuple[int, int] | None = None
         self._secrets: frozenset[str] = frozenset()
         self._learn(_configured(settings))
 
@@ -28,6 +31,11 @@ class Redactor:
                 token = json.loads(self._token_file.read_text(encoding="utf-8-sig"))
                 self._learn([str(token.get(key) or "") for key in ("token", "refresh_token", "client_secret")])
                 self._token_version = version
+        with suppress(OSError, ValueError):  # and so does a refresh of an MCP server's
+            stat = self._mcp_file.stat()
+            if (version := (stat.st_ino, stat.st_mtime_ns)) != self._mcp_version:
+                self._learn(_MCP_TOKEN.findall(self._mcp_file.read_text(encoding="utf-8")))
+                self._mcp_version = version
         return self._pattern.sub("[secret]", text)
 
     def within(self, value: Any) -> Any:
@@ -64,7 +72,9 @@ def _configured(settings: Settings) -> list[str]:
             parts = urlsplit(url)
             found.append(parts.password or "")
             found += [value for name, value in parse_qsl(parts.query) if _SECRET_PARAMETER.search(name)]
+    found += [hook.token for hook in settings.hooks.values()]
     for server in settings.mcp.values():
+        found.append(server.client_secret)
         found += [value for name, value in server.env.items() if not _PLAIN_VARIABLES.fullmatch(name)]
         found += [part for value in server.headers.values() for part in (value, value.rpartition(" ")[2])]
     return found

@@ -32,4 +32,4 @@ def appointment_needs_approval(change: AppointmentChange) -> bool:
 
 
 def may_locate_owner(grant: Grant) -> bool:
-    return grant.origin in ("owner", "planner") and "phone" in (grant.tools or ())
+    return grant.origin in ("owner", "planner", "hook") and "phone" in (grant.tools or ())

@@ -32,6 +32,7 @@ _ORIGINS: dict[Trigger, str] = {
     "follow-up": "It follows up a next step that another task named",
     "repeat": "It is one instance of a recurring task that Morrow set",
     "ask": "It was asked for with `morrow ask`",
+    "hook": "A call of a hook started it",
     "mail": "It is a mail",
     "chat": "It is a chat message",
     "plan": "It is a day's plan",

@@ -17,7 +17,7 @@ from agent.web.access import Cookies, Throttle
 from agent.web.calendar_cache import CalendarCache
 from agent.web.filters import install_filters
 from agent.web.revoked import LOGIN_LASTS
-from agent.web.routes import actions, chat, dav, files, held, login, messages, pages, public, tasks
+from agent.web.routes import actions, chat, dav, files, held, hooks, login, messages, pages, public, tasks
 from agent.web.routes.context import pause_state, this_page
 from agent.web.views.attention import Failures
 from agent.wiring import Services
@@ -63,7 +63,7 @@ def create_app(services: Services, throttle: Throttle | None = None) -> Flask:
     _limit_requests(app, settings)
     _explain_errors(app, settings)
 
-    for blueprint in (public.blueprint, dav.blueprint, *_OWNERS):
+    for blueprint in (public.blueprint, hooks.blueprint, dav.blueprint, *_OWNERS):
         app.register_blueprint(blueprint)
     for blueprint in _OWNERS:
         app.before_request_funcs.setdefault(blueprint.name, []).append(login.require_owner)
@@ -112,7 +112,7 @@ def _explain_errors(app: Flask, settings: Settings) -> None:
         headers = (
             [each for each in error.get_headers() if each[0] == "Allow"] if isinstance(error, HTTPException) else []
         )
-        if request.path in ("/health", "/phone") or request.path.startswith("/api/"):
+        if request.path in ("/health", "/phone") or request.path.startswith(("/api/", "/hooks/")):
             return jsonify(error=text), status, headers
         return render_template("problem.html", text=text), status, headers
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from agent.wiring.pipeline import PipelineParts
@@ -111,6 +111,7 @@ class CloneParts(PipelineParts):
         from agent.clones.gate import Gate
         from agent.clones.held_calls import HeldCalls
         from agent.clones.loop import CloneLoop
+        from agent.clones.mcp.sign_ins import SignIns, report_lapse
         from agent.clones.reports import TaskReports
         from agent.clones.runner import CloneRunner
         from agent.clones.shown_urls import ShownUrls
@@ -136,10 +137,12 @@ class CloneParts(PipelineParts):
             outsider,
             self.workspaces,
             self.approved_calls,
+            self.hook_calls,
             HeldTools(self.approvals, self.held_replies),
             AnswerTools(self.waits, self.run_messages),
         )
-        toolbox = Toolbox(self.toolsets, self.settings, self.redact)
+        sign_ins = SignIns(self.mcp_tokens, partial(report_lapse, self.notices, self.settings, self.clock))
+        toolbox = Toolbox(self.toolsets, sign_ins, self.settings, self.redact)
         gate = Gate(self.redact, HeldCalls(self.sender, self.redact), UrlOrigins(self.flags))
         loop = CloneLoop(toolbox, gate, self.traces, assignments.for_child)
         return CloneRunner(

@@ -165,6 +165,13 @@ class PipelineParts(MessengerSteps):
     def _sense_calendar(self) -> None:
         self.calendar_sense.sense()
         self.timer_audit.reconcile_overdue()
+        if self.hook_calls.waiting():
+            from agent.pipeline.hooks import HookStarter
+
+            sense, settings = self.calendar_sense, self.settings
+            HookStarter(
+                self.hook_calls, self.calendar, self.writer, sense, self.notices, settings, self.clock
+            ).start_waiting()
 
     def _receive(self, channel: str) -> None:
         if channel in self.settings.messengers:

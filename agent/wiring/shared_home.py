@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # The parts that keep files in the home. A new one that clones use belongs here.
 HOME_PARTS = (
     *("memory", "vault", "vault_files", "records", "skills", "files"),
+    *("hook_calls", "mcp_tokens"),
     *("built_in_calendar", "code_runner", "continuity", "position"),
 )
 

@@ -12,9 +12,11 @@ from agent.core.wakeups import Enqueue, leave_to_the_tick
 from agent.store.alarms import Alarms
 from agent.store.connection import Store
 from agent.store.flags import Flags
+from agent.store.hooks import HookCalls
 from agent.store.install import InstallRecords, LedgerPosition
 from agent.store.leases import Leases
 from agent.store.ledger import Ledger
+from agent.store.mcp_tokens import McpTokens
 from agent.store.notices import Notices
 from agent.store.progress import Progress
 from agent.store.spend import Spend
@@ -39,6 +41,8 @@ class StoreParts:
         self.spend = Spend(self.store, self.leases)
         self.notices = Notices(self.store)
         self.vitals = Vitals(self.store)
+        self.hook_calls = HookCalls(settings.home)
+        self.mcp_tokens = McpTokens(settings.home)
         self.alarms = Alarms(self.store)
 
     def _asked(self) -> Asked:

@@ -18,9 +18,9 @@ from agent.core.errors import InputError
 FORMAT = 2
 MANIFEST, LEDGER = "manifest.json", "ledger.json"
 FOLDERS = ("vault", "skills", "workspaces", "attachments", "calendar", "ended-logins")
-DATABASES = ("memory.db", "messages.db", "messengers.db")  # SQLite
+DATABASES = ("memory.db", "messages.db", "messengers.db", "hooks.db")  # SQLite
 PLAIN_FILES = ("state.json", "calendar-keys.json")
-SECRET_FILES = (".env", "google-token.json")
+SECRET_FILES = (".env", "google-token.json", "mcp-tokens.json")
 FILES = (*PLAIN_FILES, *DATABASES, *SECRET_FILES, "morrow.toml")
 # A restore only adds to these. What the home has in them says what is finished, signed or logged out.
 MERGED = ("calendar", "calendar-keys.json", "ended-logins")

@@ -32,7 +32,7 @@ def remove_secrets(document: tomlkit.TOMLDocument, redact: Redactor) -> tuple[st
 def carry_over_secrets(document: tomlkit.TOMLDocument, withheld: list[KeyPath], home: Mapping[str, Any]) -> list[str]:
     """Give an archive's settings the secrets that the home's have and they lack. Returns those that neither has."""
     for place, value in _settings_in(home):
-        has_a_use = place[0].lower() not in ("mcp", "accounts") or value_at(document, place[:2]) is not None
+        has_a_use = place[0].lower() not in ("mcp", "accounts", "hooks") or value_at(document, place[:2]) is not None
         lacks = place in withheld or (_is_secret_key(place) and not value_at(document, place))
         if lacks and has_a_use:
             put_at(document, place, value)
@@ -51,7 +51,8 @@ def _is_secret_key(place: KeyPath) -> bool:
     lower = tuple(key.lower() for key in place)
     return (
         lower in _ALWAYS
-        or lower[-1] in ("password", "api_key", "ics_url")
+        or lower[-1] in ("password", "api_key", "ics_url", "client_secret")
+        or lower[::2] == ("hooks", "token")
         or (len(lower) == 4 and lower[0] == "mcp" and lower[2] in ("env", "headers"))
     )
 

@@ -23,10 +23,7 @@ def list_checks(services: Services, *, timeout: float, send_alert: bool) -> Chec
         "code": partial(workspace_checks.code, services.code_runner),
         "memory": partial(home_checks.memory, services.memory),
         "conversations": partial(home_checks.conversations, settings.home),
-        **{
-            f"mcp {name}": partial(service_checks.mcp_server, name, each, timeout)
-            for name, each in settings.mcp.items()
-        },
+        **{f"mcp {name}": partial(service_checks.mcp_server, name, settings, timeout) for name in settings.mcp},
     }
 
 

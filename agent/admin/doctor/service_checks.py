@@ -1,24 +1,22 @@
 """The doctor's checks of the MCP servers and the alert routes."""
 
-import asyncio
-
 from agent.admin.alerts import is_alert_route, send_test_alert
 from agent.admin.doctor.findings import Findings, fault, ok, warning
+from agent.admin.mcp.servers import list_tools, unmatched_marks
 from agent.core.errors import InputError
-from agent.core.settings import McpServer, Settings
+from agent.core.settings import Settings
 
 _CONNECT = "Run `morrow connect alerts`."
 
 
-def mcp_server(name: str, server: McpServer, timeout: float) -> Findings:
-    from agent.clones.mcp.client import connect  # the SDK is slow to import, and most homes have no server
-
-    async def count() -> int:
-        async with asyncio.timeout(2 * timeout), connect({name: server}) as tools:
-            return len(tools)
-
+def mcp_server(name: str, settings: Settings, timeout: float) -> Findings:
     try:
-        yield ok(f"It offers {asyncio.run(count())} tools.")
+        tools = list_tools(name, settings, 2 * timeout)
+        yield ok(f"It offers {len(tools)} tools.")
+        if unmatched := unmatched_marks(name, settings.mcp[name], tools):
+            yield fault(
+                f"approve names {', '.join(unmatched)}, which it lacks.", f"`morrow mcp test {name}` lists them."
+            )
     except InputError as error:
         yield fault(str(error), f"Check [mcp.{name}] in morrow.toml.")
     except TimeoutError:

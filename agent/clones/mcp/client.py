@@ -22,6 +22,7 @@ from mcp.types import (
 
 from agent.clones.mcp.connection import Connection
 from agent.clones.mcp.schemas import offered, tool_names
+from agent.clones.mcp.sign_ins import SignIns
 from agent.core.errors import InputError
 from agent.core.settings import McpServer
 from agent.models.images import MOST_IMAGES, image_from_base64
@@ -46,8 +47,9 @@ class McpTool:
     read_only: bool
     repeatable: bool  # the server says that a second call does no harm
     open_world: bool  # its result may hold outside text
+    needs_approval: bool
+    own_name: str  # the server's
     _connection: Connection = field(repr=False)
-    _own_name: str = field(repr=False)
 
     async def call(self, arguments: Mapping[str, Any]) -> McpResult:
         """Raises McpLost."""
@@ -55,14 +57,14 @@ class McpTool:
             json.dumps(dict(arguments), ensure_ascii=False, allow_nan=False).encode()
         except (ValueError, TypeError):  # sent on, it would take the connection down
             return McpResult("The arguments are not valid JSON text, so the tool was not called.", is_error=True)
-        result = await self._connection.call(self._own_name, dict(arguments))
+        result = await self._connection.call(self.own_name, dict(arguments))
         return _read(result)
 
 
 @asynccontextmanager
-async def connect(servers: Mapping[str, McpServer]) -> AsyncIterator[list[McpTool]]:
+async def connect(servers: Mapping[str, McpServer], sign_ins: SignIns | None = None) -> AsyncIterator[list[McpTool]]:
     """Start the servers side by side and yield their tools by name. Raises InputError when one will not start."""
-    connections = [Connection(name, server) for name, server in servers.items()]
+    connections = [Connection(name, server, sign_ins) for name, server in servers.items()]
     try:
         listed = [(connection, tool) for connection in connections for tool in await connection.tools()]
         names = tool_names([(connection.name, tool.name) for connection, tool in listed])
@@ -82,7 +84,10 @@ def _tool(name: str, connection: Connection, tool: Tool) -> McpTool:
     read_only = bool(hints.read_only_hint)
     repeatable = read_only or bool(hints.idempotent_hint)
     open_world = hints.open_world_hint is not False
-    return McpTool(name, connection.name, description, schema, read_only, repeatable, open_world, connection, tool.name)
+    is_marked = connection.server.needs_approval(connection.name, tool.name)
+    return McpTool(
+        name, connection.name, description, schema, read_only, repeatable, open_world, is_marked, tool.name, connection
+    )
 
 
 def _read(result: CallToolResult) -> McpResult:

@@ -19,11 +19,14 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.oauth import OAuthError
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.types import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, CallToolResult, TextContent, Tool
 
+from agent.clones.mcp import oauth
+from agent.clones.mcp.sign_ins import SignIns
 from agent.core.errors import InputError
 from agent.core.settings import McpServer
 
@@ -32,6 +35,8 @@ MOST_PAGES = 200
 LARGEST_MESSAGE = 16 * 1024 * 1024
 LEAST_START_SECONDS = 30.0  # a short timeout is meant for calls; npx alone takes seconds to start
 
+# Where uvx and npx keep what they download. The image sets them, since its user may have no home folder.
+_CACHE_VARIABLES = ("UV_CACHE_DIR", "UV_TOOL_DIR", "UV_PYTHON_INSTALL_DIR", "NPM_CONFIG_CACHE")
 _GUARD = Path(__file__).with_name("guard.py")
 
 
@@ -40,9 +45,10 @@ class McpLost(Exception):
 
 
 class Connection:
-    def __init__(self, name: str, server: McpServer) -> None:
+    def __init__(self, name: str, server: McpServer, sign_ins: SignIns | None = None) -> None:
         self.name = name
-        self._server = server
+        self._sign_ins = sign_ins
+        self.server = server
         self._client: Client | None = None
         self._tools: list[Tool] = []
         self._problem = "it stopped"
@@ -65,7 +71,7 @@ class Connection:
             raise McpLost(f"The MCP server {self.name} has stopped.")
         # Not awaited directly: a cancelled call spends seconds trying to tell a hung server.
         call = asyncio.create_task(self._call(self._client, tool, arguments))
-        seconds = self._server.timeout_seconds
+        seconds = self.server.timeout_seconds
         try:
             done, _ = await asyncio.wait((call, self.task), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -87,19 +93,21 @@ class Connection:
             return await client.call_tool(tool, arguments)
         except (ConnectionClosedError, SessionNotFoundError):
             return None
+        except OAuthError as error:  # the server turned the call away, so it did not run
+            return CallToolResult(content=[TextContent(text=f"Not called: {self._explain(error)}.")], is_error=True)
         except MCPError as error:
             # The SDK makes up these codes itself, for an answer that it cannot read or a gateway's error page.
-            if error.code in (PARSE_ERROR, INVALID_REQUEST) or (self._server.url and error.code == INTERNAL_ERROR):
+            if error.code in (PARSE_ERROR, INVALID_REQUEST) or (self.server.url and error.code == INTERNAL_ERROR):
                 return None
             return CallToolResult(content=[TextContent(text=error.message)], is_error=True)
         except Exception:
             return None
 
     async def _hold(self) -> None:
-        _quieten_sdk()
+        quieten_sdk()
         try:
             with self._scope:
-                transport = self._http() if self._server.url else self._stdio()
+                transport = self._http() if self.server.url else self._stdio()
                 async with Client(transport, cache=None, validate_tool_results=False) as client:
                     self._tools = await _list_tools(client)
                     self._client, self._scope.deadline = client, math.inf
@@ -117,27 +125,38 @@ class Connection:
             error = error.exceptions[0]
         if isinstance(error, InputError):
             return str(error)
+        if isinstance(error, OAuthError):
+            if self._sign_ins and oauth.has_lapsed(error):
+                self._sign_ins.on_lapse(self.name)
+            return oauth.explain(self.name, error)
+        if self._refusal == 401:
+            return f"it answered HTTP 401; sign in with `morrow mcp login {self.name}`, or check its headers"
         if self._refusal:
             return f"it answered HTTP {self._refusal}; check its url and headers"
-        if self._server.url:
+        if self.server.url:
             return f"it cannot be reached or does not speak MCP ({type(error).__name__}); check its url"
         return f"it stopped or did not list its tools ({type(error).__name__}); run its command by hand to see why"
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
-        guard = ["-I", "-S", str(_GUARD), str(os.getpid()), str(LARGEST_MESSAGE), *_command(self._server)]
-        parameters = StdioServerParameters(command=sys.executable, args=guard, env=self._server.env)
+        guard = ["-I", "-S", str(_GUARD), str(os.getpid()), str(LARGEST_MESSAGE), *_command(self.server)]
+        caches = {name: os.environ[name] for name in _CACHE_VARIABLES if name in os.environ}
+        parameters = StdioServerParameters(command=sys.executable, args=guard, env=caches | self.server.env)
         with open(os.devnull, "w") as nowhere:
             async with stdio_client(parameters, errlog=nowhere) as streams:
                 yield streams
 
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
-        hooks = {"response": [self._check_response]}
+        hooks, auth = {"response": [self._check_response]}, None
+        if self._sign_ins and self._sign_ins.tokens.has_signed_in(self.name):
+            auth = oauth.auth_for(self.name, self.server, self._sign_ins.tokens)
         async with (
-            httpx2.AsyncClient(headers=self._server.headers, timeout=self._start_seconds, event_hooks=hooks) as http,
+            httpx2.AsyncClient(
+                headers=self.server.headers, auth=auth, timeout=self._start_seconds, event_hooks=hooks
+            ) as http,
             streamable_http_client(
-                self._server.url, http_client=http, max_sse_event_size=LARGEST_MESSAGE, keep_open_on_network_error=True
+                self.server.url, http_client=http, max_sse_event_size=LARGEST_MESSAGE, keep_open_on_network_error=True
             ) as streams,
         ):
             yield streams
@@ -175,7 +194,7 @@ async def _list_tools(client: Client) -> list[Tool]:
     raise InputError(f"its list of tools runs past the limit of {MOST_PAGES} pages")
 
 
-def _quieten_sdk() -> None:
+def quieten_sdk() -> None:
     """The SDK logs whatever a server prints by mistake, and httpx2 each URL, which may hold a key."""
     for name in ("mcp", "client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

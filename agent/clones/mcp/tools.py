@@ -7,6 +7,8 @@ from functools import partial
 from agent.clones.clone import Clone
 from agent.clones.mcp.client import McpResult, McpTool, connect
 from agent.clones.mcp.connection import McpLost
+from agent.clones.mcp.on_demand import unwrapped
+from agent.clones.mcp.sign_ins import SignIns
 from agent.clones.tool import Result, Tool, call_signature
 from agent.core.run import stable_key
 from agent.core.secrets import Redactor
@@ -19,8 +21,8 @@ _UNKNOWN = "This call may have run, but its result is unknown. It will not be re
 
 
 @asynccontextmanager
-async def mcp_tools(servers: Mapping[str, McpServer], redact: Redactor) -> AsyncIterator[list[Tool]]:
-    async with connect(servers) as tools:
+async def mcp_tools(servers: Mapping[str, McpServer], sign_ins: SignIns, redact: Redactor) -> AsyncIterator[list[Tool]]:
+    async with connect(servers, sign_ins) as tools:
         yield [
             Tool(
                 ToolSpec(name=each.name, description=redact(each.description), parameters=redact.within(each.schema)),
@@ -28,6 +30,7 @@ async def mcp_tools(servers: Mapping[str, McpServer], redact: Redactor) -> Async
                 parse=lambda given: {"arguments": given},  # the server checks them
                 reads="outside" if each.open_world else "own",
                 read_only=each.read_only,
+                needs_approval=each.needs_approval,
                 from_server=True,
             )
             for each in tools
@@ -49,7 +52,7 @@ async def _call(tool: McpTool, redact: Redactor, clone: Clone, arguments: Json) 
 async def _call_once(tool: McpTool, redact: Redactor, clone: Clone, arguments: Json) -> McpResult:
     attempt, signature = clone.attempt, call_signature(tool.name, arguments)
     # The same call made twice on purpose is two effects, so each is numbered.
-    calls = (part for part in clone.conversation.model_parts() if isinstance(part, ToolCall))
+    calls = (unwrapped(part) for part in clone.conversation.model_parts() if isinstance(part, ToolCall))
     identical = [call.id for call in calls if call_signature(call.name, call.arguments) == signature]
     numbers = range(identical.index(clone.call_id) + 1 if identical else 1)  # an approved call precedes the model's
     keys, effects = [stable_key(clone.run.keys, clone.role.path, signature, n) for n in numbers], attempt.effects()

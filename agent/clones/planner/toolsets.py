@@ -37,5 +37,7 @@ def describe_toolsets(toolsets: Mapping[str, Sequence[Tool]], settings: Settings
         for name, tools in toolsets.items()
         if tools
     }
-    lines |= dict.fromkeys(settings.mcp, "another service, which a task gets only by naming it")
+    for name, server in settings.mcp.items():
+        by_name = "" if name in settings.default_tools else ", which a task gets only by naming it"
+        lines[name] = f"{server.purpose or 'another service'}{by_name}"
     return [f"{name}: {line}" for name, line in sorted(lines.items())]

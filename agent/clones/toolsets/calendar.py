@@ -203,5 +203,5 @@ def _may_change(clone: Clone, event: Event) -> bool:
     provenance = provenance_of(event)
     if provenance and provenance.parent == clone.run.id:
         return True
-    default_tools = frozenset(clone.attempt.settings.clones.default_tools)
+    default_tools = frozenset(clone.attempt.settings.default_tools)
     return may_change_task(clone.grant, provenance.grant if provenance else None, default_tools)

@@ -19,6 +19,7 @@ from agent.core.settings.asked import Asked, Trip
 from agent.core.settings.calendars import CalDav, CalendarKind, Google
 from agent.core.settings.clones import TOOLSETS, Clones, McpServer, check_server_name
 from agent.core.settings.fields import ADDRESS, Section
+from agent.core.settings.hooks import Hook, check_hook_name
 from agent.core.settings.hours import is_within
 from agent.core.settings.mail import Mail, MailServers
 from agent.core.settings.messengers import Matrix, Telegram, Voice
@@ -69,6 +70,7 @@ class Settings(Section):
     alerts: Alerts = Alerts()
     heartbeat: Heartbeat = Heartbeat()
     mcp: dict[Annotated[str, AfterValidator(check_server_name)], McpServer] = {}
+    hooks: dict[Annotated[str, AfterValidator(check_hook_name)], Hook] = {}
     commands: dict[Annotated[str, AfterValidator(str.lower)], str | list[str]] = {}
 
     # Filled in by `load_settings`; none can be set in morrow.toml.
@@ -93,6 +95,11 @@ class Settings(Section):
     def _default_tools_exist(self) -> "Settings":
         if unknown := set(self.clones.default_tools) - self.toolsets:
             raise ValueError(f"clones.default_tools names {min(unknown)!r}, which is no toolset or MCP server")
+        for name, hook in self.hooks.items():
+            if unknown := set(hook.tools) - self.toolsets:
+                raise ValueError(f"hooks.{name}.tools names {min(unknown)!r}, which is no toolset or MCP server")
+            if hook.token == self.web.token:
+                raise ValueError(f"hooks.{name}.token is the same as web.token, which opens everything; choose another")
         return self
 
     @model_validator(mode="after")
@@ -143,6 +150,13 @@ class Settings(Section):
     @property
     def calendar_kind(self) -> CalendarKind:
         return "caldav" if self.caldav else "google" if self.google.calendar_id else "builtin"
+
+    @property
+    def default_tools(self) -> list[str]:
+        """What a run has with no `tools:` line. Unless the owner has listed them, also each server with a purpose."""
+        if "default_tools" in self.clones.model_fields_set:
+            return self.clones.default_tools
+        return sorted({*self.clones.default_tools, *(name for name, server in self.mcp.items() if server.purpose)})
 
     @property
     def toolsets(self) -> frozenset[str]:

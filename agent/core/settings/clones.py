@@ -1,6 +1,7 @@
 """The limits of a clone, and the toolsets and MCP servers that it may be granted."""
 
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from pydantic import Field, model_validator
@@ -9,6 +10,7 @@ from agent.core.settings.fields import (
     Count,
     Names,
     Seconds,
+    Secret,
     Section,
     Texts,
     WebUrl,
@@ -35,11 +37,28 @@ class McpServer(Section):
     url: WebUrl = ""
     headers: dict[str, str] = {}
     timeout_seconds: Seconds = 60
+    purpose: Annotated[str, Field(max_length=200)] = ""
+    approve: Names = []
+    scopes: Texts = []
+    # For a service that does not let a client register itself:
+    issuer: WebUrl = ""
+    client_id: str = ""
+    client_secret: Secret = ""
+
+    def needs_approval(self, name: str, tool: str) -> bool:
+        """A mark may give the tool's own name, or the one that a clone sees."""
+        return any(
+            fnmatchcase(each, mark) for mark in self.approve for each in (tool.lower(), f"{name}__{tool.lower()}")
+        )
 
     @model_validator(mode="after")
     def _one_transport(self) -> "McpServer":
         if bool(self.command) == bool(self.url):
             raise ValueError("give either command or url")
+        if self.client_id and not self.issuer:
+            raise ValueError(
+                "client_id needs issuer, the service that it is registered with; `morrow mcp login` names it"
+            )
         return self
 
 

@@ -1,0 +1,1 @@
+"""Adding, trying and signing in to MCP servers."""
