@@ -23,7 +23,7 @@ _TEMPLATE = """\
 
 [owner]
 timezone = "Asia/Shanghai"
-language = "en"  # or "zh"
+language = "en"  # "en" or "zh"
 # Only mail and events from these addresses are obeyed. Morrow writes to the first.
 emails = []
 

@@ -82,7 +82,9 @@ class Answers:
     def _deliver(self, clone: Clone, answer: str) -> None:
         run = clone.run
         key = stable_key(run.keys, "last words", run.edition)
-        body = shorten(answer, LONGEST_BODY) or self._settings.translate("clones.done")
+        body = shorten(answer, LONGEST_BODY) or self._settings.translate(
+            "clones.done" if _has_used_a_tool(clone) else "clones.empty_answer"
+        )
         body, linked = self._attacher.linked(clone, self._with_promise_kept(clone, key, body))
         try:
             files = self._attacher.attach(clone, linked)
@@ -124,6 +126,11 @@ class Answers:
 def _has_sent(clone: Clone, *kinds: str) -> bool:
     since = (each for key, each in clone.attempt.effects().items() if key not in clone.conversation.sent_before_wait)
     return any(each.kind in kinds and each.run == clone.run.id for each in since)
+
+
+def _has_used_a_tool(clone: Clone) -> bool:
+    replies = (each for each in clone.conversation.messages if isinstance(each, ModelMessage))
+    return bool(clone.conversation.approved) or any(reply.calls for reply in replies)
 
 
 def _is_about_to_wait(clone: Clone) -> bool:

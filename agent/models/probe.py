@@ -4,13 +4,14 @@ The call is small and is not counted in the budget, since `morrow init` makes it
 """
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from agent.core.secrets import Redactor
 from agent.core.settings import Settings
-from agent.core.settings.providers import ModelChoice
+from agent.core.settings.providers import PRESETS, ModelChoice, ProviderSettings
 from agent.models.availability import fix_for
 from agent.models.connect import connect_provider
 from agent.models.messages import Request, ToolSpec, UserMessage
@@ -51,8 +52,13 @@ def probe(settings: Settings, model: ModelChoice, timeout: float) -> Probe:
     try:
         return asyncio.run(_ask(settings, model, timeout))
     except AccountProblem as error:
-        problem = f"{_PROBLEMS[error.kind].format(provider=label, model=model.id)} ({redact(str(error))})."
-        return Probe(error.kind, problem, fix_for(error.kind, model).words("en"))
+        if error.kind == "key" and not model.provider.api_key:
+            return Probe("key", f"{label} wants a key, and none is set.", fix_for("key", model).words("en"))
+        problem = f"{_PROBLEMS[error.kind].format(provider=label, model=model.id)} ({redact(str(error)).strip()})."
+        fix = fix_for(error.kind, model).words("en")
+        if error.kind == "model" and may_lack_version(model.provider):
+            fix += f" Or providers.{name}.base_url lacks its last part, which is usually /v1."
+        return Probe(error.kind, problem, fix)
     except TimedOut:
         fix = "Try again. A local model may need longer to load: `morrow doctor --timeout 300`."
         return Probe("unreachable", f"{model.name} did not answer in {timeout:g} seconds.", fix)
@@ -62,6 +68,12 @@ def probe(settings: Settings, model: ModelChoice, timeout: float) -> Probe:
     except BadRequest as error:
         fix = f"Choose a model that can call tools, or check [providers.{name}]."
         return Probe("request", f"{model.name} cannot drive Morrow. {redact(str(error))}", fix)
+
+
+def may_lack_version(provider: ProviderSettings) -> bool:
+    """A server answers 404 both to an unknown model and to an address without its /v1."""
+    is_listed = provider.base_url in (preset.base_url for preset in PRESETS.values())
+    return provider.api == "openai" and not is_listed and not re.search(r"[^/]/v\d", provider.base_url)
 
 
 async def _ask(settings: Settings, model: ModelChoice, timeout: float) -> Probe:

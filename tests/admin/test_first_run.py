@@ -65,6 +65,15 @@ def test_any_endpoint_takes_four_answers_and_then_morrow_starts(morrow, sandbox,
     assert (len(questions), len(started), len(sandbox.claude.requests)) == (4, 1, 1)
 
 
+def test_an_address_without_its_v1_is_completed_if_that_helps(morrow, sandbox, home):
+    flags = "--base-url", f"{sandbox.url}/", "--api-key", sandbox.openai.api_key
+    sandbox.openai.unknown_models.add("absent")
+    result = morrow("init", *flags, "--model", "absent")
+    assert result.exit_code == 1 and "has no model absent" in result.said and "usually /v1" in result.said
+    assert morrow("init", *flags, "--model", "small").exit_code == 0
+    assert load_settings(home).providers["custom"].base_url == sandbox.openai.url
+
+
 def test_a_key_in_the_shell_chooses_its_provider_and_is_saved(morrow, sandbox, home, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", sandbox.openai.api_key)
     monkeypatch.setenv("MORROW_PROVIDERS__DEEPSEEK__BASE_URL", sandbox.openai.url)
@@ -93,7 +102,7 @@ def test_the_key_of_one_server_is_not_sent_to_the_next(init, morrow, home):
     with Sandbox() as other:
         other.claude.script = passing_probes(lambda request: "Hello")
         result = morrow("init", "--base-url", other.openai.url, "--model", "small")
-    assert "does not accept that key" in result.said  # it takes the same key, so it was sent none
+    assert "wants a key, and none is set. Give it with --api-key" in result.said  # it takes the same key
     assert load_settings(home).providers["custom"].base_url != other.openai.url
 
 

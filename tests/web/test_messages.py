@@ -139,6 +139,14 @@ def test_activity_shows_the_wait_the_work_and_the_tool(world, chat, monkeypatch)
     assert (chat.get("/activity"), "Read." in chat.answers()) == ([], True)
 
 
+def test_an_empty_answer_is_called_done_only_after_some_work(world, chat):
+    world.claude.script = steps("")
+    chat.say("Remind me at five")
+    world.claude.script = steps(call("remember", text="The owner likes tea."), "")
+    chat.say("I like tea")
+    assert chat.answers() == ["The model gave an empty answer, and nothing was done. Ask again.", "Done."]
+
+
 def test_a_failure_is_explained_in_the_conversation(world, chat):
     world.claude.script = steps(call("give_up", reason="The site is down."))
     chat.say("Book it", thread="trip")

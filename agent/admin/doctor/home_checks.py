@@ -81,7 +81,8 @@ class QueueCheck:
         self._timeout = timeout
 
     def check(self, task: str, vital: str) -> Findings:
-        if not self._state.read().has_ledger:
+        state = self._state.read()
+        if not (state.has_ledger and state.installed):  # the first plan of `morrow init` makes a ledger too
             yield warning("Morrow is not running yet.", _START)
         elif not _answers(self._store):
             yield fault("Nothing can run, because Redis does not answer.", _START)

@@ -1,5 +1,6 @@
 """Choose the model, take its key, and see that it can drive Morrow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from agent.admin import terminal
@@ -8,7 +9,7 @@ from agent.admin.terminal import show
 from agent.core.errors import InputError
 from agent.core.home import read_saved_variables
 from agent.core.settings.providers import ANTHROPIC, PRESETS, ModelChoice, ProviderSettings
-from agent.models.probe import Probe, probe
+from agent.models.probe import Probe, may_lack_version, probe
 
 _CUSTOM = "custom"  # the name of a provider that is given only by its URL
 _PROBE_SECONDS = 120  # a local model may have to be loaded first
@@ -64,7 +65,7 @@ def _named(flags: ModelFlags, given: str) -> ModelFlags:
         return replace(flags, provider=_CUSTOM, base_url=given)
     name = {preset.label.lower(): name for name, preset in PRESETS.items()}.get(given.lower(), given.lower())
     if name not in PRESETS and not flags.base_url:
-        raise InputError(f"{given[:40]!r} is not a URL or one of {', '.join(PRESETS)}.")
+        raise InputError(f"{given[:40]!r} is not a URL with http:// or https://, or one of {', '.join(PRESETS)}.")
     return replace(flags, provider=name)
 
 
@@ -136,13 +137,19 @@ def _try_model(draft: SettingsDraft, name: str, *, strict: bool, may_ask: bool) 
 
     provider = draft.settings().resolve_model(name).provider
     show(f"Asking {name} for a tool call...")
-    while (result := ask()).kind == "key" and may_ask:
+    result = ask()
+    if result.kind == "model" and may_lack_version(provider):
+        result = _try_with_version(draft, provider, ask) or result
+    while result.kind == "key" and may_ask:
         show(f"{provider.label} does not accept that key.")
         _ask_for_key(draft, provider)
+        result = ask()
     if result.kind == "web_tools":
         show(f"{result.problem} They are turned off, in providers.{provider.name}.web_tools.")
         draft.put("providers", provider.name, "web_tools", value=[])
         result = ask()
+    if result.kind == "key" and not draft.settings().resolve_model(name).provider.api_key:
+        raise InputError(f"{result.problem} Give it with --api-key.")
     if result.kind == "key":
         raise InputError(f"{provider.label} does not accept that key. Copy it again, or make a new one.")
     # These two pass with no change to the settings, so they do not stop the set-up.
@@ -154,6 +161,17 @@ def _try_model(draft: SettingsDraft, name: str, *, strict: bool, may_ask: bool) 
     show(f"{result.problem} {result.fix}" if result.kind else "It made the call.")
     for warning, fix in result.warnings:
         show(f"{warning} {fix}")
+
+
+def _try_with_version(draft: SettingsDraft, provider: ProviderSettings, ask: Callable[[], Probe]) -> Probe | None:
+    """Local servers print their address without /v1. None if adding it does not help."""
+    url = f"{provider.base_url.rstrip('/')}/v1"
+    draft.put("providers", provider.name, "base_url", value=url)
+    if (result := ask()).kind in ("model", "unreachable"):
+        draft.put("providers", provider.name, "base_url", value=provider.base_url)
+        return None
+    show(f"Its API is at {url}.")
+    return result
 
 
 def _deep(draft: SettingsDraft) -> ModelChoice:
