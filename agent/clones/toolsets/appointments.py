@@ -192,7 +192,7 @@ class AppointmentTools:
             return f"{reason(f'appointments.done_{change.kind}', when=when).words('en')}."
 
         is_held = appointment_needs_approval(change)
-        summary = reason(f"appointments.{'held' if is_held else f'done_{change.kind}'}", when=when)
+        summary = reason("appointments.held" if is_held else f"appointments.done_{change.kind}", when=when)
         return " ".join([attempt.once(change.key, "appointment", summary, hold if is_held else apply), *warnings])
 
     def _text(self, name: str, text: str) -> str:
