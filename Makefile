@@ -66,6 +66,7 @@ image:
 pins: .tools/uv/bin/uv
 	$(COMPILE) --extra meaning --extra dev -o requirements/dev.txt $(ARGS)
 	$(COMPILE) --extra meaning -c requirements/dev.txt -o requirements/image.txt
+	echo uv | $(subst pyproject.toml,-,$(COMPILE)) -o requirements/uv.txt $(ARGS)
 	$(subst pyproject.toml,requirements/code.in,$(COMPILE)) -o requirements/code.txt $(ARGS)
 
 # In the background, so that the first answer does not wait. Morrow finds them when they have arrived.

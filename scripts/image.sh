@@ -28,4 +28,5 @@ container=$(buildah from --pull-never localhost/morrow)
 inside() { buildah run --isolation chroot "$container" -- "$@"; }
 # shellcheck disable=SC2016
 inside sh -c 'id && [ "$(id -u)" != 0 ] && [ -w "$MORROW_HOME" ]'
+inside sh -c 'uvx --version && npx --version && git --version'
 inside morrow demo --once
