@@ -108,7 +108,7 @@ class SettingsDraft:
             write_text(file.resolve(), with_variables(read_if_exists(file), self._variables))
 
     def _environment(self) -> dict[str, str]:
-        return read_environment(self.home) | self._variables
+        return {name: value for name, value in (read_environment(self.home) | self._variables).items() if value}
 
 
 def make_home(home: Path) -> None:
