@@ -6,6 +6,10 @@ from datetime import UTC, datetime
 from agent.core.run import stable_key
 
 _OWN_SUFFIX = "@morrow.invalid"
+# An event that was exported from Google keeps the id that it had there, so the ledger knows whether it has run.
+_EXPORTED_SUFFIX = "@google.com"
+# The export drops private properties. Morrow's ids are 32 hex digits, unlike those that Google makes.
+_OWN_EXPORTED = re.compile(r"[0-9a-f]{32}" + re.escape(_EXPORTED_SUFFIX))
 _PLAIN = re.compile(r"[A-Za-z0-9][A-Za-z0-9@.-]{0,99}")
 _TIME = "%Y%m%dT%H%M%S"
 
@@ -16,11 +20,11 @@ def own_uid(event_id: str) -> str:
 
 
 def is_own(uid: str) -> bool:
-    return uid.lower().endswith(_OWN_SUFFIX)
+    return uid.lower().endswith(_OWN_SUFFIX) or bool(_OWN_EXPORTED.fullmatch(uid.lower()))
 
 
 def event_id_of(uid: str) -> str:
-    name = uid.lower().removesuffix(_OWN_SUFFIX) if is_own(uid) else uid
+    name = (uid.lower().removesuffix(_OWN_SUFFIX) if is_own(uid) else uid).removesuffix(_EXPORTED_SUFFIX)
     return name if _PLAIN.fullmatch(name) else stable_key(uid)
 
 
