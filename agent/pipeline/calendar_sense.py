@@ -117,6 +117,8 @@ class CalendarSense:
             raise
         except Exception as error:  # owed all the same: its attempts are counted, and it gets an outcome
             log.warning("an event could not be read", run=root, error=describe(error))
+        if event.author == "morrow" and not provenance and not run.outcome:
+            self._warnings.lost_grant(event)
         if last:
             self._ledger.reopen(last, run)
         else:

@@ -137,6 +137,14 @@ def test_a_grant_that_is_dropped_changed_or_copied_does_not_widen(world, phone):
     assert grant(world.services) == LEAST
 
 
+def test_the_owner_is_told_once_when_a_timer_runs_without_the_grant_that_an_app_dropped(world, phone):
+    set_timer(world)
+    phone.edit(TIMER, start=world.later(minutes=1), drop_properties=True)
+    world.tick(5)
+    assert [(run.outcome, run.grant) for run in world.runs()] == [("done", LEAST)]
+    assert mails(world).count("“Timer”, but the event no longer says what it may use") == 1
+
+
 def test_a_timer_follows_the_phone_and_stays_deleted(world, phone):
     set_timer(world)
     phone.edit(TIMER, start=world.later(hours=2))
