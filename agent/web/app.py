@@ -23,6 +23,7 @@ from agent.web.views.attention import Failures
 from agent.wiring import Services
 
 LARGEST_BODY = 64 * 2**10
+_LARGEST_MESSAGE = 384 * 2**10  # the longest text fits, at up to 12 bytes a character once it is escaped
 MOST_AT_ONCE = 20  # requests other than /health
 THREADS = MOST_AT_ONCE + 4  # so /health always finds one
 _OWNERS = [
@@ -90,6 +91,8 @@ def _limit_requests(app: Flask, settings: Settings) -> None:
             largest = request.max_content_length = MOST_BYTES + 2**20
             if (request.content_length or 0) > largest:
                 abort(413, settings.translate("attachments.too_large", limit=MOST_BYTES // 2**20))
+        elif request.endpoint in _TAKE_FILES:
+            largest = request.max_content_length = _LARGEST_MESSAGE
         if (request.content_length or 0) > largest:
             abort(413, settings.translate("page.too_large", limit=largest))
         if request.endpoint not in ("public.health", "static"):

@@ -102,6 +102,13 @@ def test_a_bad_message_is_refused_with_its_cause(chat, open_page, body, cause):
     assert cause in answer.json["error"]
 
 
+@pytest.mark.parametrize("character", "字😀")
+def test_the_longest_text_is_taken_in_any_script(chat, character):
+    assert chat.post(character * LONGEST_TEXT).status_code == 202
+    assert chat.post(character * 3 * LONGEST_TEXT).status_code == 413
+    assert [each["text"] for each in chat.get()] == [character * LONGEST_TEXT]
+
+
 def test_threads_are_listed_together_and_read_apart(world, chat):
     chat.say("About the roof", thread="house")
     chat.say("About the trip", thread="trip")
