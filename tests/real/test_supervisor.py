@@ -1,7 +1,8 @@
-"""The clone worker of a real `morrow up` rests, wakes, and is noticed when it cannot."""
+"""What a real `morrow up` does about a clone worker with no work, one that cannot start, and a step that hangs."""
 
 import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import psutil
 import requests
@@ -19,6 +20,23 @@ class Broken:
 
 sys.meta_path.insert(0, Broken)
 """
+HANGS_ONCE = """
+import datetime, os, threading
+import agent.pipeline.steps as steps
+from agent.pipeline.chain import ChainSense
+
+def sense_or_hang(self):
+    if os.path.exists({switch!r}):
+        os.remove({switch!r})
+        threading.Event().wait()
+
+steps.STEP_LIMIT, ChainSense.sense = datetime.timedelta(seconds=10), sense_or_hang
+"""
+
+
+def run_in_every_python(code, folder, monkeypatch):
+    (folder / "sitecustomize.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join((str(folder), str(Path(__file__).parents[2]))))
 
 
 def is_resting(stack):
@@ -33,8 +51,7 @@ def red_lines(stack):
 def test_it_rests_while_healthy_wakes_for_work_and_turns_health_red_when_it_cannot_start(tmp_path, monkeypatch):
     switch, temporary = tmp_path / "broken", tmp_path / "tmp"
     temporary.mkdir()
-    (tmp_path / "sitecustomize.py").write_text(BREAKS_THE_SDK.format(switch=str(switch)))
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(filter(None, (str(tmp_path), os.environ.get("PYTHONPATH")))))
+    run_in_every_python(BREAKS_THE_SDK.format(switch=str(switch)), tmp_path, monkeypatch)
     monkeypatch.setenv("TMPDIR", str(temporary))
     with Stack(tmp_path / "home", clones={"idle_seconds": 1}) as stack:
         wait_for(lambda: is_resting(stack), "the clone worker to rest")
@@ -55,3 +72,15 @@ def test_it_rests_while_healthy_wakes_for_work_and_turns_health_red_when_it_cann
         assert stack.pid_of("clones")
         stack.kill()
         assert "Warm shutdown" not in stack.output and list(temporary.iterdir()) == []
+
+
+def test_a_step_that_hangs_turns_health_red_and_the_pipeline_is_started_again(tmp_path, monkeypatch):
+    switch = tmp_path / "hang"
+    run_in_every_python(HANGS_ONCE.format(switch=str(switch)), tmp_path, monkeypatch)
+    with Stack(tmp_path / "home") as stack:
+        wait_for(lambda: red_lines(stack) == [], "green health")
+        first = stack.pid_of("pipeline")
+        switch.touch()
+        wait_for(lambda: "chain" in red_lines(stack), "red health")
+        wait_for(lambda: stack.pid_of("pipeline") != first and red_lines(stack) == [], "a new pipeline")
+        assert "sense_or_hang" in stack.output
