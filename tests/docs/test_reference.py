@@ -71,7 +71,7 @@ def section_of(key):
 def test_every_command_flag_target_and_link_on_a_page_exists(page):
     text, known = page.read_text(), commands()
     for line in re.findall(r"(?:^|`|--rm (?:-T )?)(morrow [a-z][^`#\n\\]*)", text, re.MULTILINE):
-        words = shlex.split(line)
+        words = shlex.split(line.partition(" -- ")[0])  # what follows -- is another program's
         names = [name for name in known if name.startswith(" ".join(words[:2]))]
         assert names, line
         flags = {flag for name in names for each in known[name].params for flag in (*each.opts, *each.secondary_opts)}
