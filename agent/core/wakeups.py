@@ -11,6 +11,8 @@ Enqueue = Callable[[str, str], None]
 
 CLONES_QUEUE = "clones"  # also its worker's name in the vitals
 CLONE_HEAD_START = timedelta(seconds=15)  # how long a resting clone worker is given to start, on a slow machine
+# Steps that run only when they are due, and whose work no run or message would show as stuck.
+UPKEEP_STEPS = ("audit", "waits", "quiet")
 
 
 def leave_to_the_tick(name: str, run_id: str) -> None:

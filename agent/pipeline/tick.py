@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from agent.core.wakeups import CLONES_QUEUE, Enqueue
+from agent.core.wakeups import CLONES_QUEUE, UPKEEP_STEPS, Enqueue
 from agent.pipeline.steps import Step
 from agent.pipeline.wake import Waker
 from agent.store.vitals import Vitals
@@ -26,7 +26,7 @@ class Ticker:
     def tick(self) -> None:
         self._check_stores()
         for name, step in self._steps.items():
-            if step.is_due():
+            if step.is_due() or (name in UPKEEP_STEPS and self._vitals.trouble(name)):  # only a success clears that
                 self._enqueue(name, "")
         if not self._vitals.is_resting(CLONES_QUEUE):
             self._enqueue("pulse", "")

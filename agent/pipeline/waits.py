@@ -45,7 +45,7 @@ class WaitKeeper:
         self._clock = clock
 
     def run(self) -> None:
-        process_each(self._table.open(), self._keep, "keeping a wait")
+        process_each(self._table.open(), self._keep, "keeping a wait", reraise=Exception)
 
     def _keep(self, wait: Wait) -> None:
         run = self._ledger.get(wait.run_id)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from agent.core.channel import ALL_CHANNELS
 from agent.core.run import CLONE_LANES
 from agent.core.settings import Settings
-from agent.core.wakeups import delivery_step, settling_step
+from agent.core.wakeups import UPKEEP_STEPS, delivery_step, settling_step
 from agent.store.vitals import Trouble
 from agent.text.catalog import Reason, reason, verbatim
 from agent.watch.lines import CLONES, TICK, Check, Severity, Step
@@ -149,8 +149,9 @@ class Checks:
             yield self._red("outbox", reason("health.outbox_stuck"), why)
         else:
             yield self._green("outbox", reason("health.outbox_ok"))
-        if self._is_stalled("audit", limit):
-            yield self._red("audit", reason("health.audit"), troubles["audit"])
+        for name in UPKEEP_STEPS:
+            if self._is_stalled(name, limit):
+                yield self._red(name, reason(f"health.failing_{name}"), troubles[name])
 
     def _disk(self) -> Check:
         if self._seen.free_bytes >= LEAST_FREE_BYTES:

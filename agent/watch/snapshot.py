@@ -10,7 +10,7 @@ from agent.core.errors import InputError, Outage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.core.state import StateFile
-from agent.core.wakeups import CLONES_QUEUE, delivery_step
+from agent.core.wakeups import CLONES_QUEUE, UPKEEP_STEPS, delivery_step
 from agent.policy.admission import Capacity, admission
 from agent.store.connection import Store
 from agent.store.flags import Flags
@@ -23,7 +23,7 @@ from agent.watch.lines import TICK, Step
 from agent.watch.state import WatchState
 
 # No success is expected of these, but they can fail.
-_RUN_ON_DEMAND = ("settle", "audit", "model", *map(delivery_step, ALL_CHANNELS))
+_RUN_ON_DEMAND = ("settle", "model", *UPKEEP_STEPS, *map(delivery_step, ALL_CHANNELS))
 _RECENT_RUNS = 50
 _AHEAD = 16
 

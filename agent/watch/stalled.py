@@ -9,6 +9,7 @@ from typing import Literal
 
 from agent.core.clock import at
 from agent.core.run import BUDGET_CAP, BUDGET_IN_FLIGHT, CLONE_LANES, Run
+from agent.core.wakeups import UPKEEP_STEPS
 from agent.policy.admission import runs_to_start
 from agent.watch.snapshot import PlanDay, Snapshot
 
@@ -30,8 +31,7 @@ def stalls(snapshot: Snapshot) -> dict[str, str]:
         found["outbox"] = f"outbox {snapshot.oldest_outgoing}"
     elif notice and snapshot.now - notice > _SLOWEST_DIGEST_TICKS * snapshot.settings.tick:
         found["outbox"] = f"notice {notice}"
-    if "audit" in snapshot.troubles:  # a failed one is tried again at every tick
-        found["audit"] = "audit"
+    found |= {name: name for name in UPKEEP_STEPS if name in snapshot.troubles}  # it is tried again at every tick
     for day in snapshot.days:
         if plan_state(snapshot, day) == "missing":
             found[str(day.date)] = f"plan {day.date}"
