@@ -9,6 +9,7 @@ from dataclasses import replace
 from agent.clones.clone import Clone
 from agent.clones.conversation import Conversation
 from agent.clones.held_calls import HeldCalls
+from agent.clones.mcp.on_demand import unwrapped
 from agent.clones.paging import first_page
 from agent.clones.prompting import fence
 from agent.clones.rare_tools import as_direct_call
@@ -55,7 +56,7 @@ class Gate:
             clone.attempt.expose()
         clone.conversation.messages.append(reply)
         texts = [part.text for part in reply.parts if isinstance(part, Text)]
-        written = [*texts, *(as_direct_call(call).arguments for call in reply.calls)]
+        written = [*texts, *(unwrapped(as_direct_call(call)).arguments for call in reply.calls)]
         _remember_made_up(clone, written)
         clone.attempt.with_retries(lambda: self._urls.note_written(clone.run, written))
         if urls := urls_in(written):
