@@ -22,7 +22,12 @@ class AccountProbes:
         self._tick = tick
 
     def due(self) -> list[tuple[str, AccountPart]]:
-        return [(account, part) for account, part in self._probes if not self._flags.get(f"probed:{account}:{part}")]
+        """One that hangs is always due, since its tasks wait for the probe to find it working."""
+        return [
+            (account, part)
+            for account, part in self._probes
+            if not self._flags.get(f"probed:{account}:{part}") or self._vitals.is_hanging(account, part)
+        ]
 
     def make_due(self) -> None:
         for account, part in self._probes:
@@ -35,7 +40,7 @@ class AccountProbes:
 
     def _probe(self, account: str, part: AccountPart) -> None:
         try:
-            with suppress(Outage), self._vitals.using(account, part):
+            with suppress(Outage), self._vitals.using(account, part, probing=True):
                 self._probes[account, part]()
         except Exception as error:
             self._vitals.failed(account, part, error)

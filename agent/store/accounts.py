@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 
 from agent.core.errors import Outage, SignedOut
 from agent.core.log import log
@@ -11,6 +12,8 @@ from agent.store.vitals import Trouble, Vitals
 from agent.text.catalog import reason
 
 SIGNED_OUT_TICKS = 10  # providers lock an account that is tried too often with a wrong password
+SLOW_SECONDS = 2  # a call that takes longer to fail means a server that hangs
+_HANGING_TICKS = 10  # after which a task tries again itself, if no probe has
 
 
 class AccountVitals:
@@ -19,8 +22,14 @@ class AccountVitals:
         self._tick = tick
 
     @contextmanager
-    def using(self, account: str, part: AccountPart) -> Iterator[None]:
-        """Wrap every call to an account's server. An Outage shows in health, and goes on up to make the run wait."""
+    def using(self, account: str, part: AccountPart, *, probing: bool = False) -> Iterator[None]:
+        """Wrap every call to an account's server. An Outage shows in health, and goes on up to make the run wait.
+
+        Only the probe calls a server that hangs. Tasks that each waited for its timeout would fill every slot.
+        """
+        if not probing and self.is_hanging(account, part):
+            raise self._named(Outage(part.upper(), "the server is not answering"), account, part)
+        began = monotonic()
         try:
             yield
         except Outage as outage:
@@ -28,6 +37,8 @@ class AccountVitals:
                 raise
             named = self._named(outage, account, part)
             self.failed(account, part, named)
+            if (took := timedelta(seconds=monotonic() - began)).total_seconds() > SLOW_SECONDS:
+                self._vitals.hold_off(f"account:{account}:{part}", "", 2 * took + _HANGING_TICKS * self._tick)
             raise named from None
         self._vitals.succeeded(f"account:{account}:{part}")
 
@@ -38,6 +49,11 @@ class AccountVitals:
 
     def trouble(self, account: str, part: AccountPart) -> Trouble | None:
         return self._vitals.trouble(f"account:{account}:{part}")
+
+    def is_hanging(self, account: str, part: AccountPart) -> bool:
+        """Until it next works. Servers are also slow to refuse a password, but that must not be tried at every tick."""
+        trouble = self._vitals.holding_off(f"account:{account}:{part}") and self.trouble(account, part)
+        return bool(trouble and not trouble.refused_by)
 
     def is_up(self, account: str, part: AccountPart) -> bool:
         """It has worked, and has not failed since."""
