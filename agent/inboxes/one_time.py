@@ -15,6 +15,8 @@ _CODE_WORDS = re.compile(
     r"|\b(?:your|this|following|enter(?: the)?|use(?: the)?) (?:[\w-]{1,20} ){0,2}?(?:code|pin)"
     r"(?= ?(?:[:：.\d]|$|(?:is|to|for|below|above|will|expires|when|within)\b))"
     r"|(?:^|(?<=[.!?] ))[ \t]{0,8}code ?[:：]|\b(?:confirmation|access) code\b"
+    r"|\bcode (?:that )?you (?:asked for|requested)\b"
+    r"|\b(?:use|enter|type)(?= \d[\d -]{3,9} to (?:sign|log|verify|confirm|reset|activate))"
     r"|(?:验证|驗證|校验|校驗|动态|動態|确认|確認|安全|登录|登陆|登入|授权|激活|认证|認證)代?[码碼]"
     r"|(?:动态|動態|一次性|临时|臨時)(?:密[码碼]|口令|代码)",
     re.I | re.M,
@@ -26,11 +28,11 @@ _OTHER_CODES = re.compile(
 )
 _BOOKING = re.compile(r"\b(?:booking|reservation|flight|itinerary|meeting id)\b|预订|航班", re.I)
 _CODE_SHAPE = re.compile(
-    r"(?<![A-Za-z0-9$€£¥￥#@/.,+_=-])"
+    r"(?:(?<![A-Za-z0-9$€£¥￥#@/.,+_=-])|(?<=code=)|(?<=code is #)|(?<=[\u4e00-\u9fff][.,]))"
     r"(?:(?:[A-Z]{1,3}-)?(?:\d(?: \d){3,7}|\d{3,4}[ \u00a0-]\d{3,4}|\d{4,10})"
     r"|(?=[A-Za-z-]{0,11}\d)[A-Za-z0-9]{3,6}-[A-Za-z0-9]{3,6}"
     r"|(?=[A-Za-z]{0,11}\d)(?=\d{0,11}[A-Za-z])[A-Za-z0-9]{5,12})"
-    r"(?![A-Za-z0-9@_%年元]|[-/.,:]\d)"
+    r"(?![A-Za-z0-9@_%年元]|[-/.,:]\d(?!\d?\s?(?:分钟|分鐘|小时|min)))"
 )
 _LETTERS_ONLY = re.compile(r"(?:(?<=code: )|(?<=code is )|(?<=码：)|^)[A-Z]{3,5}-?[A-Z]{3,5}(?=[.。]?$)", re.M)
 _YEAR = re.compile(
@@ -52,7 +54,7 @@ _LINK_PATH = re.compile(
 )
 # Long, and not words with hyphens.
 _OPAQUE = re.compile(r"(?<![A-Za-z0-9])(?=[a-z]{0,64}[A-Z0-9])[A-Za-z0-9]{12}|[?&#](?:token|code|otp|key|t)=[^&]{4}")
-_TOKEN = re.compile(r"[?&#/](?=[\w-]{0,40}\d)[\w-]{8}|=[\w%-]{6}")
+_TOKEN = re.compile(r"[?&#/](?=[\w-]{0,40}\d)[\w-]{8}|=[\w%-]{6}|/[a-z]{16}")
 
 
 def hide_one_time(text: str, subject: str = "") -> str:
