@@ -1,5 +1,6 @@
 import base64
 import re
+import socket
 
 import pytest
 from imapclient import IMAPClient
@@ -7,8 +8,9 @@ from imapclient.exceptions import IMAPClientError
 
 from agent.inboxes import folder, new_mail, session
 from agent.sandbox import call, steps
+from agent.store import accounts
 from tests.support.inboxes import BO, NEWSLETTER, id_of, ids, own_inbox
-from tests.support.mail_servers import Dovecot
+from tests.support.mail_servers import HOST, Dovecot
 
 NEW_MAIL = "if new mail: any\nnotify: no"
 
@@ -36,6 +38,9 @@ def test_a_search_goes_by_words_sender_date_folder_and_state_and_leaves_no_trace
         "invoice -is:automatic from：ann": ["Roof", "Old invoice"],
         "报价": ["合同"],
         "发票": ["GBK"],
+        "roof, invoice?": ["Roof"],
+        "合同，报价单。": ["合同"],
+        '"roof, invoice"': [],
         "after:2027-01-04 before:2027/01/05": ["合同"],
         "after:2027-01-05 is:automatic": ["Sale"],
         "in:work": ["Old invoice"],
@@ -48,6 +53,7 @@ def test_a_search_goes_by_words_sender_date_folder_and_state_and_leaves_no_trace
         for query, found in expected.items():
             assert subjects((yield search(query))) == found, query
         assert "left out: 1" in (yield search("is:unread"))
+        assert "search for is:unread" in (yield search("unread mail"))
         assert "These exist" in (yield search("in:nowhere"))
         assert "newer_than:2d" in (yield search("has:attachment"))
         (roof,) = ids((yield search("subject:roof")))
@@ -212,6 +218,27 @@ def test_an_account_that_is_down_makes_its_task_wait_shows_in_health_and_stops_n
         world.tick(2)
         assert (world.run("Look").outcome, faults(world)) == ("done", [])
         assert subjects(world.claude.requests[-1].results[0]) == ["Hello"]
+
+
+def test_tasks_do_not_each_wait_for_a_server_that_hangs_and_go_on_once_it_answers(new_world, monkeypatch):
+    world, waits, log_in = new_world, [], IMAPClient.__init__
+    monkeypatch.setattr(accounts, "SLOW_SECONDS", 0.5)
+    with Dovecot() as server, own_inbox(world, server, timeout_seconds=1) as inbox:
+        world.boot()
+        inbox.receive("Hello")
+        server.stop()
+        world.stopped.add("accounts")
+        monkeypatch.setattr(IMAPClient, "__init__", lambda *given, **more: waits.append(1) or log_in(*given, **more))
+        with socket.create_server((HOST, server.port)):  # it takes calls, and never says a word
+            for number in range(4):
+                world.task(f"Look {number}", NEW_MAIL)
+            world.tick(4)
+        assert (len(waits), faults(world)) == (1, ["account-mine"])
+        assert all("The account mine" in run.waiting for run in world.runs())
+        server.start()
+        world.stopped.clear()
+        world.tick(6)
+        assert ([run.outcome for run in world.runs()], faults(world)) == (["done"] * 4, [])
 
 
 def test_a_wrong_password_is_named_and_not_tried_at_every_tick(new_world, inbox):

@@ -15,6 +15,7 @@ SCANNED_LOCALLY = 100  # the newest mails, on a server that cannot search for te
 SCANNED_BYTES = 256 * 2**10
 
 _TERM = re.compile(r'(-?)(?:([A-Za-z0-9_]+)[:：](?=\S))?(?:["“]([^"”]*)["”]|(\S+))')
+_PUNCTUATION = re.compile(r"[，、；。？！]|[,;.?!]+$")  # between typed words, and no part of them
 _HEADERS = {"from": "FROM", "to": "TO", "cc": "CC", "subject": "SUBJECT"}
 _DATES = {"after": "SINCE", "before": "BEFORE"}
 _STATES = {"unread": "UNSEEN", "read": "SEEN"}
@@ -59,8 +60,11 @@ def _terms(query: str) -> Iterator[tuple[bool, Term]]:
             yield bool(minus), [_STATES[value.lower()]]
         elif name in _UNSUPPORTED or word == "OR":
             raise InputError(f"This mailbox cannot search with {operator + ':' if operator else word}. {_HELP}")
-        elif value and word != "AND":
+        elif phrase:
             yield bool(minus), ["TEXT", f"{operator}:{value}" if operator else value]
+        elif value and word != "AND":
+            words = _PUNCTUATION.split(f"{operator}:{value}" if operator else value)
+            yield from ((bool(minus), ["TEXT", each]) for each in words if each)
 
 
 def _split(term: Term) -> list[Term]:

@@ -34,6 +34,10 @@ from agent.workspace.folders import Workspaces
 
 IDS_A_CALL = 100
 _LONGEST_IN_THREAD = 20_000
+_WORDS_ARE_LITERAL = (
+    "Each word must be in the mail as written. Try fewer or shorter ones, with spaces between Chinese words too. "
+    "To list mail, search for is:unread or newer_than:2d alone."
+)
 
 
 class InboxReading:
@@ -66,6 +70,8 @@ class InboxReading:
             notes += [f"{inbox.name}: {note}" if len(self._inboxes) > 1 else note for note in listing.notes(found)]
         if not lines:
             nothing = "No new mail." if asked.new else "No mail matches."
+            if any(term[0] == "TEXT" for term in asked.terms):  # or "unread mail" would pass for an empty inbox
+                notes.append(_WORDS_ARE_LITERAL)
             return Result("\n".join((nothing, *notes)), outside_text=False)
         return "\n".join((*lines, *notes))
 
