@@ -1,17 +1,21 @@
-"""What a large inbox costs on Dovecot: `python -m benchmarks.inbox [MAILS...]`.
+"""What a large inbox costs on Dovecot: `python -m benchmarks.inbox [--maildir] [MAILS...]`.
 
 Each look follows the arrival of five mails. Bytes are those that Morrow reads from the server, and memory is the peak
-of what it allocates meanwhile. CPU is Morrow's own. The whole time includes Dovecot's, which grows with a Maildir.
+of what it allocates meanwhile. CPU is Morrow's own. The whole time includes Dovecot's. That is flat with
+its mdbox format. With --maildir it grows: Dovecot takes longer to open a large Maildir after a delivery.
 """
 
+import argparse
 import imaplib
-import os
 import statistics
 import sys
 import time
 import tracemalloc
 from contextlib import contextmanager
+from datetime import timedelta
 from unittest.mock import patch
+
+from imapclient import IMAPClient
 
 from agent.inboxes.new_mail import look
 from agent.inboxes.query import Query, read_query
@@ -19,25 +23,27 @@ from agent.inboxes.search import search
 from benchmarks.rig import isolate, own_redis, own_world
 from benchmarks.table import report
 from tests.support.inboxes import own_inbox
-from tests.support.mail_servers import Dovecot
+from tests.support.mail_servers import HOST, Dovecot
 
-LOOKS = 5
+LOOKS = 9
+MAIL = "From: p{0}@example.net\r\nSubject: Mail {1}\r\nMessage-ID: <{1}@x>\r\n\r\nHello.\r\n"
+MDBOX, MAILDIR = "mail_location = mdbox:~/mdbox", "maildir_very_dirty_syncs = yes"
+
+
+def deliver(inbox, numbers, arrival):
+    """Over IMAP, which works with any of Dovecot's formats."""
+    with IMAPClient(HOST, inbox.dovecot.port, ssl=False) as client:
+        client.login(inbox.address, inbox.dovecot.password)
+        for first in range(0, len(numbers), 1000):
+            batch = numbers[first : first + 1000]
+            client.multiappend(
+                "INBOX", [{"msg": MAIL.format(each % 997, each), "date": arrival(each)} for each in batch]
+            )
 
 
 def fill(inbox, count, now):
     """One mail every ten minutes, up to three days ago."""
-    for part in ("cur", "new", "tmp"):
-        inbox.dovecot.make_folder(inbox.maildir / part)
-    for number in range(count):
-        at = int(now.timestamp()) - 3 * 86400 - 600 * (count - number)
-        raw = (
-            f"From: p{number % 997}@example.net\r\nSubject: Mail {number}\r\nMessage-ID: <{number}@x>\r\n\r\nHello.\r\n"
-        )
-        file = inbox.maildir / "cur" / f"{at}.M{number}.old,S={len(raw)},W={len(raw)}:2,S"
-        file.write_bytes(raw.encode())
-        os.utime(file, (at, at))
-    with inbox.client():  # Dovecot indexes it now, as a server in use would have long ago
-        pass
+    deliver(inbox, range(count), lambda number: now - timedelta(days=3, minutes=10 * (count - number)))
 
 
 @contextmanager
@@ -60,7 +66,7 @@ def metered():
         tracemalloc.stop()
 
 
-def measure(world, inbox):
+def measure(world, inbox, count):
     inboxes, costs = world.services.inboxes, {"what is new": []}
 
     def new(cursor):
@@ -68,9 +74,8 @@ def measure(world, inbox):
             return look(session, cursor, Query(), inboxes.is_automatic, world.now)
 
     cursor = new(None).cursor
-    for round_ in range(LOOKS):
-        for number in range(5):
-            inbox.receive(f"New {round_} {number}")
+    for first in range(count, count + 5 * LOOKS, 5):
+        deliver(inbox, range(first, first + 5), lambda number: world.now)
         with metered() as cost:
             found = new(cursor)
         assert len(found.wanted) == 5
@@ -88,17 +93,22 @@ def measure(world, inbox):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--maildir", action="store_true")
+    parser.add_argument("mails", type=int, nargs="*", default=[10_000, 100_000])
+    arguments = parser.parse_args()
     isolate()
-    sizes, results = list(map(int, sys.argv[1:] or (10_000, 100_000))), []
-    with own_redis() as redis, Dovecot(extra="maildir_very_dirty_syncs = yes") as dovecot:
+    sizes, results = arguments.mails, []
+    with own_redis() as redis, Dovecot(extra=MAILDIR if arguments.maildir else MDBOX) as dovecot:
         for count in sizes:
             with own_world(redis) as world, own_inbox(world, dovecot, timeout_seconds=300) as inbox:
                 fill(inbox, count, world.now)
-                results.append(measure(world, inbox))
+                results.append(measure(world, inbox, count))
     rows = []
     for name in results[0]:
         figures = [result[name] for result in results]
         must_be_flat = name.endswith("KiB") or name == "what is new, bytes"
+        must_be_flat |= name == "what is new, ms" and not arguments.maildir
         rows.append((name, *figures, max(figures) <= 1.25 * figures[0] if must_be_flat else None))
     sys.exit(report(("Mails", *(f"{count:,}" for count in sizes)), rows))
 
