@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.bench.morrow import IDLE_SECONDS, Morrow
-from benchmarks.bench.trials import KILLS
+from benchmarks.bench.trials import KILLS, LONG_JOBS
 
 _MOST_SECONDS, _MOST_BYTES, _MOST_GOOGLE_CALLS, _MOST_MIB = 0.5, 10_000, 2, 150
 
@@ -62,10 +62,11 @@ def _memory(mib):
 def _rows(options):
     seconds, mib = f"{_MOST_SECONDS} s", f"{_MOST_MIB} MiB"
     due = f"Due time to first model request, worst of {options.samples}"
+    beside = f"The same beside a {options.tick}-second job, worst of {min(options.samples, LONG_JOBS)}"
     idle = "An idle minute" if options.tick == 60 else "An idle tick"
     rows = (
         Row("on-time", due, seconds, lambda figures: _delay(figures.delays)),
-        Row("beside", f"The same beside a {options.tick}-second job", seconds, lambda f: _delay(f.delays_beside)),
+        Row("beside", beside, seconds, lambda f: _delay(f.delays_beside)),
         Row("on-time", "First request for a trivial task, default tools", f"{_MOST_BYTES:,} bytes", _size),
         Row("kills", "`kill -9` before, in and after a job: finished, once", "3 of 3", _kills),
         Row("on-time", idle, f"0 model calls, {_MOST_GOOGLE_CALLS} Google calls", _idle),

@@ -18,7 +18,7 @@ from benchmarks.bench.morrow import IDLE_SECONDS
 KILLS = ("before", "in", "after")
 _SETTLE_SECONDS = 5
 _REST_SECONDS = 50  # after the last job, before memory is measured
-_LONG_JOBS = 5
+LONG_JOBS = 5
 _PATIENCE_SECONDS = 20  # beyond a tick, for the last job to start
 abandoned = threading.Event()
 
@@ -57,7 +57,7 @@ class Timetable:
         self.first = self.whole(self.others_start + start_seconds)
         self.dues = random_seconds(self.first, samples, max(1, tick // 6), max(2, tick * 2 // 3))
         # More than a tick apart, so that one long job has ended when the next is due.
-        self.long_dues = random_seconds(self.first - tick, min(samples, _LONG_JOBS), tick + 2, 2 * tick + 1)
+        self.long_dues = random_seconds(self.first - tick, min(samples, LONG_JOBS), tick + 2, 2 * tick + 1)
 
     def whole(self, seconds):
         return math.ceil(seconds / self.tick) * self.tick
