@@ -84,7 +84,9 @@ redis:
 
 .venv/.run: .venv/.made requirements/image.txt pyproject.toml
 	@echo "Installing Morrow into .venv (only the first time)..."
-	@$(PIP) install --require-hashes --no-deps -r requirements/image.txt
+	@$(PIP) install --no-compile --require-hashes --no-deps -r requirements/image.txt
+	@# On every core, where pip would use one. What is left out is compiled when it is first imported.
+	@$(BIN)/python -m compileall -qq -j0 -x '/site-packages/.*/tests?/' .venv/lib || true
 	@$(PIP) install --no-deps --editable .
 	@touch $@
 
