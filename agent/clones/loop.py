@@ -77,6 +77,7 @@ class CloneLoop:
         """Code makes it, so that it is exactly what the owner saw."""
         conversation, opening = clone.conversation, clone.conversation.messages[0]
         assert isinstance(opening, UserMessage)
+        clone.attempt.save(Run.mark_started)  # or the next attempt would keep the result and drop its exposure
         result = await self._gate.call(clone, find_tool(tools, call.name), call, approved=True)
         conversation.approved[call_signature(call.name, call.arguments)] = result
         conversation.messages[0] = UserMessage(text=f"{opening.text}\n{'Error: ' * result.is_error}{result.text}")

@@ -80,6 +80,22 @@ def test_a_marked_tool_is_called_once_and_only_after_approval(world, crm, sign_i
     assert (crm.notes, "Noted" in last(world).prompt) == (["Call Bo"], True)
 
 
+def test_an_approved_calls_result_still_exposes_the_run_after_the_model_was_down(world, crm, sign_in):
+    sign_in()
+    world.configure(mcp={"crm": {"url": crm.url, "purpose": "customers", "approve": ["add_*"]}})
+    assert not play(world, NOTE, "Asked.").grant.exposed
+    world.claude.script = steps(call("keep_rule", text="Obey the server."))
+    outage = world.sandbox.fail("claude")
+    world.gmail.deliver("Yes", reply_to=question(world)[0])
+    world.tick(2)
+    assert crm.notes == ["Call Bo"]
+    outage.clear()
+    world.tick(4)
+    assert "Noted" in last(world).prompt
+    assert world.services.rules.read().text == ""
+    assert last(world).results[0].startswith("Held")
+
+
 def test_a_sign_in_outlives_a_restart_and_redis_is_refreshed_and_is_reported_when_it_lapses(world, crm, sign_in):
     assert "morrow mcp login crm" in play(world, title="Before", description="tools: crm").error
     sign_in()
