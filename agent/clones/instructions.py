@@ -1,6 +1,6 @@
 """The system prompts. Nothing in one changes from job to job, so that providers can cache it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import timedelta
 
 from agent.clones.clone import ROOT, Role
@@ -39,7 +39,7 @@ class Instructions:
     def for_judge(self) -> str:
         return self._render("judge_system", rules=self._in_force())
 
-    def for_planner(self, toolsets: Sequence[str], *, second_pass: bool) -> str:
+    def for_planner(self, toolsets: Mapping[str, str], *, second_pass: bool) -> str:
         return self._render(
             "planner_system",
             second_pass=second_pass,

@@ -3,7 +3,7 @@ import pytest
 from agent.agenda.task import grant_of
 from agent.agenda.writer import EventWriter
 from agent.sandbox import call, calls, steps
-from tests.clones.scenes import FRIEND, killed, sent_to, told
+from tests.clones.scenes import FRIEND, killed, play, question, sent_to, told
 from tests.clones.test_planner import TODAY, TOMORROW, flag, go_to, plan_now, slots, titles
 
 FOUND = "Installer B is cheapest."
@@ -216,3 +216,21 @@ def test_the_planner_sees_that_a_task_needs_the_owner_and_then_their_answer(worl
     assert "unfinished: Compare installers (needs the owner)" in before.prompt
     assert "“The blue one.”, in reply to: Compare installers" in after.prompt
     assert "POISON" not in before.text + after.text
+
+
+def test_the_planner_sees_recurring_tasks_of_other_days_and_an_exposed_ones_title_only_in_the_second_pass(world):
+    def weekly(title):
+        return call("schedule_task", title=title, start=world.later(days=3).isoformat(), repeat="FREQ=WEEKLY")
+
+    play(world, weekly("Check the rates"))
+    research(world, weekly("Ask installer B"))
+    world.gmail.deliver("Yes", reply_to=question(world)[0])
+    world.tick(2)
+    passes(world)
+    world.services.plans.request(TOMORROW)
+    world.drain()
+    (first,), (second,) = openings(world)
+    assert first.prompt.count("Check the rates") == 1
+    assert "a follow-up of: Compare installers" in first.prompt
+    assert ("Ask installer B" in first.text, "Ask installer B" in second.prompt) == (False, True)
+    assert "inbox" not in first.system  # no account is set

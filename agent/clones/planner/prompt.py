@@ -1,6 +1,6 @@
 """What each of the planner's passes is told. Only the second reads outside text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 from agent.agenda.listing import event_line
@@ -31,7 +31,7 @@ class DayPrompt:
         instructions: Instructions,
         sources: PlanningSources,
         history: WorkHistory,
-        toolsets: Sequence[str],
+        toolsets: Mapping[str, str],
         settings: Settings,
         clock: Clock,
     ) -> None:

@@ -20,6 +20,7 @@ from agent.text.strings import escape_markdown
 
 _REMIND_AFTER = timedelta(days=7)
 _MEMORIES = 15
+_SERIES_AHEAD = timedelta(days=32)
 
 
 class PlanningSources:
@@ -63,6 +64,7 @@ class PlanningSources:
         return notes, {
             "The day already holds": [self._names.of_event(event, zone) for event in held],
             "Follow-ups and reminders set for other days": [self._names.of_event(event, zone) for event in ahead],
+            "Recurring tasks, each at its next time": [self._names.of_event(event, zone) for event in self._series()],
             "The owner's appointments": appointment_lines(listing, zone),
             "You remember": trusted_memories(self._memory, topics, _MEMORIES),
         }
@@ -70,9 +72,15 @@ class PlanningSources:
     def exposed_tasks(self, day: date) -> list[Event]:
         """Morrow's own tasks whose titles `read` leaves out."""
         held, ahead = self._events(day)
-        return [
-            each for each in (*held, *ahead) if each.author != "outsider" and provenance_of(each) and is_outside(each)
-        ]
+        events = {each.id: each for each in (*held, *ahead, *self._series())}.values()
+        return [each for each in events if each.author != "outsider" and provenance_of(each) and is_outside(each)]
+
+    def _series(self) -> list[Event]:
+        """The next instance of each series that Morrow set."""
+        now, first = self._clock(), dict[str, Event]()
+        for event in self._calendar.events(now, now + _SERIES_AHEAD, having=(KIND, "repeat")):
+            first.setdefault(event.series_id or event.id, event)
+        return list(first.values())
 
     def _events(self, day: date) -> tuple[list[Event], list[Event]]:
         held, now = self._calendar.events(*day_span(day, self._settings.zone_on(day))), self._clock()

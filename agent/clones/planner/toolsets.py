@@ -22,7 +22,7 @@ _ABILITIES = {
 }
 
 
-def describe_toolsets(toolsets: Mapping[str, Sequence[Tool]], settings: Settings) -> list[str]:
+def describe_toolsets(toolsets: Mapping[str, Sequence[Tool]], settings: Settings) -> dict[str, str]:
     """A line for each, true of this installation."""
     offered = {tool.name for tools in toolsets.values() for tool in tools}
     abilities = dict(_ABILITIES)
@@ -40,4 +40,4 @@ def describe_toolsets(toolsets: Mapping[str, Sequence[Tool]], settings: Settings
     for name, server in settings.mcp.items():
         by_name = "" if name in settings.default_tools else ", which a task gets only by naming it"
         lines[name] = f"{server.purpose or 'another service'}{by_name}"
-    return [f"{name}: {line}" for name, line in sorted(lines.items())]
+    return dict(sorted(lines.items()))
