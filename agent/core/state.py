@@ -28,6 +28,7 @@ class State(BaseModel):
     address: str = ""  # Morrow's own Google account
     allowed_addresses: list[str] = []  # mail to these needs no approval, as with `mail.trusted`
     asked: Asked = Asked()
+    deferred: dict[str, str] = {}  # by key, the subjects of messages that wait for the end of quiet hours
     paused: bool = False
     paused_until: AwareDatetime | None = None
 

@@ -43,6 +43,7 @@ class Outbox:
         channels: Channels,
         settings: Settings,
         position: LedgerPosition,
+        quiet_hours: QuietHours,
     ) -> None:
         self._store = store
         self._outgoing = outgoing
@@ -52,7 +53,7 @@ class Outbox:
         self._position = position
         self._leases = Leases(store, settings.lease)
         self._notices = Notices(store)
-        self._quiet_hours = QuietHours(store, outgoing, settings)
+        self._quiet_hours = quiet_hours
 
     def queued(self, channel: str) -> list[OutgoingMessage]:
         return [message for message in self._outgoing.open() if message.channel == channel]

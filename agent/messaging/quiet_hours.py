@@ -1,23 +1,29 @@
 """In quiet hours, messages that can wait are put aside. When the hours end they go out together."""
 
+from contextlib import suppress
+
 from agent.core.channel import OutgoingMessage
+from agent.core.errors import InputError
 from agent.core.run import stable_key
 from agent.core.settings import Settings
+from agent.core.state import StateFile
 from agent.messaging.waits import Wait, wait_key_of
 from agent.store.connection import Store, Transaction
 from agent.store.table import Table
-from agent.text.strings import escape_markdown
+from agent.text.strings import escape_markdown, one_line
 
 _LONGEST_TOGETHER = 90_000  # characters, inside what a message may hold
 _MOST_TOGETHER = 200
+MOST_NAMED = 100  # in `state.json`, which must stay small
 
 
 class QuietHours:
-    def __init__(self, store: Store, outgoing: Table[OutgoingMessage], settings: Settings) -> None:
+    def __init__(self, store: Store, outgoing: Table[OutgoingMessage], state: StateFile, settings: Settings) -> None:
         # Apart from the queue, where a message that does not move means trouble.
         self.deferred = Table(store, "deferred", OutgoingMessage)
         self._store = store
         self._outgoing = outgoing
+        self._state = state
         self._waits = Table(store, "wait", Wait)
         self._settings = settings
 
@@ -25,6 +31,10 @@ class QuietHours:
         """True when the message has been put aside."""
         if not message.can_wait or message.draft_id or not self._settings.is_quiet_at(self._store.clock()):
             return False
+        # In the home, so that it can be named if Redis loses it. Health reports a home that cannot be written.
+        with suppress(InputError), self._state.edit() as state:
+            if len(state.deferred) < MOST_NAMED:
+                state.deferred[message.key] = one_line(message.subject, 60)
 
         def decide(transaction: Transaction) -> None:
             if self._outgoing.get(message.key, transaction) == message:
@@ -45,6 +55,9 @@ class QuietHours:
             self.deferred.put(message.mark_sent())
         for group in self._groups(waiting):
             self._queue(group)
+        with suppress(InputError), self._state.edit() as state:
+            still_waiting = {message.key for message in self.deferred.open()}
+            state.deferred = {key: subject for key, subject in state.deferred.items() if key in still_waiting}
         return {message.channel for message in waiting}
 
     def _groups(self, messages: list[OutgoingMessage]) -> list[list[OutgoingMessage]]:

@@ -12,6 +12,7 @@ from agent.core.install import ServerView, SharedServer, host_of, new_install_na
 from agent.core.log import describe, log
 from agent.core.settings import Settings
 from agent.core.state import State, StateFile
+from agent.messaging.quiet_hours import MOST_NAMED
 from agent.runs.recovery import Recovery
 from agent.store.flags import Flags
 from agent.store.install import InstallRecords, LedgerPosition, ServerCheck
@@ -70,14 +71,25 @@ class StoreCheck:
         exists = self._ledger.exists()
         if state.has_ledger and not exists:
             self._notices.tell("wiped", self._settings.translate("recovery.wiped"))
+            self._name_lost_messages(state)
         elif exists and not state.has_ledger:
             self._rebuild(state)
         elif since := self._position.lost_since(state):
             when = f"{max(since, state.installed or since).astimezone(self._settings.zone):%Y-%m-%d %H:%M}"
             self.recover(f"older:{state.ledger_position}", reason("recovery.older", since=when))
+            self._name_lost_messages(state)
         self._position.catch_up(state)
         self._ledger.create()
         state.has_ledger = True
+
+    def _name_lost_messages(self, state: State) -> None:
+        """Their runs are stamped as finished, so nothing would send them again."""
+        if subjects := self._recovery.lost_in_quiet_hours(state.deferred):
+            more = ["…"] if len(state.deferred) >= MOST_NAMED else []
+            listed = "".join(f"\n- {escape_markdown(subject)}" for subject in (*subjects, *more))
+            text = f"{self._settings.translate('recovery.deferred_lost')}\n{listed}"
+            self._notices.tell(f"deferred-lost:{state.ledger_position}", text, exposed=True)
+        state.deferred = {}
 
     def _rebuild(self, state: State) -> None:
         """The file was lost, or this is another home on the same Redis."""

@@ -4,14 +4,13 @@ Whatever it shows as unfinished may have been finished since. A stamp or mark on
 where there is one. The rest is dropped and named.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from agent.core.channel import OutgoingMessage
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.messaging.held import Approval
-from agent.messaging.quiet_hours import QuietHours
 from agent.store.connection import Store
 from agent.store.ledger import Ledger
 from agent.store.progress import Progress
@@ -30,6 +29,7 @@ class Recovery:
         progress: Progress,
         approvals: Table[Approval],
         outgoing: Table[OutgoingMessage],
+        deferred: Table[OutgoingMessage],
         settings: Settings,
     ) -> None:
         self._store = store
@@ -37,6 +37,7 @@ class Recovery:
         self._progress = progress
         self._approvals = approvals
         self._outgoing = outgoing
+        self._deferred = deferred
         self._settings = settings
 
     def run(self, tell: Callable[[list[Reason]], None]) -> None:
@@ -46,6 +47,10 @@ class Recovery:
         tell([line for line, _ in repairs if line])
         for _, write in repairs:
             write()
+
+    def lost_in_quiet_hours(self, subjects: Mapping[str, str]) -> list[str]:
+        """Of the messages that the home knows to be waiting, the subjects of those that Redis has no record of."""
+        return [subject for key, subject in subjects.items() if self._deferred.get(key) is None]
 
     def _runs(self) -> Iterator[_Repair]:
         for run in self._ledger.owed():
@@ -75,7 +80,7 @@ class Recovery:
             line = reason("recovery.held_dropped", summary=one_line(approval.summary))
             yield line, partial(self._approvals.update, approval.key, lambda each: each.become("withdrawn"))
         cause = reason("recovery.may_have_gone")
-        for table in (self._outgoing, QuietHours(self._store, self._outgoing, self._settings).deferred):
+        for table in (self._outgoing, self._deferred):
             for message in table.open():
                 to = one_line(", ".join(message.to))
                 line = reason("recovery.unsent_dropped", subject=one_line(message.subject), to=to)

@@ -88,7 +88,7 @@ class MessagingParts(MessengerParts):
 
     @cached_property
     def quiet_hours(self) -> QuietHours:
-        return QuietHours(self.store, self.outgoing, self.settings)
+        return QuietHours(self.store, self.outgoing, self.state, self.settings)
 
     @cached_property
     def limits(self) -> SendLimits:
@@ -105,7 +105,9 @@ class MessagingParts(MessengerParts):
 
     @cached_property
     def outbox(self) -> Outbox:
-        return Outbox(self.store, self.outgoing, self.threads, self.channels, self.settings, self.position)
+        return Outbox(
+            self.store, self.outgoing, self.threads, self.channels, self.settings, self.position, self.quiet_hours
+        )
 
     @cached_property
     def fallback(self) -> Fallback:

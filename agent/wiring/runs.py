@@ -43,7 +43,8 @@ class RunParts(AgendaParts):
     def recovery(self) -> Recovery:
         from agent.runs.recovery import Recovery
 
-        return Recovery(self.store, self.ledger, self.progress, self.approvals.table, self.outgoing, self.settings)
+        messages = self.outgoing, self.quiet_hours.deferred
+        return Recovery(self.store, self.ledger, self.progress, self.approvals.table, *messages, self.settings)
 
     @cached_property
     def continuity(self) -> Continuity:

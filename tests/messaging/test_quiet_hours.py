@@ -41,6 +41,22 @@ def test_results_and_digests_wait_through_a_restart_and_arrive_as_one_message(ni
     assert all(words in mail.text for words in ("First result", "Second result", "Broken"))
 
 
+def test_a_wipe_names_the_messages_that_were_waiting_and_none_that_had_gone(night):
+    night.task("Sent yesterday")
+    night.tick()
+    morning(night)
+    night.skip(hours=15)
+    night.task("Compare installers")
+    night.tick()
+    night.gmail.sent.clear()
+    night.wipe()
+    night.tick(3)
+    night.skip(hours=9)
+    night.tick()
+    assert "quiet hours, and Redis lost them" in told(night)
+    assert ("Compare installers" in told(night), "Sent yesterday" in told(night)) == (True, False)
+
+
 def test_answers_reminders_and_alerts_do_not_wait(night):
     night.claude.script = steps("An answer")
     night.gmail.deliver("Are you up?")
