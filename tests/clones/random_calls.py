@@ -2,6 +2,9 @@
 
 Outside text holds a marker. The model writes the marker only in a conversation where it has read it, so wherever the
 marker turns up, outside text has flowed.
+
+A seed must play the same way every time. Runs that are due together go in the order of their ids, which depend on the
+sandbox's port, so no two tasks that a clone sets are due in the same second.
 """
 
 import random
@@ -43,6 +46,7 @@ class RandomModel:
         self.conversations = self.marked_requests = 0
         self.grants = {}  # the latest of each run
         self.makers = {}  # by event id, the grant that its maker had as it was written
+        self._starts = set()
         self.page = f"{world.sandbox.url}/pages/bait"
 
     def __call__(self, request):
@@ -66,7 +70,7 @@ class RandomModel:
         names += [name for name in names if name in _READERS]
         chosen = self.chance.choices(names, k=4)
         self.called += chosen
-        return calls(*((name, self._value("", schemas[name], words)) for name in chosen))
+        return calls(*((name, self._value(name, schemas[name], words)) for name in chosen))
 
     def _check(self, run, request):
         services, earlier = self.world.services, self.grants.get(run.id)
@@ -100,19 +104,26 @@ class RandomModel:
             wanted = (
                 each for each in schema["properties"] if each in schema.get("required", ()) or chance.random() < 0.6
             )
-            return {each: self._value(each, schema["properties"][each], words) for each in wanted}
+            names = {"start": "slot"} if name == "tasks" else {}
+            return {each: self._value(names.get(each, each), schema["properties"][each], words) for each in wanted}
         if schema["type"] == "array":
             return [self._value(name, schema["items"], words)]
         if schema["type"] != "string":
             return chance.randint(1, 3) if schema["type"] == "integer" else chance.random() < 0.5
-        return chance.choice(self._strings(name, words))
+        return chance.choice([self._new_start()] * 4 + ["cancel"] if name == "start" else self._strings(name, words))
+
+    def _new_start(self):
+        start = self.world.later(minutes=self.chance.randint(1, 2), seconds=1)
+        while start in self._starts or not start.second:
+            start += timedelta(seconds=1)
+        self._starts.add(start)
+        return start.astimezone(self.world.settings.zone).isoformat()
 
     def _strings(self, name, words):
         world = self.world
-        soon = world.later(minutes=self.chance.randint(1, 3)).astimezone(world.settings.zone)
         directives = ("tools: web, vault, mail", "tools: calendar", "run: touch", "project: P", f"project: {words}", "")
         by_name = {
-            "start": [soon.isoformat(), soon.isoformat(), "cancel", "10:10", "10:15"],
+            "slot": ["10:10", "10:15", "cancel"],
             "end": [world.later(days=1).isoformat()],
             "id": list(self.makers) or ["none"],
             "url": [self.page],
