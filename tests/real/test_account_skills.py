@@ -1,5 +1,6 @@
 """Each shipped skill for the owner's accounts, on Dovecot and Radicale, with a scripted model that takes its steps."""
 
+import json
 import re
 
 import pytest
@@ -52,10 +53,12 @@ def start(world, skill, model, words=""):
         try:
             assert text.rpartition("\n\n")[2].strip() in request.prompt and not request.errors, request.errors
             named = set(re.findall(r"`([a-z]+_[a-z_]+)`", text)) - {"their_zone"}
-            assert named <= set(request.tools)
+            (use_tool,) = (each for each in request.body["tools"] if each["name"] == "use_tool")
+            assert named <= {*request.tools, *use_tool["description"].split()}
             move = moves.send(request.results[0] if request.turn else None)
-            assert f"`{move.content[0]['name']}`" in text
-            return move
+            name, arguments = move.content[0]["name"], json.dumps(move.content[0]["input"])
+            assert f"`{name}`" in text
+            return move if name in request.tools else call("use_tool", name=name, arguments=arguments)
         except StopIteration as end:
             return end.value
         except Exception as error:
