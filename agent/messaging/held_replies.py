@@ -91,7 +91,9 @@ class HeldReplies:
 
     def _replied_to(self, message: IncomingMessage) -> Turn | None:
         thread = message.thread
-        requests = [turn for turn in self._turns(thread) if turn.approval]
+        if (history := self._threads.get(thread.key)) is None:
+            return None
+        requests = [turn for turn in (*history.older_requests, *history.turns) if turn.approval]
         if thread.is_chat:
             return next((turn for turn in requests if turn.id == message.replies_to), None)
         parent = thread.references[-1] if thread.references else None

@@ -12,6 +12,7 @@ from agent.text.strings import shorten
 # These two bound what a model is shown of a thread, however long it grows.
 KEPT_TURNS = 8
 LONGEST_TURN = 3000
+_KEPT_REQUESTS = 50
 
 
 class Turn(BaseModel, frozen=True):
@@ -57,6 +58,7 @@ class Turn(BaseModel, frozen=True):
 class History(BaseModel, frozen=True):
     key: str  # Thread.key
     turns: tuple[Turn, ...] = ()
+    older_requests: tuple[Turn, ...] = ()  # for approval; past the kept turns, but a reply may still answer one
     wrote_outside: bool = False  # Morrow has written to someone other than the owner in it
     exposed: bool = False  # outlasts the turn that brought outside text, as the thread's subject does
     approval: str = ""  # the latest code that Morrow asked for in it
@@ -115,10 +117,12 @@ class Threads:
     ) -> None:
         earlier = self._table.get(key, transaction) or History(key=key)
         turn = turn.model_copy(update={"approval": approval})
-        others = [each for each in earlier.turns if each.id != turn.id]
+        turns = (*(each for each in earlier.turns if each.id != turn.id), turn.shortened())
+        requests = (*earlier.older_requests, *(each for each in turns[:-KEPT_TURNS] if each.approval))
         history = History(
             key=key,
-            turns=(*others, turn.shortened())[-KEPT_TURNS:],
+            turns=turns[-KEPT_TURNS:],
+            older_requests=requests[-_KEPT_REQUESTS:],
             wrote_outside=earlier.wrote_outside or wrote_outside,
             exposed=earlier.exposed or turn.exposed or exposed,
             approval=approval or earlier.approval,

@@ -85,7 +85,8 @@ class ChatAppContract:
         owner.say("Research this")
         owner.say("And that")
         world.tick()
-        assert world.outcomes() == ["cancelled", "cancelled", "done"]
+        outcomes = {run.title: run.outcome for run in world.runs()}  # on a clock that stands still they have no order
+        assert outcomes == {"Research this": "cancelled", "And that": "cancelled", "stop": "done"}
         assert (len(world.claude.requests), world.services.memory.recent(5)) == (1, [])
         assert owner.received() == ["Stopped: “Research this”, “And that”. Whatever was already done stays done."]
 
@@ -145,6 +146,18 @@ class ChatAppContract:
         world.tick(2)
         assert [mail.text.strip() for mail in sent_to(world, FRIEND)] == ["Forty."]
         assert owner.verdicts() == [world.services.approvals.verdict(world.services.approvals.table.get(approval.key))]
+
+    def test_a_yes_in_reply_to_a_request_approves_it_after_much_other_talk(self, world, owner):
+        world.claude.script = steps(call("send_mail", to=[FRIEND], subject="Quote", body="Forty."), "Asked.")
+        owner.say("Send the quote")
+        world.tick()
+        request, world.claude.script = owner.latest_received(), steps("Noted.")
+        for number in range(4):
+            owner.say(f"Note {number}")
+        world.tick()
+        owner.say("Yes", reply_to=request)
+        world.tick()
+        assert [mail.text.strip() for mail in sent_to(world, FRIEND)] == ["Forty."]
 
     def test_the_owner_sees_that_morrow_is_working_or_why_it_is_not(self, world, owner):
         sign = world.services.typing_sign(owner.name)

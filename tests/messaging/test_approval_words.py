@@ -3,7 +3,7 @@
 import pytest
 
 from agent.messaging.approvals import Approvals
-from agent.sandbox import call, steps
+from agent.sandbox import call, calls, steps
 from benchmarks.decisions import FILES, judge
 from tests.clones.scenes import FRIEND, STRANGER, killed, last, play, question, sent_to, told
 
@@ -54,6 +54,13 @@ def test_a_plain_yes_in_reply_to_the_request_approves_with_no_model(world, asked
     quote = "".join(f"\n> {line}" for line in asked.text.splitlines())
     write(world, f"{words}\n\nOn Tue, Jan 5, 2027 at 10:01 AM Morrow <m@example.com> wrote:{quote}", reply_to=asked)
     assert (bodies(world), world.claude.requests) == (["Pay up."], [])
+
+
+def test_a_reply_decides_the_oldest_of_many_requests_in_one_thread(world):
+    mails = (("send_mail", {"to": [FRIEND], "subject": "Invoice", "body": f"Pay {each}."}) for each in range(9))
+    write(world, "Send the invoices", steps(calls(*mails), "Asked."))
+    write(world, "Yes", reply_to=next(mail for mail in world.gmail.sent if "Pay 0." in mail.text))
+    assert bodies(world) == ["Pay 0."]
 
 
 def test_a_plain_no_rejects_and_says_so(world, asked):
