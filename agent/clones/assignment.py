@@ -22,10 +22,18 @@ class Opening:
 
 
 @dataclass(frozen=True)
+class FirstCall:
+    """A call that the owner has approved. It is made before the first turn, and its result ends the opening."""
+
+    call: ToolCall
+    report_error: Callable[[str], None]
+
+
+@dataclass(frozen=True)
 class Assignment:
     role: Role
     opening: Callable[[], Opening]  # not called when the clone resumes
     tools: Sequence[Tool] = ()  # beside those of its toolsets
-    approved_call: ToolCall | None = None  # made before the first turn, and its result ends the opening
+    approved_call: FirstCall | None = None
     max_tokens: int = 16_000
     deliver: Callable[[Clone, str], None] | None = None  # takes the final answer, and may raise SendBack

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 
 from agent.agenda.task import Task
 from agent.clones.answering import Answers
-from agent.clones.assignment import Assignment, Opening
+from agent.clones.assignment import Assignment, FirstCall, Opening
 from agent.clones.clone import ROOT, Role
 from agent.clones.instructions import Instructions
 from agent.clones.prompting import Prompts, fence
@@ -97,7 +98,8 @@ class Assignments:
 
         call = None
         if approved and not approved.is_spent:
-            call = ToolCall(id="approved", name=approved.call.tool, arguments=approved.call.arguments)
+            exact = ToolCall(id="approved", name=approved.call.tool, arguments=approved.call.arguments)
+            call = FirstCall(exact, partial(self._approved_calls.report_error, approved, attempt))
         return Assignment(
             role, opening, self._reports.tools(attempt), approved_call=call, deliver=self._answers.deliver_task_result
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from agent.clones.assignment import Assignment, SendBack
+from agent.clones.assignment import Assignment, FirstCall, SendBack
 from agent.clones.clone import Clone, Role
 from agent.clones.conversation import Conversation, Ending, read_checkpoint
 from agent.clones.gate import Gate
@@ -73,12 +73,14 @@ class CloneLoop:
             messages=[UserMessage(text=query)],
         )
 
-    async def _make_approved_call(self, clone: Clone, tools: Mapping[str, Tool], call: ToolCall) -> None:
+    async def _make_approved_call(self, clone: Clone, tools: Mapping[str, Tool], first: FirstCall) -> None:
         """Code makes it, so that it is exactly what the owner saw."""
-        conversation, opening = clone.conversation, clone.conversation.messages[0]
+        conversation, opening, call = clone.conversation, clone.conversation.messages[0], first.call
         assert isinstance(opening, UserMessage)
         clone.attempt.save(Run.mark_started)  # or the next attempt would keep the result and drop its exposure
         result = await self._gate.call(clone, find_tool(tools, call.name), call, approved=True)
+        if result.is_error:
+            first.report_error(result.text)
         conversation.approved[call_signature(call.name, call.arguments)] = result
         conversation.messages[0] = UserMessage(text=f"{opening.text}\n{'Error: ' * result.is_error}{result.text}")
         clone.save()

@@ -20,7 +20,7 @@ from agent.store.flags import Flags
 from agent.store.leases import Leases
 from agent.store.table import Table
 from agent.text.catalog import Reason, reason
-from agent.text.strings import escape_markdown, one_line
+from agent.text.strings import code_block, escape_markdown, one_line
 
 _LETTERS, _DIGITS = "ABCDEFGHJKMNPQRSTUVWXYZ", "23456789"  # nothing that looks like something else
 _CODE = (_LETTERS, _DIGITS, *[_LETTERS + _DIGITS] * 4)  # with its digit it is never a word
@@ -135,6 +135,23 @@ class Approvals:
         text = translate("approvals.withdrawn", summary=escape_markdown(approval.summary))
         self._notifier.send(
             stable_key("withdrawn", approval.action.key), subject, text, run.thread, approval.grant.exposed
+        )
+
+    def report_undone(self, approval: Approval, state: Literal["failed", "in doubt"], cause: Reason) -> None:
+        """Tell the owner that what they approved was not done, or may not have been. Safe to repeat."""
+        translate, key = self._settings.translate, stable_key("not carried out", approval.action.key)
+        summary, why = escape_markdown(approval.summary), escape_markdown(translate(cause).rstrip(".。"))
+        if approval.kind == "note":
+            opening = translate("approvals.note_unchanged", path=summary, why=why)
+        else:
+            opening = translate(
+                "approvals.failed" if state == "failed" else "approvals.in_doubt", summary=summary, why=why
+            )
+        subject = one_line(translate("approvals.failed_subject", summary=approval.summary))
+        self._notifier.send(key, subject, f"{opening}\n\n{code_block(approval.shown)}", approval.thread, exposed=True)
+        # A call counts as carried out once its follow-up run is set, which is before the call is made.
+        self.table.update(
+            approval.key, lambda each: each.become(state, cause=cause), lambda each: each.is_open or each.kind == "call"
         )
 
     def recipients(self, approval: Approval) -> list[str]:

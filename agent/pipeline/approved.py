@@ -6,7 +6,6 @@ from functools import partial
 from agent.core.channel import OutgoingMessage
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Outage, Rejected
-from agent.core.run import stable_key
 from agent.core.settings import Settings
 from agent.knowledge.vault import Vault
 from agent.messaging.approvals import Approvals
@@ -15,8 +14,8 @@ from agent.messaging.notifier import Notifier
 from agent.pipeline.batches import process_each
 from agent.store.notices import Notices
 from agent.store.table import Table
-from agent.text.catalog import Reason, reason, verbatim
-from agent.text.strings import code_block, escape_markdown, one_line
+from agent.text.catalog import reason, verbatim
+from agent.text.strings import escape_markdown
 
 
 class Effects:
@@ -95,7 +94,7 @@ class ApprovalFollowUp:
         if approval.state == "approved":
             self._carry_out(approval)
         elif approval.state == "begun":
-            self._give_up(approval, "in doubt", reason("approvals.interrupted"))
+            self._approvals.report_undone(approval, "in doubt", reason("approvals.interrupted"))
         elif self._clock() >= approval.expires:
             text = self._settings.translate("approvals.expired", summary=escape_markdown(approval.summary))
             self._notices.tell(f"expired:{approval.key}", text, exposed=True)
@@ -112,16 +111,16 @@ class ApprovalFollowUp:
                 self._note_effect()
             self._effects.cause(approval)
         except InputError as error:
-            self._give_up(approval, "failed", error.reason)
+            self._approvals.report_undone(approval, "failed", error.reason)
         except Rejected as refusal:
-            self._give_up(approval, "failed", reason("messaging.refused", why=str(refusal)))
+            self._approvals.report_undone(approval, "failed", reason("messaging.refused", why=str(refusal)))
         except InDoubt as doubt:
-            self._give_up(approval, "in doubt", verbatim(str(doubt)))
+            self._approvals.report_undone(approval, "in doubt", verbatim(str(doubt)))
         except Outage as outage:
             become("approved", was="begun")
             if self._clock() < approval.expires + self._settings.mail.approval_expires:
                 raise
-            self._give_up(approval, "failed", verbatim(str(outage)))  # by now it would be a surprise
+            self._approvals.report_undone(approval, "failed", verbatim(str(outage)))  # by now it would be a surprise
         else:
             self._table.update(approval.key, lambda each: each.become("carried out"))
             self._note_effect()
@@ -129,16 +128,3 @@ class ApprovalFollowUp:
 
     def _become(self, approval: Approval, state: State, *, was: State) -> Approval | None:
         return self._table.update(approval.key, lambda each: each.become(state), lambda each: each.state == was)
-
-    def _give_up(self, approval: Approval, state: State, cause: Reason) -> None:
-        translate, key = self._settings.translate, stable_key("not carried out", approval.action.key)
-        summary, why = escape_markdown(approval.summary), escape_markdown(translate(cause).rstrip(".。"))
-        if approval.kind == "note":
-            opening = translate("approvals.note_unchanged", path=summary, why=why)
-        else:
-            opening = translate(
-                "approvals.failed" if state == "failed" else "approvals.in_doubt", summary=summary, why=why
-            )
-        subject = one_line(translate("approvals.failed_subject", summary=approval.summary))
-        self._notifier.send(key, subject, f"{opening}\n\n{code_block(approval.shown)}", approval.thread, exposed=True)
-        self._table.update(approval.key, lambda each: each.become(state, cause=cause))

@@ -10,11 +10,14 @@ from agent.agenda.timers import Timers
 from agent.core.clock import Clock
 from agent.core.run import Run, stable_key
 from agent.core.settings import Settings
+from agent.messaging.approvals import Approvals
 from agent.messaging.held import Approval, HeldAction
+from agent.runs.attempt import Attempt
 from agent.store.flags import Flags
-from agent.store.table import Table
+from agent.text.catalog import reason, verbatim
 from agent.text.strings import one_line
 
+_LONGEST_ERROR = 300
 _SOON = timedelta(seconds=2)  # a timer cannot be set in the past
 
 
@@ -30,14 +33,13 @@ class HeldCall(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class ApprovedCall:
+    approval: Approval
     call: HeldCall
     is_spent: bool  # another run of the same event has had it, as after the event was dragged
 
 
 class ApprovedCalls:
-    def __init__(
-        self, approvals: Table[Approval], timers: Timers, flags: Flags, settings: Settings, clock: Clock
-    ) -> None:
+    def __init__(self, approvals: Approvals, timers: Timers, flags: Flags, settings: Settings, clock: Clock) -> None:
         self._approvals = approvals
         self._timers = timers
         self._flags = flags
@@ -58,9 +60,16 @@ class ApprovedCalls:
     def of(self, run: Run) -> ApprovedCall | None:
         """The call that this run follows up, if any. The first run to ask is the only one that may make it."""
         code = self._flags.value(f"approved call:{run.event_id}") if run.trigger == "follow-up" else ""
-        approval = self._approvals.get(code) if code else None
+        approval = self._approvals.table.get(code) if code else None
         if approval is None or not isinstance(approval.action, HeldAction):
             return None
         self._flags.set_once(f"call made by:{code}", run.keys)
         is_spent = self._flags.value(f"call made by:{code}") != run.keys
-        return ApprovedCall(HeldCall.model_validate(approval.action.payload), is_spent)
+        return ApprovedCall(approval, HeldCall.model_validate(approval.action.payload), is_spent)
+
+    def report_error(self, approved: ApprovedCall, attempt: Attempt, error: str) -> None:
+        """The owner hears of it whatever the clone goes on to say."""
+        if any(effect.state == "begun" for effect in attempt.effects().values()):
+            self._approvals.report_undone(approved.approval, "in doubt", reason("approvals.call_cut_off"))
+        else:
+            self._approvals.report_undone(approved.approval, "failed", verbatim(one_line(error, _LONGEST_ERROR)))

@@ -134,7 +134,7 @@ class MessageSteps(CalendarSteps):
     def approved_calls(self) -> ApprovedCalls:
         from agent.runs.approved_calls import ApprovedCalls
 
-        return ApprovedCalls(self.approvals.table, self.timers, self.flags, self.settings, self.clock)
+        return ApprovedCalls(self.approvals, self.timers, self.flags, self.settings, self.clock)
 
     @cached_property
     def digest(self) -> Digest:

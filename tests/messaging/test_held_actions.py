@@ -29,6 +29,8 @@ class Kettle:
     @tool(reads="own")
     def boil(self, clone, litres: int) -> str:
         """Boil water."""
+        if self.trouble:
+            raise self.trouble.pop()
         self.boiled.append(litres)
         return f"Boiled {litres} litres."
 
@@ -138,3 +140,10 @@ def test_dragging_the_follow_up_does_not_make_the_call_again(world, kettle, held
     world.tick(3)
     assert kettle.boiled == [2]
     assert "another run has dealt with that call" in last(world).prompt
+
+
+def test_an_approved_call_that_fails_is_reported_whatever_the_clone_says(world, kettle, held_call):
+    kettle.trouble, world.claude.script = [InputError("It is empty.")], steps("Tea is ready.")
+    approve(world, held_call, ticks=3)
+    assert (fate(world, held_call), told(world).count('"litres": 2')) == ("failed", 2)
+    assert "it was not done: call the tool boil. The cause: It is empty." in told(world)
