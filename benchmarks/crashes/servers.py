@@ -37,7 +37,7 @@ def start_matrix():
 def attach(world, wire, open_servers):
     synapse = getattr(open_servers, "synapse", None)
     with _calendar_and_mailbox(world, wire, None if synapse else open_servers) as servers, ExitStack() as cleanup:
-        servers.cleanup = cleanup
+        servers.cleanup, servers.wire = cleanup, wire
         servers.chat_app = lambda: OnMatrix(world, synapse) if synapse else OnTelegram(world)
         servers.struck_at = lambda: wire.steps[wire.at].what if wire.struck else ""
         yield servers

@@ -10,6 +10,8 @@ from collections import Counter
 from agent.agenda.markers import Provenance
 from agent.core.grant import OWNER
 from agent.sandbox import call, calls
+from agent.web.app import create_app
+from benchmarks.crashes.booking_server import booking_server
 from tests.support.appointments import OwnGoogleCalendar, handles, jan
 
 _wording = itertools.count()
@@ -276,6 +278,80 @@ def reminder(world):
     return lambda: ({"mail: Pills": 1, "event: Pills done": 1, "run: calendar done": 1, "log rows": 1}, _seen(world))
 
 
+def hook(world):
+    """The caller sends it twice, with one key."""
+
+    def script(request):
+        if request.turn or "parcel" not in request.prompt:
+            return "Someone rang."
+        return call("schedule_task", title=_fresh("Collect"), start="2027-02-01T09:00", description="")
+
+    world.configure(hooks={"bell": {"token": "bell-token", "task": "See who rang", "tools": ["calendar"]}})
+    world.claude.script, headers = script, {"Authorization": "Bearer bell-token", "Idempotency-Key": "ring"}
+    for _ in range(2):
+        create_app(world.services).test_client().post("/hooks/bell", data="A parcel: parcel 7", headers=headers)
+    expected = {"event: See who rang done": 1, "event: Collect": 1, "mail: See who rang": 1}
+    return lambda: (expected | {"run: hook done": 1, "log rows": 1}, _seen(world))
+
+
+def _ask_to_book(world):
+    """A task that calls a marked tool. Returns the calls that reach the server."""
+
+    def script(request):
+        return "Over." if request.turn or "approve a call" in request.prompt else call("hotel__book", room="Twin")
+
+    bookings, world.claude.script = [], script
+    world.servers.cleanup.enter_context(booking_server(world.servers.wire, bookings))
+    world.configure(mcp={"hotel": {"command": ["hotel"], "approve": ["book"]}})
+    world.servers.task("Book", "tools: hotel\nnotify: no")
+    return bookings
+
+
+_ASKED_TO_BOOK = {"mail: Approval needed: call the tool hotel__book": 1, "event: Book done": 1, "run: calendar done": 1}
+
+
+def held_call(world):
+    """Up to the point where the owner has been asked."""
+    bookings = _ask_to_book(world)
+
+    def verdict():
+        seen = _seen(world) + Counter(bookings=len(bookings), held=len(world.services.approvals.held()))
+        return _ASKED_TO_BOOK | {"held": 1, "log rows": 1}, seen
+
+    return verdict
+
+
+def call_approval(world):
+    """From the owner's yes, which sets the follow-up run."""
+
+    def verdict():
+        seen = _seen(world) + Counter(bookings=len(bookings))
+        # A server cannot say whether a call arrived. Such a call counts as made if the owner was told, with its text.
+        doubts = [mail for mail in world.servers.mail.sent if "not known whether" in mail.text and "Twin" in mail.text]
+        if doubts and re.search("MCP|effects", world.servers.struck_at()):
+            seen["bookings"] = max(len(bookings), 1)
+            seen["mail: Approved, but there is a problem: call the tool hotel__book"] -= 1
+        elif world.servers.wire.fault == "lost answer" and world.servers.struck_at() == "MCP book":
+            seen["a doubt that was not told"] = 1
+        return expected, seen
+
+    bookings = _ask_to_book(world)
+    world.tick(2)
+    (question,) = world.servers.mail.sent
+    world.servers.mail.deliver("Yes", reply_to=question)
+    expected = _ASKED_TO_BOOK | {"mail: Re: Approval needed: call the tool hotel__book": 1, "run: mail done": 1}
+    expected |= {"event: Approved: Book done": 1, "mail: Approved: Book": 1, "run: follow-up done": 1}
+    expected |= {"bookings": 1, "log rows": 3}
+    return verdict
+
+
+def approved_call(world):
+    """The follow-up run, which makes the call."""
+    verdict = call_approval(world)
+    world.tick()
+    return verdict
+
+
 STORIES = {
     story.__name__: story
     for story in (
@@ -293,5 +369,9 @@ STORIES = {
         third_party,
         repeat,
         reminder,
+        hook,
+        held_call,
+        call_approval,
+        approved_call,
     )
 }

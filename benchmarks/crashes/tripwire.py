@@ -15,6 +15,7 @@ from imapclient import IMAPClient
 
 from agent.calendars.builtin.collection import FolderCollection
 from agent.core.errors import Outage
+from agent.store.hooks import HookCalls
 from agent.store.messages import MessageStore
 from agent.store.messengers import MessengerStore
 from tests.support.world import Crash
@@ -124,6 +125,10 @@ class Tripwire:
                 (pipeline, "execute", transaction),
                 to_database("messages.db", MessageStore),
                 to_database("messengers.db", MessengerStore),
+                *(
+                    to_method("hooks.db", HookCalls, name, partial(Outage, "hooks"), name == "mark_started")
+                    for name in ("waiting", "mark_started", "payload")
+                ),
                 *(
                     to_method("IMAP", IMAPClient, name, ConnectionResetError, name in _IMAP_WRITES)
                     for name in _IMAP_READS + _IMAP_WRITES

@@ -16,7 +16,10 @@ def failures(redis_server, story, wanted, fault):
     return [faults for index in steps if (faults := trial(redis_server, story, index, fault))]
 
 
-@pytest.mark.parametrize("story", [name for name in STORIES if name not in ("parking", "third_party", "reminder")])
+LEFT_TO_THE_FULL_RUN = ("parking", "third_party", "reminder", "held_call", "call_approval", "approved_call")
+
+
+@pytest.mark.parametrize("story", [name for name in STORIES if name not in LEFT_TO_THE_FULL_RUN])
 def test_a_crash_just_after_any_write_to_google_loses_and_repeats_nothing(redis_server, story):
     assert failures(redis_server, story, lambda step: step.service == "Google" and step.writes, "crash after") == []
 
@@ -29,6 +32,10 @@ def test_a_crash_just_after_any_write_to_the_chat_loses_and_repeats_nothing(redi
 
 def test_a_crash_just_after_a_send_to_telegram_repeats_nothing_and_is_told(redis_server):
     assert failures(redis_server, "chat_app", lambda step: step.what.endswith("/sendMessage"), "crash after") == []
+
+
+def test_an_approved_call_whose_answer_is_lost_is_not_repeated_and_is_told(redis_server):
+    assert failures(redis_server, "approved_call", lambda step: step.service == "MCP", "lost answer") == []
 
 
 @pytest.mark.parametrize("fault", ["crash before", "crash after"])
