@@ -28,6 +28,7 @@ class _Entry(BaseModel):
 class _File(BaseModel):
     format: int = FORMAT
     servers: dict[str, dict[str, _Entry]] = {}
+    lapsed: set[str] = set()
 
 
 class McpTokens:
@@ -37,6 +38,14 @@ class McpTokens:
     def has_signed_in(self, server: str) -> bool:
         """Whether it ever has, though the sign-in may have lapsed. Only tokens are kept with no expiry."""
         return any(entry.expires is None for entry in self._read().servers.get(server, {}).values())
+
+    def has_lapsed(self, server: str) -> bool:
+        return server in self._read().lapsed
+
+    def set_lapsed(self, server: str, lapsed: bool) -> None:
+        if self.has_lapsed(server) != lapsed:
+            with self._edit() as file:
+                file.lapsed = file.lapsed | {server} if lapsed else file.lapsed - {server}
 
     def get(self, server: str, key: str) -> str | None:
         entry = self._read().servers.get(server, {}).get(key)
@@ -58,6 +67,7 @@ class McpTokens:
         if server in self._read().servers:
             with self._edit() as file:
                 file.servers.pop(server, None)
+                file.lapsed.discard(server)
 
     def _read(self) -> _File:
         if not self._path.exists():

@@ -97,4 +97,4 @@ class KnowledgeParts(AccountParts):
     def code_runner(self) -> CodeRunner:
         from agent.workspace.code import CodeRunner
 
-        return CodeRunner(self.settings.home, self.settings.workspace)
+        return CodeRunner(self.settings.home, self.settings.workspace, zone=self.settings.zone.key)

@@ -15,6 +15,7 @@ from agent.text.catalog import Reason, reason, verbatim
 from agent.watch.accounts import account_check
 from agent.watch.continuity import halt_check, loss_check
 from agent.watch.lines import CLONES, ExtraCheck, Severity, Step, Watched
+from agent.watch.mcp_sign_ins import sign_in_check
 from agent.wiring.runs import RunParts
 
 if TYPE_CHECKING:
@@ -55,12 +56,16 @@ class WatchParts(RunParts):
             "install": lambda now: halt_check(InstallRecords(self._impatient_store), self.settings),
             **{name: self._loss_check(name) for name in STORES},
             **{f"account-{name}": self._account_check(name) for name in self.settings.accounts},
+            **{f"mcp-{name}": self._sign_in_check(name) for name, server in self.settings.mcp.items() if server.url},
         }
 
     def _loss_check(self, name: str) -> ExtraCheck:
         from agent.knowledge.losses import loss_of
 
         return lambda now: loss_check(name, partial(loss_of, self.settings.home), self.settings)
+
+    def _sign_in_check(self, name: str) -> ExtraCheck:
+        return lambda now: sign_in_check(name, self.mcp_tokens, self.settings)
 
     def _account_check(self, name: str) -> ExtraCheck:
         vitals = AccountVitals(Vitals(self._impatient_store), self.settings.tick)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import sys
 import threading
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from agent.text.catalog import Reason, reason
 from agent.workspace.folders import FileInfo, Workspace, remove_all
 from agent.workspace.jobs import PATH, Job, JobResult, Limits, always_readable, run_job
 from agent.workspace.self_check import confinement_problem
-from agent.workspace.usage import walk
+from agent.workspace.usage import DEEPEST, walk
 
 Language = Literal["python", "shell"]
 
@@ -30,6 +31,8 @@ _LIBRARY_NAMES = {
     "reportlab": "reportlab",
 }
 _CHINESE_FONT = "share/fonts/wqy-microhei.ttc"
+# Node and git stop when they are refused their settings in /etc.
+_NO_SYSTEM_SETTINGS = {"OPENSSL_CONF": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,13 @@ class CodeResult:
     job: JobResult
     changed: list[FileInfo]
     deleted: list[str]
+    is_full: bool = False  # the workspace is still past its size, so the next job would be stopped too
 
 
 class CodeRunner:
-    def __init__(self, home: Path, settings: WorkspaceLimits, libraries: Path = LIBRARIES) -> None:
+    def __init__(self, home: Path, settings: WorkspaceLimits, libraries: Path = LIBRARIES, zone: str = "UTC") -> None:
         self._home = home
+        self._zone = zone
         self._libraries = libraries
         self.limits = Limits(
             seconds=settings.code_seconds,
@@ -79,8 +84,9 @@ class CodeRunner:
             scratch.mkdir()
             script = scratch / ("job.py" if language == "python" else "job.sh")
             script.write_text(code, encoding="utf-8", errors="replace")
-            command = [sys.executable if language == "python" else "/bin/sh", str(script)]
-            before, entries = workspace.files(), {path for path, _, _ in walk(workspace.folder)}
+            shell = shutil.which("bash", path=PATH) or "/bin/sh"  # models write for bash
+            command = [sys.executable if language == "python" else shell, str(script)]
+            before, entries = workspace.files(), {path: status for path, status, _ in walk(workspace.folder)}
             job = Job(
                 command,
                 workspace.folder,
@@ -91,12 +97,13 @@ class CodeRunner:
             )
             result = run_job(job, cancel)
             # Left in place, what a job added past the limit would stop every later job.
-            overflow = [path for path, _, _ in walk(workspace.folder)] if result.exceeded in ("disk", "files") else []
-            remove_all([scratch, *(path for path in overflow if path not in entries)])
+            overflow = _created_since(entries, workspace.folder) if result.exceeded in ("disk", "files") else []
+            remove_all([scratch, *overflow])
             after = workspace.files()
         left, unchanged = {file.path for file in after}, set(before)
         changed = [file for file in after if file not in unchanged]
-        return CodeResult(result, changed, [file.path for file in before if file.path not in left])
+        deleted = [file.path for file in before if file.path not in left]
+        return CodeResult(result, changed, deleted, sum(file.size for file in after) > self.limits.disk)
 
     def _environment(self, workspace: Workspace) -> dict[str, str]:
         return {
@@ -104,8 +111,22 @@ class CodeRunner:
             "XDG_DATA_HOME": str(self._libraries / "share"),  # where matplotlib looks for fonts
             "MATPLOTLIBRC": str(self._libraries / "share"),
             "MPLBACKEND": "agg",
+            "TZ": self._zone,
+            **_NO_SYSTEM_SETTINGS,
             **({"CHINESE_FONT": str(self._libraries / _CHINESE_FONT)} if self.has_chinese_font() else {}),
         }
+
+
+def _created_since(before: dict[Path, os.stat_result], folder: Path) -> list[Path]:
+    """A file that was only moved is not new, and nor are the folders that now hold it."""
+
+    def identity(status: os.stat_result) -> tuple[int, int]:
+        return status.st_ino, status.st_mtime_ns  # a deleted file's inode is used again
+
+    old, now = {identity(status) for status in before.values()}, list(walk(folder))
+    moved = [path for path, it, depth in now if stat.S_ISREG(it.st_mode) and identity(it) in old and depth <= DEEPEST]
+    kept = {*before, *moved, *(parent for path in moved for parent in path.parents)}
+    return [path for path, _, _ in now if path not in kept]
 
 
 def _job_can_read(path: str) -> bool:

@@ -7,6 +7,7 @@ import pytest
 import requests
 
 from agent.admin.mcp import login
+from agent.admin.mcp.servers import list_tools
 from agent.core.errors import InputError
 from agent.sandbox import call, steps
 from agent.store.mcp_tokens import McpTokens
@@ -38,6 +39,10 @@ def sign_in(world, monkeypatch):
     monkeypatch.setattr(login, "show", lambda *lines: requests.get(lines[2], timeout=30))
     monkeypatch.setattr(login, "_read_pasted", lambda *arguments: None)
     return lambda: login.log_in("crm", world.settings.mcp["crm"], McpTokens(world.home), free_port())
+
+
+def health_line(world):
+    return next((check for check in world.services.status.health().checks if check.name == "mcp-crm"), None)
 
 
 def test_a_request_sees_only_the_purpose_until_it_asks_for_the_tools(world, crm, sign_in):
@@ -112,11 +117,27 @@ def test_a_sign_in_outlives_a_restart_and_redis_is_refreshed_and_is_reported_whe
     play(world, NOTE, title="Lapsed")
     assert "sign-in has lapsed" in play(world, title="Lapsed again", description="tools: crm").error
     world.tick(2)
-    assert [alert.title for alert in world.services.notices.alerts.open()].count("Morrow is signed out of crm") == 1
+    assert "morrow mcp login crm" in health_line(world).fix
     assert told(world).count("so work that needs it fails") == 1
     sign_in()
+    assert health_line(world).ok
     play(world, NOTE, title="Mended")
     assert len(crm.notes) == 3
+
+
+def test_a_sign_in_has_a_line_of_health_that_a_command_turns_red_and_a_call_that_works_green(world, crm, sign_in):
+    assert health_line(world) is None
+    sign_in()
+    McpTokens(world.home).set_lapsed("crm", True)
+    play(world, NOTE)
+    assert health_line(world).ok
+    crm.access.clear()
+    crm.refresh.clear()
+    with pytest.raises(InputError, match="lapsed"):
+        list_tools("crm", world.settings)
+    assert not health_line(world).ok
+    McpTokens(world.home).forget("crm")
+    assert health_line(world) is None
 
 
 def test_a_sign_in_that_is_refused_says_why(world, crm, sign_in):

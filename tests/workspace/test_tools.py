@@ -51,6 +51,40 @@ def test_a_failure_or_a_limit_is_an_error_that_the_model_can_work_around(world):
     assert (results[2], world.outcomes()) == ("[]", ["done"])
 
 
+def test_a_job_that_overflows_loses_no_file_that_it_only_moved(world):
+    world.configure(workspace={"megabytes": 1})
+    code = "mkdir -p in/2027; mv mine.txt in/2027; head -c 3000000 /dev/zero > in/big"
+    play(world, call("write_file", path="mine.txt", text="Mine."), call("run_code", code=code, language="shell"))
+    assert [file.path for file in workspace_of(world).files()] == ["in/2027/mine.txt"]
+
+
+def test_a_workspace_that_stays_too_full_says_how_to_make_room(world):
+    world.configure(workspace={"megabytes": 1})
+    grow = call("run_code", code="head -c 3000000 /dev/zero >> log", language="shell")
+    room = call("delete_file", path="log")
+    results = play(world, call("write_file", path="log", text="x"), grow, room, call("run_code", code="print(1)"))
+    assert ("delete_file" in results[1], results[3]) == (True, "1")
+
+
+def test_code_tells_the_time_in_the_owners_zone(world):
+    world.configure(owner={"timezone": "Asia/Kolkata"})
+    assert play(world, call("run_code", code="import time; print(time.strftime('%z'))")) == ["+0530"]
+
+
+@pytest.mark.parametrize(
+    ("program", "code"),
+    [
+        ("bash", "set -o pipefail; [[ a ]] && echo {1..2}"),
+        ("node", "node -e 'console.log(1, 2)'"),
+        ("git", "git -c init.defaultBranch=main init -q && git status -s && echo 1 2"),
+    ],
+)
+def test_a_program_that_a_skill_is_told_it_has_runs(world, program, code):
+    if not world.services.code_runner.has_program(program):
+        pytest.skip(f"{program} is not installed")
+    assert play(world, call("run_code", code=code, language="shell")) == ["1 2"]
+
+
 def test_children_share_the_workspace(world):
     def script(request):
         if "Write it" in request.prompt:

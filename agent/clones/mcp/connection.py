@@ -90,7 +90,10 @@ class Connection:
 
     async def _call(self, client: Client, tool: str, arguments: dict[str, Any]) -> CallToolResult | None:
         try:
-            return await client.call_tool(tool, arguments)
+            result = await client.call_tool(tool, arguments)
+            if self._sign_ins and self.server.url:
+                self._sign_ins.note_success(self.name)
+            return result
         except (ConnectionClosedError, SessionNotFoundError):
             return None
         except OAuthError as error:  # the server turned the call away, so it did not run
@@ -127,7 +130,7 @@ class Connection:
             return str(error)
         if isinstance(error, OAuthError):
             if self._sign_ins and oauth.has_lapsed(error):
-                self._sign_ins.on_lapse(self.name)
+                self._sign_ins.note_lapse(self.name)
             return oauth.explain(self.name, error)
         if self._refusal == 401:
             return f"it answered HTTP 401; sign in with `morrow mcp login {self.name}`, or check its headers"

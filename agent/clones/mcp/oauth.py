@@ -67,6 +67,7 @@ async def sign_in(
     except OAuthError as error:
         cause = "access was denied" if error.reason == "access_denied" else one_line(str(error), 300).rstrip(".")
         raise InputError(f"Not signed in to {name}: {cause}. Run `morrow mcp login {name}` to try again.") from None
+    tokens.set_lapsed(name, False)
 
 
 def has_lapsed(error: OAuthError) -> bool:

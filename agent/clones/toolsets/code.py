@@ -103,6 +103,8 @@ def _report(result: CodeResult, limits: Limits) -> str:
         parts.append(f"Stopped: {stopped[job.exceeded]}")
     elif job.status:
         parts.append(f"It ended with status {job.status}.")
+    if result.is_full:
+        parts.append("The workspace is still too full for code to run. Make room with list_files and delete_file.")
     if result.changed:
         parts.append(f"Written:\n{file_lines(result.changed)}")
     if result.deleted:
