@@ -18,7 +18,8 @@ RUN /opt/morrow/bin/pip install --quiet --no-deps /src && /opt/morrow/bin/pip ch
 
 FROM ${BASE}
 # For MCP servers that start with uvx or npx. Compose may run as any user, so their caches are open to all.
-RUN apt-get -qq update && apt-get -qq install -y --no-install-recommends git nodejs npm >/dev/null \
+# libseccomp confines run_code.
+RUN apt-get -qq update && apt-get -qq install -y --no-install-recommends git nodejs npm libseccomp2 >/dev/null \
     && rm -rf /var/lib/apt/lists/* && install -d -m 1777 /var/cache/mcp
 ENV UV_CACHE_DIR=/var/cache/mcp/uv \
     UV_TOOL_DIR=/var/cache/mcp/uv-tools \

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Build the Dockerfile and run the demo in it, with no Docker engine and no image registry.
-# Debian's own Python stands in for the base image. Needs root on Debian 12, some minutes and a few GB.
+# Needs root on Debian 12, some minutes and a few GB. Debian 12 stands in for the base image, because it has the same
+# Python, 3.11. The real base is Debian 13, so this tries none of its packages: here Node is 18, and there 20.
 set -eu
 [ "$(id -u)" = 0 ] || { echo "This needs root. With a Docker engine, use: docker compose build" >&2; exit 1; }
 apt-get -qq update

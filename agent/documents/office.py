@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import anydoc
+from lxml import etree
 
 from agent.core.errors import InputError
 from agent.documents.document import LARGEST_FILE, MOST_PICTURES, Document, first_few
@@ -12,7 +13,12 @@ from agent.documents.packages import Element, Package, attribute, words
 from agent.documents.workbook import WORKBOOK, unhidden, workbook_comments, workbook_notes
 
 _PICTURE = re.compile(r"(?:\w+/media|Pictures)/[^/]+\.(?:png|jpe?g|gif|webp|tiff?|bmp)", re.I)
-_BODY = "word/document.xml"
+_BODY, _OPEN_BODY = "word/document.xml", "content.xml"
+_DELETED_IN_RTF = re.compile(rb"\\deleted(?![a-z0])")
+_RUN_TOGETHER = (
+    "words that were deleted cannot be told from the rest: 30 changed to 90 reads as 3090. "
+    "If a figure or a clause looks odd, ask for the file as .docx."
+)
 
 
 def is_office(content: bytes) -> bool:
@@ -30,10 +36,10 @@ def read_office(content: bytes, part: str) -> Document:
         extras, notes = workbook_comments(package), workbook_notes(package, hidden_shown=part == "hidden")
     elif package and _BODY in names:
         text, extras, notes = _markdown(content), list(_word_extras(package)), list(_word_notes(package.xml(_BODY)))
+    elif package and _OPEN_BODY in names:
+        text, extras, notes = _open_document(package, content)
     else:
-        text, extras, notes = _markdown(content), [], []
-        if anydoc.format_from_bytes(content) in ("xlsx", "ods"):
-            notes.append("In this format, hidden sheets, rows and columns may be left out. An .xlsx names them.")
+        text, extras, notes = _markdown(content), [], _format_notes(content)
     if package and pictures and not text.strip():  # a scan that was pasted in
         return _pictures(package, pictures)
     if pictures:
@@ -50,6 +56,34 @@ def _markdown(content: bytes) -> str:
         raise InputError(f"The document is too large or too deeply nested to read ({error.limit}).") from None
     except anydoc.ConvertError:
         raise InputError("The document is damaged, or is not in a format that can be read.") from None
+
+
+def _format_notes(content: bytes) -> list[str]:
+    match anydoc.format_from_bytes(content):
+        case "xlsx":  # also its name for an .xls
+            return ["In this format, hidden sheets, rows and columns may be left out. An .xlsx names them."]
+        case "ods":
+            return ["In this format, hidden sheets, rows and columns are shown like the rest. An .xlsx names them."]
+        case "doc":
+            return [f"If it has tracked changes, {_RUN_TOGETHER}"]
+        case "rtf" if _DELETED_IN_RTF.search(content):
+            return [f"It has tracked changes, and {_RUN_TOGETHER}"]
+    return []
+
+
+def _open_document(package: Package, content: bytes) -> tuple[str, list[str], list[str]]:
+    """Its text, comments and notes. The converter would run a comment into the sentence that it is about."""
+    notes, comments = _format_notes(content), []
+    if b"annotation" in (written := package.read(_OPEN_BODY)):
+        body = package.xml(_OPEN_BODY)
+        for each in body.iter("{*}annotation"):
+            said = " ".join("".join(map(str, paragraph.itertext())) for paragraph in each.iter("{*}p"))
+            comments.append(f"[Comment by {words(each, 'creator') or 'someone'}] {said}")
+        etree.strip_elements(body, "{*}annotation", with_tail=False)
+        content = package.with_parts({_OPEN_BODY: etree.tostring(body, encoding="UTF-8")})
+    if b":changed-region" in written:
+        notes.append("It has tracked changes. The text reads as if all were accepted.")
+    return _markdown(content), comments, notes
 
 
 def _pictures(package: Package, names: list[str]) -> Document:

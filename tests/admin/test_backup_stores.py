@@ -8,7 +8,11 @@ import pytest
 
 from agent.admin.backup.restore import restore_backup
 from agent.admin.doctor import home_checks
+from agent.sandbox import call, steps
+from agent.store.mcp_tokens import McpTokens
+from agent.web.app import create_app
 from agent.web.revoked import Revoked
+from tests.support.chat_apps import OnTelegram
 
 
 @pytest.fixture
@@ -74,6 +78,53 @@ def test_a_restore_adds_to_the_calendar_and_repeats_nothing_done_since(world, mo
     world.tick(4)
     assert titles(world) == ["Deleted since", "Done since", "Made since"]
     assert len(world.claude.requests) == asked
+
+
+def ring(world, key):
+    headers = {"Authorization": "Bearer bell-secret", "Idempotency-Key": key}
+    return create_app(world.services).test_client().post("/hooks/bell", data=f"Caller {key}", headers=headers).json
+
+
+@pytest.mark.parametrize("secrets", [[], ["--secrets"]])
+def test_an_empty_home_gets_back_its_attachments_chats_hook_calls_and_sign_ins(world, morrow, file, tmp_path, secrets):
+    hooks = {"bell": {"token": "bell-secret", "task": "Say who rang."}}
+    world.configure(hooks=hooks)
+    telegram = OnTelegram(world)
+    write = call("write_file", path="合计.txt", text="7")
+    world.claude.script = steps(write, call("reply", body="Here.", attachments=["合计.txt"]))
+    world.services.conversation.post("Add it up")
+    world.tick()
+    (sent,) = world.services.conversation.latest()[-1].attachments
+    world.claude.script = steps("Noted.")
+    telegram.say("My locker is 42")
+    ring(world, "done")
+    world.tick(2)
+    ring(world, "waiting")
+    McpTokens(world.home).compare_and_set("crm", "tokens", None, "first", None)
+    assert morrow("backup", file, *secrets).exit_code == 0
+    world.wipe()
+    world.home = tmp_path / "new"
+    world.configure()
+    restore(world, file)
+    world.configure(hooks=hooks, telegram=telegram.server.settings())
+    world.claude.requests.clear()
+    assert ring(world, "done")["repeated"]
+    telegram.say("Which locker?")
+    world.tick(3)
+    prompts = [request.prompt for request in world.claude.requests]
+    assert len(prompts) == 2
+    assert any("Caller waiting" in each for each in prompts) and any("My locker is 42" in each for each in prompts)
+    assert world.services.files.read(sent) == b"7"
+    assert McpTokens(world.home).get("crm", "tokens") == ("first" if secrets else None)
+
+
+def test_a_restore_keeps_a_sign_in_that_was_refreshed_since(world, morrow, file):
+    tokens = McpTokens(world.home)
+    tokens.compare_and_set("crm", "tokens", None, "spent", None)
+    morrow("backup", file, "--secrets")
+    tokens.compare_and_set("crm", "tokens", "spent", "fresh", None)
+    restore(world, file)
+    assert tokens.get("crm", "tokens") == "fresh"
 
 
 LOSSES = {

@@ -233,3 +233,53 @@ def nested(depth):
 def test_what_cannot_be_read_says_why(build, name, part, cause):
     with pytest.raises(InputError, match=cause):
         read(build(), name, part)
+
+
+def as_libreoffice_saved(name):
+    return read(members_of(sample("other-formats.zip"))[name])
+
+
+@pytest.mark.parametrize("name", ["contract.doc", "contract.rtf", "contract.odt", "contract.epub"])
+def test_a_contract_in_another_format_keeps_its_words_and_its_table(name):
+    text = as_libreoffice_saved(name).text
+    assert ("Lease 租约" in text, "| Deposit | ¥4,000 |" in text) == (True, True)
+
+
+@pytest.mark.parametrize("name", ["contract.doc", "contract.rtf"])
+def test_a_format_whose_deleted_words_stay_in_the_text_says_so(name):
+    document = as_libreoffice_saved(name)
+    assert ("with 3090 days" in document.text, "ask for the file as .docx" in document.notes[0]) == (True, True)
+    assert read(rb"{\rtf1 With \deleted0 90 days.}").notes == ()
+
+
+def test_an_opendocument_comment_stays_out_of_its_sentence():
+    document = as_libreoffice_saved("contract.odt")
+    assert "with 90 days of notice" in document.text
+    assert document.text.endswith("[Comment by Ann] Too long?")
+    assert "tracked changes" in document.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "day", "has_hidden"), [("expenses.xls", "2027-01-05", False), ("expenses.ods", "2027年1月5日", True)]
+)
+def test_a_sheet_in_another_format_keeps_its_values_as_shown(name, day, has_hidden):
+    document = as_libreoffice_saved(name)
+    assert f"| {day} | 00123 | 15% | ¥4,000.50 | 8001 |" in document.text
+    assert ("Hidden words" in document.text, "shown like the rest" in document.notes[0]) == (has_hidden, has_hidden)
+
+
+@pytest.mark.parametrize("name", ["deck.ppt", "deck.odp"])
+def test_slides_in_another_format_keep_their_text_and_notes(name):
+    text = as_libreoffice_saved(name).text
+    assert all(words in text for words in ("Plan 计划", "Ship in March", "Say it slowly"))
+
+
+@pytest.mark.parametrize("kind", ["AVIF", "BMP", "TIFF"])
+def test_a_picture_that_no_model_takes_comes_as_a_jpeg(kind):
+    (image,) = shown(read(picture(kind=kind)))
+    assert (image.format, image.size, image.getpixel((1, 1))[0] > 245) == ("JPEG", (40, 20), True)
+
+
+def test_a_tiff_is_read_by_its_pages():
+    fax = picture(kind="TIFF", save_all=True, append_images=[Image.new("RGB", (30, 10))] * 9)
+    assert [len(read(fax, part=part).pictures) for part in ("", "9-16")] == [8, 2]

@@ -22,8 +22,9 @@ DATABASES = ("memory.db", "messages.db", "messengers.db", "hooks.db")  # SQLite
 PLAIN_FILES = ("state.json", "calendar-keys.json")
 SECRET_FILES = (".env", "google-token.json", "mcp-tokens.json")
 FILES = (*PLAIN_FILES, *DATABASES, *SECRET_FILES, "morrow.toml")
-# A restore only adds to these. What the home has in them says what is finished, signed or logged out.
-MERGED = ("calendar", "calendar-keys.json", "ended-logins")
+# A restore only adds to these. What the home has in them says what is finished, signed or logged out, and
+# an archive's refresh tokens have usually been spent.
+MERGED = ("calendar", "calendar-keys.json", "ended-logins", "mcp-tokens.json")
 MOST_FILES = 500_000
 LARGEST_TOTAL = 20 * 1024**3  # bytes, unpacked
 LARGEST_JSON = 512 * 1024**2  # the ledger and the manifest are read into memory
