@@ -76,7 +76,7 @@ def test_code_tells_the_time_in_the_owners_zone(world):
     [
         ("bash", "set -o pipefail; [[ a ]] && echo {1..2}"),
         ("node", "node -e 'console.log(1, 2)'"),
-        ("git", "git -c init.defaultBranch=main init -q && git status -s && echo 1 2"),
+        ("git", "git init -qb main $TMPDIR/a && git -C $TMPDIR/a status -s && echo 1 2"),
     ],
 )
 def test_a_program_that_a_skill_is_told_it_has_runs(world, program, code):
