@@ -1,6 +1,6 @@
 """Writes tests/documents/samples. It needs the libraries in requirements/code.in, and pillow-heif.
 
-other-formats.zip is made apart, by `soffice --convert-to` (LibreOffice 7.4), from the contract, the deck and a workbook.
+other-formats.zip is made by `soffice --convert-to` (LibreOffice 7.4), from the contract, the deck and a workbook.
 """
 
 from pathlib import Path
