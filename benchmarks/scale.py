@@ -81,7 +81,8 @@ def mails(world, share):
             watcher.check()
         world.stopped = set()
         world.tick(2)
-    assert world.outcomes("mail:") == ["done"] * count and len(world.gmail.sent) == count
+    answers = [mail for mail in world.gmail.sent if "Question" in mail.subject]  # the watcher also tells of the stall
+    assert world.outcomes("mail:") == ["done"] * count and len(answers) == count
     return {f"A backlog of {MAILS:,} mails": work}
 
 
