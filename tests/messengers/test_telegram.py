@@ -9,6 +9,7 @@ import pytest
 
 from agent.admin.backup.create import back_up
 from agent.core.channel import Attachment
+from agent.core.home import load_settings
 from agent.sandbox import call, steps
 from tests.clones.scenes import FRIEND, OWNER, last, sent_to, told
 from tests.messaging.contract import ChannelContract
@@ -340,3 +341,9 @@ def test_an_emptied_record_of_the_chats_turns_health_red(world, owner):
     (world.home / "messengers.db").write_bytes(b"")
     world.tick()
     assert "accept-loss" in red_lines(world)["chats"]
+
+
+@pytest.mark.parametrize(("web", "channel"), [("", "telegram"), ('[web]\ntoken = "web-token"', "browser")])
+def test_with_no_mail_results_come_here_unless_the_page_is_on(tmp_path, web, channel):
+    (tmp_path / "morrow.toml").write_text(f'[telegram]\ntoken = "1:dummy"\nowner = 7\n{web}')
+    assert load_settings(tmp_path).owner_channel == channel

@@ -112,7 +112,7 @@ def _finish(draft: SettingsDraft, name: str, messenger: Messenger, code: Update,
         records.set_fact("cursor", records.fact("cursor") or cursor)
     _say(messenger, code.room, draft.settings().translate("messengers.paired"))
     terminal.show(f"Paired with {code.sender}.")
-    if draft.settings().owner_channel == "browser" and not draft.has("owner", "channel"):
+    if not (draft.settings().has_mail or draft.has("owner", "channel")):
         draft.put("owner", "channel", value=name)
     elif draft.settings().owner_channel != name:
         terminal.show(f'To get results and reminders there too, set owner.channel = "{name}".')

@@ -139,7 +139,10 @@ class Settings(Section):
     @property
     def owner_channel(self) -> str:
         """Where a message with no thread goes."""
-        return self.owner.channel or ("mail" if self.has_mail else "browser")
+        if self.owner.channel or self.has_mail:
+            return self.owner.channel or "mail"
+        # With no token the page is off, and nobody would see what went there.
+        return "browser" if self.web.token else next(iter(self.messengers), "browser")
 
     @property
     def has_google(self) -> bool:
