@@ -40,7 +40,7 @@ class Tripwire:
         self.at, self.fault = at, fault
         self.struck = False
         self.dead = False  # a killed process makes no further call, not even from a `finally`
-        self._thread = threading.get_ident()
+        self._thread = None  # while it is armed, the one whose calls count
 
     @contextmanager
     def call(self, step, lost):
@@ -143,4 +143,6 @@ class Tripwire:
                 ),
             ):
                 stack.enter_context(patch.object(owner, name, stand_in))
+            self._thread = threading.get_ident()
+            stack.callback(setattr, self, "_thread", None)
             yield self
