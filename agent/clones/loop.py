@@ -77,7 +77,6 @@ class CloneLoop:
         """Code makes it, so that it is exactly what the owner saw."""
         conversation, opening, call = clone.conversation, clone.conversation.messages[0], first.call
         assert isinstance(opening, UserMessage)
-        clone.attempt.save(Run.mark_started)  # or the next attempt would keep the result and drop its exposure
         result = await self._gate.call(clone, find_tool(tools, call.name), call, approved=True)
         if result.is_error:
             first.report_error(result.text)
