@@ -1,5 +1,6 @@
 import argparse
 import os
+import random
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -38,6 +39,7 @@ def main():
         help="open: Radicale, Dovecot and SMTP; builtin: that calendar; matrix: Synapse for Telegram",
     )
     parser.add_argument("--only", metavar="TEXT", action="append", help="only the calls with this in their name")
+    parser.add_argument("--sample", type=int, metavar="N", help="only N trials, chosen with a fixed seed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     stories = STORIES | INBOX_STORIES if options.servers == "open" else STORIES
@@ -54,6 +56,8 @@ def main():
         if (step.writes or not options.quick)
         and any(text in f"{step.service} {step.what}" for text in options.only or [""])
     ]
+    if options.sample:
+        cases = random.Random(1).sample(cases, min(options.sample, len(cases)))
     for story, recorded in steps.items():
         print(f"{story}: {dict(Counter(step.service for step in recorded))}", flush=True)
     with ProcessPoolExecutor(options.jobs) as pool:
