@@ -78,7 +78,7 @@ def list_servers(as_json: AsJson = False) -> None:
         return show_json(servers)
     for each in servers:
         notes = [
-            "signed in" if each["signed_in"] else "",
+            "its sign-in has lapsed" if each["lapsed"] else "signed in" if each["signed_in"] else "",
             "" if each["default"] else f"only with `tools: {each['name']}`",
             f"approval for {', '.join(marks)}" if (marks := settings.mcp[str(each["name"])].approve) else "",
         ]
@@ -177,6 +177,7 @@ def _facts(name: str, settings: Settings) -> dict[str, object]:
         "default": name in settings.default_tools,
         "approve": server.approve,
         "signed_in": McpTokens(settings.home).has_signed_in(name),
+        "lapsed": McpTokens(settings.home).has_lapsed(name),
     }
 
 

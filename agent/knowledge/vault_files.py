@@ -15,6 +15,9 @@ class VaultFiles:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
 
+    def has(self, name: str) -> bool:
+        return os.path.isfile(self._vault.root / self._vault.resolve(name))
+
     def read(self, name: str) -> tuple[bytes, bool]:
         """The content, and whether it may hold outside text."""
         path = self._vault.resolve(name)

@@ -10,6 +10,7 @@ import errno
 import json
 import os
 import resource
+import signal
 import struct
 import sys
 
@@ -63,6 +64,7 @@ def main() -> None:
         _drop_privileges(libc)
         abi = _restrict_files(libc, request["readable"], request["writable"])
         _restrict_calls(seccomp, signals_are_scoped=abi >= _FIRST_ABI_WITH_SCOPES)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and a shell would inherit that
     os.execve(request["command"][0], request["command"], request["environment"])
 
 

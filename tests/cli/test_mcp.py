@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from agent.core.home import load_settings
+from agent.store.mcp_tokens import McpTokens
 
 PLAIN = [sys.executable, str(Path(__file__).parents[1] / "clones/servers/plain.py")]
 README = """```json
@@ -65,3 +66,11 @@ def test_a_command_is_added_and_tried_and_a_mark_that_guards_nothing_is_named(ba
     said = bare("mcp", "test")
     assert (said.code, "flood [needs approval]" in said.out, "names flod, which" in said.out) == (1, True, True)
     assert "has no sign-in" in bare("mcp", "login", "plain").err
+
+
+def test_the_list_does_not_call_a_lapsed_sign_in_signed_in(bare, home):
+    bare("mcp", "add", "crm", "https://crm.example/mcp")
+    McpTokens(home).compare_and_set("crm", "tokens", None, "dummy", None)
+    assert "signed in" in bare("mcp", "list").out
+    McpTokens(home).set_lapsed("crm", True)
+    assert "crm.example; its sign-in has lapsed" in bare("mcp", "list").out

@@ -115,6 +115,11 @@ def test_each_limit_stops_the_job_by_name(run, code, limits, exceeded):
     assert (result.exceeded, result.succeeded) == (exceeded, False)
 
 
+def test_a_pipeline_ends_quietly_when_its_reader_has_had_enough(run):
+    result = run("while true; do echo y; done | head -1", shell=True)
+    assert (result.succeeded, result.output) == (True, "y\n")
+
+
 def test_long_output_keeps_both_ends(run):
     output = run("print('first', 'x' * 500_000, 'last')").output
     assert (output[:5], output[-5:], "bytes left out" in output, len(output) < 50_000) == (

@@ -85,6 +85,13 @@ def test_a_program_that_a_skill_is_told_it_has_runs(world, program, code):
     assert play(world, call("run_code", code=code, language="shell")) == ["1 2"]
 
 
+def test_a_mistyped_name_points_to_the_workspace_and_a_note_is_still_found(world):
+    world.services.vault.append("notes/tea.md", "Oolong", key="k", exposed=False)
+    reads = [call("read_file", path=path) for path in ("b.xlsx", "tea")]
+    results = play(world, call("write_file", path="a.txt", text="x"), *reads)
+    assert ("list_files" in results[1], "Oolong" in results[2]) == (True, True)
+
+
 def test_children_share_the_workspace(world):
     def script(request):
         if "Write it" in request.prompt:

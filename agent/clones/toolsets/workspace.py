@@ -42,6 +42,8 @@ class FileReader:
         if not path.startswith(VAULT) and workspace.has(path):
             content = workspace.read(path)
             exposed, written_by_run = workspace.is_exposed, not workspace.was_received(content)
+        elif name == path and workspace.files() and not self._vault_files.has(name):
+            raise InputError(f"There is no file {path[:200]} in the workspace or the vault. Use list_files.")
         elif is_text(self._vault.resolve(name)):
             return await self._read_note(clone, name, question, lines)
         else:
