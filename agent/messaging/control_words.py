@@ -6,6 +6,7 @@ from typing import Literal, cast
 
 from agent.core.channel import IncomingMessage
 from agent.messaging.decisions import read_decision
+from agent.text.catalog import Reason, reason
 from agent.text.strings import normalised
 
 Word = Literal["pause", "resume", "status", "stop", "new", "approve", "reject", "allow", "edit", "allowed", "disallow"]
@@ -45,6 +46,11 @@ class Control:
     def encode(self) -> str:
         """The form in which it is stored, as the title of its run."""
         return f"{self.word} {self.code}".strip()
+
+    @property
+    def words(self) -> Reason:
+        """As the owner would type it."""
+        return reason(f"messaging.control_{self.word}", code=self.code)
 
     @classmethod
     def decode(cls, stored: str) -> "Control":

@@ -42,7 +42,7 @@ class ControlWords:
     def obey(self, attempt: Attempt) -> str:
         run = attempt.run
         key, control = stable_key(run.keys, "control"), Control.decode(run.title)
-        answer = attempt.once(key, "control", run.title, lambda: self._act(control, run))
+        answer = attempt.once(key, "control", control.words, lambda: self._act(control, run))
         # Past the cap it is obeyed but not answered, which is what ends an exchange with a robot.
         if run.thread and self._limits.admit_in_thread(run):
             # Anyone may have written a title.

@@ -156,6 +156,11 @@ def test_the_chinese_page_has_no_english_details(world, open_page):
     world.calendar.add("错过的", world.later(minutes=1))
     world.skip(hours=1)
     world.tick()
+    asked = steps(call("keep_rule", text="要简短。"), call("plan_day"), "好。")
+    world.claude.script = lambda request: "好的。" if "plan_tasks" in request.tools else asked(request)
+    for text in ("要简短。", "停止", "允许的地址"):
+        world.services.conversation.post(text)
+        world.tick()
     client = open_page()
     for path in ("/", "/runs", "/upcoming", "/chat", "/tasks/new", *(f"/runs/{run.id}" for run in world.runs())):
         page = soup(client, path).main

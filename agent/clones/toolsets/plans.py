@@ -9,6 +9,7 @@ from agent.core.clock import Clock
 from agent.core.run import stable_key
 from agent.knowledge.vault import Vault
 from agent.runs.plans import Plans
+from agent.text.catalog import reason
 
 
 class PlanTools:
@@ -30,4 +31,5 @@ class PlanTools:
             self._plans.request(date)
             return f"The plan for {date} is being made. Its tasks appear on the calendar in a minute or so."
 
-        return clone.attempt.once(stable_key(clone.run.keys, "plan", day), "plan", f"asked to plan {date}", request)
+        summary = reason("effects.asked_to_plan", day=str(date))
+        return clone.attempt.once(stable_key(clone.run.keys, "plan", day), "plan", summary, request)

@@ -15,6 +15,7 @@ from agent.core.secrets import Redactor
 from agent.knowledge.names import is_text
 from agent.knowledge.vault import Vault
 from agent.knowledge.vault_files import VaultFiles
+from agent.text.catalog import reason
 from agent.workspace.folders import FileInfo, Workspaces
 
 VAULT = "vault:"
@@ -115,4 +116,4 @@ class WorkspaceTools:
             return f"Copied to {VAULT}{self._vault_files.add(target.removeprefix(VAULT), content, exposed=exposed)}."
 
         key = stable_key(run.keys, "copy", target, hashlib.sha256(content).hexdigest())
-        return clone.attempt.once(key, "note", f"saved {target.removeprefix(VAULT)} in the vault", save)
+        return clone.attempt.once(key, "note", reason("effects.saved", path=target.removeprefix(VAULT)), save)

@@ -8,6 +8,7 @@ from agent.agenda.markers import own_stamp, provenance_of
 from agent.core.calendar import Event
 from agent.core.run import Run
 from agent.core.settings import Settings
+from agent.messaging.control_words import Control
 from agent.text.strings import one_line
 from agent.web.markdown import summary
 
@@ -52,4 +53,4 @@ def event_entry(event: Event, start: datetime, now: datetime) -> Entry:
 def title_of(run: Run, settings: Settings) -> str:
     if run.day:
         return settings.translate(f"page.title_{run.trigger}", day=settings.translate("page.short_date", day=run.day))
-    return one_line(run.title)
+    return settings.translate(Control.decode(run.title).words) if run.lane == "control" else one_line(run.title)
