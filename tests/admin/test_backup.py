@@ -8,6 +8,7 @@ import pytest
 
 from agent.admin.backup import archive as archives
 from agent.admin.backup import restore as restoring
+from agent.agenda.markers import provenance_of
 from agent.core.errors import InputError, Outage
 from agent.core.home import load_settings
 from agent.runtime.private_redis import borrow_redis
@@ -263,8 +264,20 @@ def test_the_format_1_archive_opens_even_over_a_private_redis_that_is_damaged(mo
     assert "钢琴" in services.vault.read("goals/annual.md").text
 
 
-def test_every_record_of_the_format_1_ledger_can_be_read(new_world):
-    snapshot = Snapshot.model_validate_json((SAMPLES / "ledger-format-1.json").read_text())
+def test_the_format_2_archive_opens_with_its_calendar_conversation_and_files(morrow, tmp_path, monkeypatch):
+    monkeypatch.setenv("MORROW_HOME", str(tmp_path))
+    assert "Offer" in morrow("restore", SAMPLES / "archive-format-2.zip", "--yes").said
+    services = Services(load_settings())
+    with borrow_redis(services.settings):
+        (run,) = [run for run in services.ledger.ended() if run.title == "Write a file"]
+        assert provenance_of(services.calendar.get(run.event_id)).grant.commands
+    assert services.workspaces.of(run).read("sums.csv") == b"1,2"
+    assert services.conversation.latest()[0].text == "你好"
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_every_record_of_each_sample_ledger_can_be_read(new_world, number):
+    snapshot = Snapshot.model_validate_json((SAMPLES / f"ledger-format-{number}.json").read_text())
     store, services = WholeStore(new_world.redis.url, lambda: new_world.now), new_world.services
     store.load(snapshot)
     assert store.dump().keys.keys() == snapshot.keys.keys()

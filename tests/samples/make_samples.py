@@ -16,11 +16,12 @@ from tests.support.redis_server import RedisServer
 from tests.support.world import World
 
 HERE = Path(__file__).parent
-SETTINGS = '[owner]\nemails = ["owner@example.com"]\n\n[google]\ncalendar_id = "morrow@group.calendar.google.com"\n'
+SETTINGS = '[owner]\nemails = ["owner@example.com"]\n'
 CALLS = {
     "Write to Bob": call("send_mail", to=["bob@example.org"], subject="Offer", body="Yes."),
     "Set a timer": call("schedule_task", title="Look again", start="2027-01-07T09:00", description="Look again."),
     "Note my taste": call("remember", text="Ann likes tea"),
+    "Write a file": call("write_file", path="sums.csv", text="1,2"),
     "Give up": call("give_up", reason="It cannot be done."),
 }
 
@@ -33,20 +34,24 @@ def script(request):
     return next((reply for title, reply in CALLS.items() if title in str(request.body["messages"])), "Done.")
 
 
+def add_task(world, title):
+    world.services.owner_tasks.add(title, world.later(minutes=1), 5)
+
+
 def live(world):
-    world.configure(plan={"enabled": True})
+    world.configure(plan={"enabled": True}, google={"calendar_id": None})
     world.claude.script = script
     world.services.vault.append("goals/annual.md", "- 学钢琴", key="goal", exposed=False)
     world.boot()
-    world.task("Say hello")
-    world.task("Bad directive", "model: huge")
+    add_task(world, "Say hello")
+    world.services.conversation.post("你好")
     world.gmail.deliver("What is two and two?")
     for title in CALLS:
-        world.task(title)
+        add_task(world, title)
     world.tick(4)
     world.services.notices.alert("sample", "An alert", "It is not delivered yet.")
     world.stopped.add("clone")
-    world.task("Still owed")
+    add_task(world, "Still owed")
     world.tick()
 
 
