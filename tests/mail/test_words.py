@@ -113,3 +113,9 @@ def test_a_forward_with_no_announcement_is_no_control():
 
 def test_a_document_under_the_subject_resume_is_no_control():
     assert read_control(mail("%PDF", "Resume\nContent-Type: application/pdf")) is None
+
+
+@pytest.mark.parametrize("more", ["but change the price", "\nOnly after Friday", "但先改一下价格"])
+def test_a_second_thought_below_two_hyphens_is_no_signature(more):
+    assert mail(f"Yes\n--\n{more}").own_words == f"Yes\n--\n{more}"
+    assert mail("Yes\n-- \nAnn Lee\nPlease think before you print").own_words == "Yes"

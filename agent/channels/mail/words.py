@@ -63,9 +63,10 @@ def own_words(mail: Mail) -> str:
 
 
 def _words_and_signature(mail: Mail) -> tuple[list[str], list[str]]:
-    lines = []
-    for line in unquoted(mail.new_text).replace("&nbsp;", " ").split("\n"):
-        if line.strip() == "--":
+    lines, typed = [], unquoted(mail.new_text).replace("&nbsp;", " ").split("\n")
+    for at, line in enumerate(typed):
+        # Two hyphens are also typed as a dash, before more of the answer.
+        if line.strip() == "--" and not _SECOND_THOUGHT.match(" ".join(typed[at + 1 : at + 4]).strip()):
             break
         if len(line) > _LONGEST_FOOTER or not _is_app_footer(line):
             lines.append(line)
