@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
+from agent.core.disk_errors import file_error
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.core.settings.asked import Asked
-from agent.text.catalog import reason
 
 FORMAT = 2
 
@@ -76,8 +76,7 @@ class StateFile:
                 state.format = FORMAT
                 write_text(self.path, state.model_dump_json(indent=2))
         except OSError as error:
-            cause = error.strerror or type(error).__name__
-            raise InputError(reason("recovery.state_unwritable", path=str(self.path), cause=cause)) from None
+            raise file_error(self.path, error) from None
 
     def remember_address(self, address: str) -> str:
         with self.edit() as state:

@@ -17,6 +17,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from agent.core.clock import system_clock
+from agent.core.disk_errors import fix_for
 from agent.core.errors import InputError
 from agent.core.files import read_text, write_text
 from agent.google.session import GoogleSession
@@ -90,7 +91,9 @@ class SignIn:
         try:
             write_text(token_file, json.dumps(saved, indent=2) + "\n", mode=0o600)
         except OSError as error:
-            raise InputError(f"{token_file} cannot be written: {error.strerror}") from None
+            raise InputError(
+                f"{token_file} cannot be written: {error.strerror}. {fix_for(error).words('en')}"
+            ) from None
 
     def _code(self, pasted: str) -> str:
         if len(pasted) > LONGEST_PASTE:

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.core.disk_errors import fix_for
 from agent.core.errors import InputError
 from agent.core.files import write_text
 from agent.knowledge import planning
@@ -258,7 +259,7 @@ class Vault:
             with locked(self.root, "notes"):
                 yield
         except OSError as error:
-            raise InputError(f"{path} cannot be written: {error.strerror}") from None
+            raise InputError(f"{path} cannot be written: {error.strerror}. {fix_for(error).words('en')}") from None
 
 
 def _read_raw(file: Path) -> tuple[str, str, str]:

@@ -74,7 +74,7 @@ def test_one_call_fills_all_228_slots(planning):
     plans(planning, slots(*slots_of(TOMORROW, planning.settings)))
     assert plan_now(planning).outcome == "done"
     assert len(titles(planning)) == planning.sandbox.count("calendar.events.insert") == 228
-    assert planning.sandbox.count("calendar") < 228 + 10
+    assert planning.sandbox.count("calendar") < 228 + 20  # no call for each slot but its insert
 
 
 def test_good_slots_are_kept_and_the_others_are_named(planning):

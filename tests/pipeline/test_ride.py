@@ -124,9 +124,9 @@ def test_an_old_position_is_not_passed_off_as_the_start_of_the_ride(world):
 def test_a_crash_before_or_after_the_mail_is_queued_leaves_one_mail(world, queued):
     send = world.services.notifier.send
 
-    def die(*message):
+    def die(*message, **options):
         if queued:
-            send(*message)
+            send(*message, **options)
         raise Crash
 
     world.services.notifier.send = die

@@ -77,7 +77,8 @@ def test_a_rejected_mail_is_never_sent_and_cannot_then_be_approved(world, open_p
     world.task("Write to Ada")
     world.tick()
     client = open_page()
-    reject, approve = (form["action"] for form in soup(client).select("#held form"))
+    actions = [form["action"] for form in soup(client).select("#held form")]
+    reject, approve = (next(action for action in actions if word in action) for word in ("reject", "approve"))
     assert [client.post(path).status_code for path in (reject, reject, approve)] == [303, 303, 400]
     world.tick(2)
     assert "Hi" not in [mail.subject for mail in world.gmail.sent]

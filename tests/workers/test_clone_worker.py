@@ -48,7 +48,7 @@ class Supervised:
             world.skip(seconds=10)
             self.worker.keep_running(self.now)
             world.stopped = set() if self.is_up and not self.hangs else {"pulse", "clone"}
-            if world.now.second == 0:
+            if world.services.alarms.take_due() or world.now.second == 0:
                 world.queue.append(("tick", ""))
             world.drain()
 
