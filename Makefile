@@ -6,6 +6,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 COMPILE := .tools/uv/bin/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--generate-hashes --no-header --no-annotate
+# Tests that start Morrow's own processes, Dovecot or a browser, or that crash it at every step.
+WHOLE := tests/stack tests/proofs tests/inboxes tests/mailboxes tests/web/test_browser.py \
+	tests/packaging/test_compose_services.py tests/docs/test_make_run.py
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .NOTPARALLEL:
@@ -15,7 +18,7 @@ help:
 	@echo "make demo     see Morrow work, with no account or key"
 	@echo "make run      set up your own Morrow and start it"
 	@echo "make test     run the tests"
-	@echo "make test-real  run the slower tests on Radicale and Dovecot"
+	@echo "make test-real  run the slower tests, on real workers, Radicale, Dovecot and Chromium"
 	@echo "make test-slow  run the tests on Synapse, llama.cpp and Ollama, which it downloads, and on two hosts"
 	@echo "make check    lint, format, types and import rules"
 	@echo "make chaos    kill things at random and count what was lost or repeated"
@@ -34,10 +37,13 @@ run: .venv/.run redis code-libraries
 
 test: .venv/.dev redis
 	@sh scripts/test-extras.sh
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra --ignore tests/real --ignore tests/slow $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra \
+		$(addprefix --ignore ,tests/real tests/slow $(WHOLE)) $(ARGS)
 
 test-real: .venv/.dev redis
 	@STRICT=1 sh scripts/test-extras.sh imap_server
+	@sh scripts/test-extras.sh
+	$(if $(ARGS),,PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n $(WORKERS) --dist worksteal -ra $(WHOLE))
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadfile -ra $(or $(ARGS),tests/real)
 
 # Only what the chosen tests need is set up: make test-slow ARGS=tests/slow/test_matrix.py

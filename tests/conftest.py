@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,12 @@ from hypothesis.internal.conjecture import providers
 
 from agent.core.settings.providers import is_provider_variable
 from tests.support.redis_server import RedisServer
+
+
+def pytest_collection_finish():
+    """Or every full collection walks all the libraries and all the collected tests again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -45,5 +45,5 @@ def test_make_run_sets_up_a_home_and_answers_mail(tmp_path):
 
 @pytest.mark.skipif(not (ROOT / ".venv/bin/morrow").exists(), reason="`make test` installs into .venv")
 def test_make_run_takes_four_answers_to_an_answer_a_plan_and_a_reminder():
-    reached = first_run(MAKE_RUN, cwd=ROOT, MORROW_LOOP__TICK_SECONDS="1")
+    reached = first_run([*MAKE_RUN, "ARGS="], cwd=ROOT, MORROW_LOOP__TICK_SECONDS="1")
     assert {"A real answer", "A plan for tomorrow", "A reminder that fires"} < reached.keys()

@@ -56,4 +56,4 @@ def test_the_declared_dependencies_are_the_ones_that_the_source_imports():
     providers["google"] = ["google-auth"]  # a namespace that several packages share
     used = {canonicalize_name(name) for module in imported_modules() for name in providers.get(module, [module])}
     assert used - declared("meaning").keys() == {"pydantic-core"}  # pydantic fixes its version
-    assert declared("meaning").keys() - used == {"flower", "tzdata"}  # one is run, the other read as data
+    assert declared("meaning").keys() - used == {"billiard", "flower", "tzdata"}  # loaded by name, run, and data
