@@ -328,7 +328,8 @@ def call_approval(world):
         seen = _seen(world) + Counter(bookings=len(bookings))
         # A server cannot say whether a call arrived. Such a call counts as made if the owner was told, with its text.
         doubts = [mail for mail in world.servers.mail.sent if "not known whether" in mail.text and "Twin" in mail.text]
-        if doubts and re.search("MCP|effects", world.servers.struck_at()):
+        # The doubt runs from the record of the call, through the ledger's new position, to the record of its result.
+        if doubts and re.search("MCP|effects|position", world.servers.struck_at()):
             seen["bookings"] = max(len(bookings), 1)
             seen["mail: Approved, but there is a problem: call the tool hotel__book"] -= 1
         elif world.servers.wire.fault == "lost answer" and world.servers.struck_at() == "MCP book":
