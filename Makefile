@@ -32,8 +32,7 @@ demo: .venv/.run
 	@$(BIN)/morrow demo $(ARGS)
 
 run: .venv/.run redis code-libraries
-	@$(BIN)/morrow await-init --check || $(BIN)/morrow init $(ARGS)
-	@exec $(BIN)/morrow up
+	@$(BIN)/morrow await-init --check && exec $(BIN)/morrow up || exec $(BIN)/morrow init --start $(ARGS)
 
 test: .venv/.dev redis
 	@sh scripts/test-extras.sh

@@ -161,6 +161,7 @@ def first_run(command, cwd=None, **variables):
             reached = {"The first question": time.monotonic()}
             link = answer_init(terminal, sandbox)
             reached |= {"The link": time.monotonic()} | walk_through(link, home)
+        assert terminal.process.returncode != -signal.SIGKILL, "one Ctrl-C did not stop it"
         assert "Traceback" not in terminal.screen, terminal.screen
         return {name: moment - began for name, moment in reached.items()}
 
