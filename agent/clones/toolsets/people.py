@@ -40,7 +40,8 @@ def _lines(people: list[Person]) -> list[str]:
     """One for each address. Someone with none is listed too, since they may be the one who is meant."""
     lines: dict[str, str] = {}
     reachable = {person.name for person in people if person.addresses}
-    for person in people:
+    # A server lists its address books in any order, so of two cards with one address the fuller is shown.
+    for person in sorted(people, key=lambda person: not person.company):
         name = one_line(f"{person.name} ({person.company})" if person.company else person.name).replace("<", "")
         for address in person.addresses:
             lines.setdefault(address, f"{name} <{address}>".strip())
