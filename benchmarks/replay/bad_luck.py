@@ -89,7 +89,7 @@ def down_for_ten_days(life, day):
         world.boot()
         life.tick_through(minutes=10)
 
-    life.at(day, "22:00", go_down)
+    life.at(day, "06:00", go_down)  # so that it is back in time to plan that day
     life.noticed["a task from a long outage"] = _was_told(life, "passed-over")
 
 
