@@ -65,6 +65,7 @@ def mail_as_owner(world):
         services, now = world.services, world.now
         state, struck_at = services.approvals.table.get(code).state, world.servers.struck_at()
         if state == "in doubt" and (struck_at == "SMTP data" or "smtp-as:" in struck_at):  # SMTP cannot say
+            world.servers.wire.left_a_doubt = True
             told = sum("Agreed." in mail.text for mail in world.servers.mail.sent[1:])
             return {"told": 1}, Counter({"told": told, "sent again": len(inbox.sent) > 1})
         if state == "carried out":  # a copy that could not be filed waits for the hourly tidying

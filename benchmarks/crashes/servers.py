@@ -103,6 +103,7 @@ class OnOpenServers(ByPhone):
     def subjects_sent(self):
         """SMTP cannot say whether a mail went. One in doubt counts as sent if the owner was told so."""
         in_doubt = self._reported_in_doubt()
+        self._wire.left_a_doubt |= bool(in_doubt)
         sent = [mail for mail in self.mail.sent if not (in_doubt and "may not have been sent" in mail.text)]
         certain = [mail for mail in sent if mail.header("X-Morrow-Key") not in in_doubt]
         keys = Counter(mail.header("X-Morrow-Key") for mail in sent)

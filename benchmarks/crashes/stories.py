@@ -106,6 +106,7 @@ def chat_app(world):
         struck, told = world.servers.struck_at(), "".join(received[notice:])
         if owner.name == "telegram" and (struck.endswith("sendMessage") or struck == "messengers.db write"):
             parts |= Counter(f"chat: {word}" for word in ("First", "Second") if word in told)
+            world.servers.wire.left_a_doubt = bool(told)
         elif told:
             parts["a needless doubt"] = 1
         seen = _seen(world) + parts
@@ -330,6 +331,7 @@ def call_approval(world):
         doubts = [mail for mail in world.servers.mail.sent if "not known whether" in mail.text and "Twin" in mail.text]
         # The doubt runs from the record of the call, through the ledger's new position, to the record of its result.
         if doubts and re.search("MCP|effects|position", world.servers.struck_at()):
+            world.servers.wire.left_a_doubt = True
             seen["bookings"] = max(len(bookings), 1)
             seen["mail: Approved, but there is a problem: call the tool hotel__book"] -= 1
         elif world.servers.wire.fault == "lost answer" and world.servers.struck_at() == "MCP book":

@@ -10,23 +10,29 @@ from tests.support.world import Crash
 _TICKS_TO_RECOVER = 14
 
 
-def record(redis_server, story, open_servers=None):
+def record(redis_server, story, open_servers=None, provider="anthropic"):
     """The calls that the story makes when nothing goes wrong."""
     wire = Tripwire()
-    if faults := _tell(redis_server, story, wire, open_servers):
+    if faults := _tell(redis_server, story, wire, open_servers, provider):
         raise AssertionError(f"{story} goes wrong with no fault at all: {faults}")
     return wire.steps
 
 
 def trial(redis_server, story, step, fault, open_servers=None):
     """What was lost or repeated, as {what: (expected, seen)}. Empty when all is well."""
-    wire = Tripwire(step, fault)
-    faults = _tell(redis_server, story, wire, open_servers)
+    return strike(redis_server, story, Tripwire(step, fault), open_servers)
+
+
+def strike(redis_server, story, wire, open_servers=None, provider="anthropic"):
+    """A trial with a wire of the caller's, which can then be asked whether a doubt was left."""
+    faults = _tell(redis_server, story, wire, open_servers, provider)
     return faults if wire.struck else faults | {"the fault was injected": (1, 0)}
 
 
-def _tell(redis_server, story, wire, open_servers):
+def _tell(redis_server, story, wire, open_servers, provider):
     with own_world(redis_server) as world, attach(world, wire, open_servers) as world.servers:
+        if provider == "openai":
+            world.configure(**world.sandbox.openai.settings())
         world.boot()
         verdict = (STORIES | INBOX_STORIES)[story](world)
         try:

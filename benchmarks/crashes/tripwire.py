@@ -39,6 +39,7 @@ class Tripwire:
         self.steps = []
         self.at, self.fault = at, fault
         self.struck = False
+        self.left_a_doubt = False  # a send or a call whose fate is unknown, of which the owner was told
         self.dead = False  # a killed process makes no further call, not even from a `finally`
         self._thread = None  # while it is armed, the one whose calls count
 
@@ -77,8 +78,8 @@ class Tripwire:
             with wire.call(step, requests.ConnectionError):
                 return request(session, method, url, **options)
 
-        async def to_claude(client, message, **options):
-            with wire.call(Step("Claude", "messages", writes=True), httpx2.ReadError):
+        async def to_model(client, message, **options):
+            with wire.call(Step("Model", "model request", writes=True), httpx2.ReadError):
                 return await send(client, message, **options)
 
         def to_redis(original):
@@ -119,7 +120,7 @@ class Tripwire:
         with ExitStack() as stack:
             for owner, name, stand_in in (
                 (requests.Session, "request", by_http),
-                (httpx2.AsyncClient, "send", to_claude),
+                (httpx2.AsyncClient, "send", to_model),
                 (redis.Redis, "execute_command", to_redis(redis.Redis.execute_command)),
                 (pipeline, "immediate_execute_command", to_redis(pipeline.immediate_execute_command)),
                 (pipeline, "execute", transaction),

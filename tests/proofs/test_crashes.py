@@ -54,5 +54,5 @@ def test_without_a_stable_key_a_crash_sends_a_mail_twice(redis_server, monkeypat
 def test_a_lease_that_never_runs_out_loses_the_work(redis_server, monkeypatch):
     configure = World.configure
     monkeypatch.setattr(World, "configure", lambda world: configure(world, loop={"lease_seconds": 86400}))
-    first = failures(redis_server, "owners_mail", lambda step: step.service == "Claude", "crash before")[0]
+    first = failures(redis_server, "owners_mail", lambda step: step.service == "Model", "crash before")[0]
     assert first["mail: Re: Sum"] == (1, 0)
