@@ -33,10 +33,6 @@ class EventWarnings:
         text = self._settings.translate("agenda.lost_grant", title=_shown(event.title))
         self._notices.tell(f"lost-grant:{event.series_id or event.id}", text, exposed=True)
 
-    def timer_repeats(self, instance: Event) -> None:
-        text = self._settings.translate("agenda.timer_repeats", title=_shown(instance.title))
-        self._notices.tell(f"repeats:{instance.series_id}", text, exposed=is_outside(instance))
-
     def passed_over(self, start: datetime, end: datetime, tasks: Sequence[Event] | None) -> None:
         """Tasks that came due while the calendar was not read, too long ago to run. None if they cannot be listed."""
         first, last = (f"{each.astimezone(self._settings.zone):%Y-%m-%d %H:%M}" for each in (start, end))

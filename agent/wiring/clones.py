@@ -59,7 +59,7 @@ class CloneParts(PipelineParts):
         )
         reader = FileReader(self.workspaces, self.vault, self.vault_files, self.condenser)
         workspace = tools_of(reader, WorkspaceTools(self.workspaces, self.vault_files, self.redact))
-        mail = [MailTools(self.mailbox, self._answers)] if self.has_mailbox else []
+        mail = [MailTools(self.mailbox, self._answers)] if self.settings.has_mail else []
         people = [PeopleTools(self.directories)] if self.directories else []
         rules = RuleTools(self.rules, self.owner_words, self.sender, self.notices, self.redact)
         return {
@@ -183,7 +183,7 @@ class CloneParts(PipelineParts):
     def _is_morrows_address(self, address: str) -> bool:
         from agent.channels.mail.addresses import same_mailbox
 
-        return self.has_mailbox and same_mailbox(address, self.own_address())
+        return self.settings.has_mail and same_mailbox(address, self.own_address())
 
     @cached_property
     def _new_mail(self) -> NewMail:
@@ -195,7 +195,7 @@ class CloneParts(PipelineParts):
         from agent.clones.toolsets.waiting import Parking, QuestionTools, ReplyWaitTools
 
         parking = Parking(self.waits, self.channels, self.workspaces, self.flags, self.clock)
-        replies = [ReplyWaitTools(parking, self.waits, self.sender, self.clock)] if self.has_mailbox else []
+        replies = [ReplyWaitTools(parking, self.waits, self.sender, self.clock)] if self.settings.has_mail else []
         return [QuestionTools(parking, self.waits, self.sender, self.limits, self.redact, self.clock), *replies]
 
     def _search_tools(self) -> list[object]:

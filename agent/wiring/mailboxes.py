@@ -23,10 +23,6 @@ class MailboxParts(KnowledgeParts):
 
         return GoogleSession(self.settings)
 
-    @property
-    def has_mailbox(self) -> bool:
-        return bool(self.settings.mailbox or self.settings.has_google)
-
     @cached_property
     def mailbox(self) -> Mailbox:
         if servers := self.settings.mailbox:
@@ -34,7 +30,7 @@ class MailboxParts(KnowledgeParts):
 
             read_up_to = partial(self.flags.value_as_time, "inbox:cleared")
             return ImapMailbox(servers, self.store, self._warn_of_mailbox, read_up_to)
-        if not self.has_mailbox:
+        if not self.settings.has_mail:
             raise InputError("No mailbox is set. Add a [mailbox] section to morrow.toml.")
         from agent.channels.gmail.mailbox import Gmail
 

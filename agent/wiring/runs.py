@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class RunParts(AgendaParts):
     @property
     def has_shared_server(self) -> bool:
-        return self.settings.calendar_kind != "builtin" or self.has_mailbox
+        return self.settings.calendar_kind != "builtin" or self.settings.has_mail
 
     @cached_property
     def shared_server(self) -> SharedServer:

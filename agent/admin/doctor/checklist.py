@@ -72,7 +72,7 @@ def _account_checks(services: Services, timeout: float) -> Checks:
         from agent.channels.mail.domains import Dns
 
         checks |= mailbox_checks(settings.mailbox, settings.owner.emails, Dns(settings.mail.nameservers))
-    elif services.has_mailbox:
+    elif services.settings.has_mail:
         checks["inbox"] = partial(mail_checks.inbox, services.mailbox, settings.owner.emails)
         checks["sender check"] = partial(
             mail_checks.sender, services.mailbox, services.mail_filter, settings.owner.emails
