@@ -43,6 +43,17 @@ class Schema:
         except OSError as error:
             raise file_error(path, error) from None
 
+    @contextmanager
+    def connect_or_outage(self, path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """For work that must wait rather than be given up: a full disk or a damaged file is no fault of its own."""
+        try:
+            with self.connect(path) as database:
+                if write:
+                    database.execute("BEGIN IMMEDIATE")
+                yield database
+        except InputError as error:
+            raise Outage(self.name, str(error)) from None
+
     def _check_format(self, database: sqlite3.Connection, path: Path) -> None:
         if _format(database) == 0:
             with database:

@@ -1,15 +1,11 @@
 """The home's `hooks.db`: each call of a hook, from before it is answered until its run is forgotten."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
 from agent.core.database import Schema
-from agent.core.errors import InputError, Outage
 from agent.core.run import RETENTION
 
 FILE_NAME = "hooks.db"
@@ -43,8 +39,7 @@ class HookCalls:
         self, call_id: str, hook: str, payload: str, now: datetime, hourly_cap: int
     ) -> Literal["new", "repeated", "over cap"]:
         """On disk when this returns. A repeated id does not count toward the cap."""
-        with self._connect() as database:
-            database.execute("BEGIN IMMEDIATE")
+        with SCHEMA.connect_or_outage(self._path, write=True) as database:
             if database.execute("SELECT 1 FROM calls WHERE id = ?", (call_id,)).fetchone():
                 return "repeated"
             query = "SELECT count(*) FROM calls WHERE at > ? AND at <= ? AND hook = ?"
@@ -61,24 +56,16 @@ class HookCalls:
         """Those that are not yet on the calendar, oldest first."""
         if not self._path.exists():  # reading creates nothing
             return []
-        with self._connect() as database:
+        with SCHEMA.connect_or_outage(self._path) as database:
             rows = database.execute("SELECT id, hook, at, payload != '' FROM calls WHERE NOT started ORDER BY at")
             return [HookCall(id, hook, datetime.fromtimestamp(at, UTC), bool(has)) for id, hook, at, has in rows]
 
     def mark_started(self, call_id: str) -> None:
-        with self._connect() as database:
+        with SCHEMA.connect_or_outage(self._path) as database:
             database.execute("UPDATE calls SET started = 1 WHERE id = ?", (call_id,))
 
     def payload(self, call_id: str) -> str | None:
         """None when the call is not known."""
-        with self._connect() as database:
+        with SCHEMA.connect_or_outage(self._path) as database:
             row = database.execute("SELECT payload FROM calls WHERE id = ?", (call_id,)).fetchone()
         return row[0] if row else None
-
-    @contextmanager
-    def _connect(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with SCHEMA.connect(self._path) as database:
-                yield database
-        except InputError as error:  # a full disk is no fault of the caller's, who should try again
-            raise Outage("hooks", str(error)) from None

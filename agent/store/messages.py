@@ -5,8 +5,8 @@ A channel with no server of its own keeps its messages here. Every channel keeps
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +15,6 @@ from pydantic import AwareDatetime, BaseModel
 
 from agent.core.channel import StoredFile
 from agent.core.database import Schema
-from agent.core.errors import InputError, Outage
 
 FILE_NAME = "messages.db"
 FORMAT = 1
@@ -142,13 +141,5 @@ class MessageStore:
         with self._connect() as database:
             return database.execute(query, values).fetchall()
 
-    @contextmanager
-    def _connect(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        try:
-            with SCHEMA.connect(self._path) as database:
-                if write:
-                    database.execute("BEGIN IMMEDIATE")
-                yield database
-        except InputError as error:
-            # A full disk or a damaged file is no fault of a message, which must wait rather than be given up.
-            raise Outage("messages", str(error)) from None
+    def _connect(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        return SCHEMA.connect_or_outage(self._path, write=write)

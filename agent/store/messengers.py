@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,6 @@ from pydantic import AwareDatetime, BaseModel
 
 from agent.core.channel import StoredFile
 from agent.core.database import Schema
-from agent.core.errors import InputError, Outage
 from agent.store.messages import StoredMark
 from agent.text.catalog import Reason
 
@@ -191,16 +190,8 @@ class MessengerStore:
         with self._connect(write=write) as database:
             yield Records(database, self._channel)
 
-    @contextmanager
-    def _connect(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        try:
-            with SCHEMA.connect(self._path) as database:
-                if write:
-                    database.execute("BEGIN IMMEDIATE")
-                yield database
-        except InputError as error:
-            # A full disk or a damaged file is no fault of a message, which must wait rather than be given up.
-            raise Outage("messengers", str(error)) from None
+    def _connect(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        return SCHEMA.connect_or_outage(self._path, write=write)
 
 
 def _encoded(record: BaseModel) -> str:
