@@ -205,7 +205,7 @@ class Approvals:
         return approval.rewrite(mail.subject if mail.thread else one_line(subject, _LONGEST_SUBJECT), body)
 
     def _running(self) -> set[str]:
-        return {lease.holder for lease in Leases(self._store, self._settings.lease).live().values()}
+        return Leases(self._store, self._settings.lease).holders()
 
     def _is_waiting(self, approval: Approval) -> bool:
         return approval.is_held() and self._store.clock() < approval.expires

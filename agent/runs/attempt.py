@@ -139,11 +139,10 @@ class Attempts:
 
     def begin(self, run_id: str, lanes: Collection[Lane]) -> Attempt | None:
         """Lease the run if it may start. An edit may have moved it out of `lanes` since the wake-up was sent."""
-        clones = self._settings.clones
 
         def may_start(run: Run, leases: Mapping[str, Lease]) -> bool:
             # A pause and lateness are left to the attempt, which records them on the run.
-            verdict = admission(run, Capacity(self._clock(), clones.slots * clones.workers, leases))
+            verdict = admission(run, Capacity(self._clock(), self._settings.clones.total_slots, leases))
             return run.lane in lanes and verdict in ("ready", "too late")
 
         taken = self._ledger.take_if(run_id, may_start) if self._guard.may_begin() else None

@@ -92,7 +92,7 @@ class Standings:
             return Standing("held", f"It is {run.waiting}")
         now, state, leases = self._clock(), self._state.read(), self._leases.live()
         hold, clones, zone = self._vitals.holding_off("model"), self._settings.clones, self._settings.zone
-        capacity = Capacity(now, clones.slots * clones.workers, leases, state.is_paused(now), hold is not None)
+        capacity = Capacity(now, clones.total_slots, leases, state.is_paused(now), hold is not None)
         match admission(run, capacity):
             case "running":
                 since = local_time(leases[run.subject].since, zone)

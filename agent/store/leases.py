@@ -47,6 +47,10 @@ class Leases:
             transaction.write("HDEL", _KEY, *expired)
         return live
 
+    def holders(self) -> set[str]:
+        """Among them, the id of each run that is being attempted."""
+        return {lease.holder for lease in self.live().values()}
+
     def grant(self, transaction: Transaction, name: str, lane: str = "", holder: str = "") -> Lease:
         """The caller has seen, in this transaction, that `name` is not live."""
         now = self._store.clock()

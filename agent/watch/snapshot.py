@@ -69,8 +69,7 @@ class Snapshot:
 
     @property
     def capacity(self) -> Capacity:
-        slots = self.settings.clones.slots * self.settings.clones.workers
-        return Capacity(self.now, slots, self.leases, self.paused, "model" in self.holds)
+        return Capacity(self.now, self.settings.clones.total_slots, self.leases, self.paused, "model" in self.holds)
 
     @property
     def has_come_up(self) -> bool:

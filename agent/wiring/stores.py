@@ -50,7 +50,7 @@ class StoreParts:
 
     @property
     def slots(self) -> int:
-        return self.settings.clones.slots * self.settings.clones.workers
+        return self.settings.clones.total_slots
 
     def today(self) -> date:
         return self.settings.date_at(self.clock())

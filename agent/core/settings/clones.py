@@ -30,6 +30,10 @@ class Clones(Section):
     max_seconds: Seconds = 1200
     trace_days: Count = 30
 
+    @property
+    def total_slots(self) -> int:
+        return self.slots * self.workers
+
 
 class McpServer(Section):
     command: Texts = []

@@ -112,7 +112,7 @@ def upcoming_tasks() -> ResponseReturnValue:
 
 @blueprint.get("/runs")
 def runs() -> ResponseReturnValue:
-    asked, page, running = request.args, _page(), _running()
+    asked, page, running = request.args, _page(), services.leases.holders()
     if len(asked.get("q", "")) > _LONGEST_SEARCH:
         raise InputError(reason("page.search_too_long", limit=_LONGEST_SEARCH))
     wanted = RunFilter(asked.get("q", "").strip(), asked.get("state", ""), asked.get("trigger", ""))
@@ -125,7 +125,7 @@ def runs() -> ResponseReturnValue:
 
 @blueprint.get("/runs/<path:run_id>")
 def run(run_id: str) -> ResponseReturnValue:
-    found, settings, now, running = find_run(run_id), services.settings, services.clock(), _running()
+    found, settings, now, running = find_run(run_id), services.settings, services.clock(), services.leases.holders()
     advice, traces, files = None, [], []
     if found.outcome is None:
         advice = advice_on_owed(found, services.status.snapshot())
@@ -158,11 +158,9 @@ def find_run(run_id: str) -> Run:
 
 def _day(day: date, listing: Listing, has_redis: bool) -> Day:
     runs = runs_of(day, listing.events, services.ledger, services.settings) if has_redis else []
-    return day_of(day, listing.events, runs, _running() if runs else (), services.settings, services.clock())
-
-
-def _running() -> set[str]:
-    return {lease.holder for lease in services.leases.live().values()}
+    return day_of(
+        day, listing.events, runs, services.leases.holders() if runs else (), services.settings, services.clock()
+    )
 
 
 def _page() -> int:
