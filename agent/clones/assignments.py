@@ -193,5 +193,4 @@ def _save_attachments(workspace: Workspace, message: IncomingMessage) -> str:
 
 
 def _toolsets(attempt: Attempt) -> frozenset[str]:
-    granted = attempt.run.grant.tools
-    return frozenset(attempt.settings.default_tools) if granted is None else granted
+    return attempt.run.grant.toolsets(attempt.settings.default_tools)

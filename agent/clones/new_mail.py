@@ -45,8 +45,7 @@ class NewMail:
 
     def _skip_unless_any(self, attempt: Attempt) -> None:
         """It reads only headers, and shows the model nothing."""
-        granted = attempt.run.grant.tools
-        if "inbox" not in (attempt.settings.default_tools if granted is None else granted):
+        if "inbox" not in attempt.run.grant.toolsets(attempt.settings.default_tools):
             raise Ended("refused", reason("accounts.no_inbox"))
         count = 0
         for inbox in self._inboxes.called(self._filter(attempt).account):

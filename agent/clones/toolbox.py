@@ -52,6 +52,6 @@ class Toolbox:
         """A provider's own fetch tool does not pass the gate, so it depends on all that the run was granted."""
         if "web" not in role.toolsets:
             return []
-        granted = self._settings.default_tools if run.grant.tools is None else run.grant.tools
+        granted = run.grant.toolsets(self._settings.default_tools)
         is_sensitive = any(tool.sensitive for name in granted for tool in self._toolsets.get(name, ()))
         return models.hosted_tools(role.tier, fetch=not (is_sensitive or run.grant.read_inbox))

@@ -16,6 +16,10 @@ class Grant(BaseModel, frozen=True):
     read_inbox: bool = False  # some of that text was the owner's own mail
     generation: int = 0  # how many timers stand between the origin and this run
 
+    def toolsets(self, default: Iterable[str]) -> frozenset[str]:
+        """Those that it names, or else `default`."""
+        return frozenset(default) if self.tools is None else self.tools
+
     def narrowed(self, tools: Iterable[str]) -> "Grant":
         wanted = frozenset(tools)
         return self.model_copy(update={"tools": wanted if self.tools is None else wanted & self.tools})

@@ -6,12 +6,12 @@ from agent.core.grant import Grant
 
 def may_change_task(mine: Grant, theirs: Grant | None, default_tools: frozenset[str]) -> bool:
     """A run changes only a task that could do no more than the run can. `theirs` is None for the owner's own event."""
-    my_tools = default_tools if mine.tools is None else mine.tools
+    my_tools = mine.toolsets(default_tools)
     if mine.origin == "owner" and not mine.exposed and my_tools >= default_tools:
         return True
     if theirs is None:
         return False
-    their_tools = default_tools if theirs.tools is None else theirs.tools
+    their_tools = theirs.toolsets(default_tools)
     is_narrower = their_tools <= my_tools and mine.commands >= theirs.commands and theirs.exposed >= mine.exposed
     is_narrower = is_narrower and theirs.read_inbox >= mine.read_inbox
     return is_narrower and (mine.origin == "owner" or theirs.origin == "planner")
