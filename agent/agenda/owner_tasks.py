@@ -77,7 +77,7 @@ class OwnerTasks:
 
     def _check_ahead(self, start: datetime) -> None:
         if start < self._clock() - _JUST_NOW:
-            then, now = (f"{each.astimezone(self._settings.zone):%Y-%m-%d %H:%M}" for each in (start, self._clock()))
+            then, now = self._settings.format_time(start), self._settings.format_time(self._clock())
             raise InputError(reason("agenda.in_the_past", start=then, now=now))
 
 

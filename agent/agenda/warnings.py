@@ -35,7 +35,7 @@ class EventWarnings:
 
     def passed_over(self, start: datetime, end: datetime, tasks: Sequence[Event] | None) -> None:
         """Tasks that came due while the calendar was not read, too long ago to run. None if they cannot be listed."""
-        first, last = (f"{each.astimezone(self._settings.zone):%Y-%m-%d %H:%M}" for each in (start, end))
+        first, last = self._settings.format_time(start), self._settings.format_time(end)
         if tasks is None:
             text = self._settings.translate("agenda.days_not_read", first=first, last=last)
         else:

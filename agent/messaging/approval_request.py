@@ -21,7 +21,7 @@ def compose_request(approval: Approval, notifier: Notifier, settings: Settings) 
         wish = translate(code, title=title, path=escape_markdown(action.path))
     else:
         wish = translate("approvals.wants_to_act", title=title, summary=escape_markdown(action.summary))
-    until = f"{approval.expires.astimezone(settings.zone):%Y-%m-%d %H:%M}"
+    until = settings.format_time(approval.expires)
     by_mail = notifier.channel_for(approval.thread) == MAIL
     parts = (
         translate("approvals.how_by_mail" if by_mail else "approvals.how_in_chat", until=until, code=approval.key),

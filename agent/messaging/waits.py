@@ -94,7 +94,7 @@ class Wait(BaseModel, frozen=True):
         return self.model_copy(update={"checked": now})
 
     def as_reason(self, settings: Settings) -> Reason:
-        until = f"{self.until.astimezone(settings.zone):%Y-%m-%d %H:%M}"
+        until = settings.format_time(self.until)
         code = FOR_OWNER if self.kind == "owner" else FOR_REPLY
         return reason(code, until=until, question=self.question, wait=self.key)
 

@@ -33,7 +33,7 @@ class Reporter:
         return translate(
             "messaging.outcome",
             title=escape_markdown(run.title),
-            when=f"{run.due.astimezone(self._settings.zone):%Y-%m-%d %H:%M}",
+            when=self._settings.format_time(run.due),
             outcome=reason(f"messaging.outcome_{run.outcome}"),
             why=escape_markdown(translate(run.error_reason)) if run.error_reason else "",
         )

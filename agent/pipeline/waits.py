@@ -90,7 +90,7 @@ class WaitKeeper:
 
     def _remind(self, wait: Wait, run: Run) -> None:
         translate = self._settings.translate
-        how = translate("waits.how", until=f"{wait.until.astimezone(self._settings.zone):%Y-%m-%d %H:%M}")
+        how = translate("waits.how", until=self._settings.format_time(wait.until))
         body = f"{translate('waits.reminder', title=escape_markdown(wait.title))}\n\n{wait.question}\n\n{how}"
         subject, exposed = translate("waits.subject", title=wait.title), wait.exposed or wait.outside_title
         self._notifier.send(wait.reminder_key, subject, body, run.thread, exposed, can_wait=True)

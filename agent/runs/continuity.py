@@ -75,7 +75,7 @@ class StoreCheck:
         elif exists and not state.has_ledger:
             self._rebuild(state)
         elif since := self._position.lost_since(state):
-            when = f"{max(since, state.installed or since).astimezone(self._settings.zone):%Y-%m-%d %H:%M}"
+            when = self._settings.format_time(max(since, state.installed or since))
             self.recover(f"older:{state.ledger_position}", reason("recovery.older", since=when))
             self._name_lost_messages(state)
         self._position.catch_up(state)

@@ -97,7 +97,7 @@ def restore_backup(home: Path, file: str, confirm: Callable[[str], None], clock:
             dropped = _prepare_to_resume(Services(settings, clock=clock))
         make_home(home)
     return [
-        f"Restored the backup of {manifest.created.astimezone(settings.zone):%Y-%m-%d %H:%M} into {home}.",
+        f"Restored the backup of {settings.format_time(manifest.created)} into {home}.",
         *([f"What it replaced is in {aside}."] if aside.exists() else []),
         *dropped,
         *(f"The backup left out the secret in {place}. Write it into morrow.toml again." for place in missing),

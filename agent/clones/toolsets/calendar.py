@@ -166,7 +166,7 @@ class TaskTools:
 
     def _hold_change(self, clone: Clone, event: Event, start: datetime | None) -> str:
         settings = clone.attempt.settings
-        old, new = (f"{each.astimezone(settings.zone):%Y-%m-%d %H:%M}" if each else "" for each in (event.start, start))
+        old, new = (settings.format_time(each) if each else "" for each in (event.start, start))
         code = "task_changes.move" if start else "task_changes.cancel"
         words = settings.translate(code, title=self._redact(one_line(event.title)), when=old, start=new)
         action = HeldAction(

@@ -125,7 +125,7 @@ class QuestionTools:
             return self._parking.resume(clone, wait, f"The owner answered:\n{answer.text}", (answer,))
         if self._parking.is_out_of_time(wait):
             raise Ended("missed", reason("waits.unanswered", question=one_line(wait.question)))
-        until = f"{wait.until.astimezone(settings.zone):%Y-%m-%d %H:%M}"
+        until = settings.format_time(wait.until)
         how = "" if run.message_id else f"\n\n{settings.translate('waits.how', until=until)}"
         self._sender.answer(
             attempt, wait.key, settings.translate("waits.subject", title=run.title), wait.question + how
@@ -155,7 +155,7 @@ class ReplyWaitTools:
         """Wait until someone you mailed in this job answers, or until this ISO time. Returns their words, if any."""
         settings = clone.attempt.settings
         wait = self._waits.table.get(self._parking.key(clone)) or self._begin(clone, until)
-        deadline = f"{wait.until.astimezone(settings.zone):%Y-%m-%d %H:%M}"
+        deadline = settings.format_time(wait.until)
         if replies := self._waits.replies_for(wait, clone.run):
             text = "\n".join(fence(f"From: {each.sender}\n\n{shorten(each.text, 10_000)}") for each in replies)
             result = self._parking.resume(clone, wait, f"An answer came. The owner has a copy.\n{text}", replies)

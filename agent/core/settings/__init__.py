@@ -297,6 +297,10 @@ class Settings(Section):
         """The owner's date at that moment."""
         return moment.astimezone(self.zone).date()
 
+    def format_time(self, moment: datetime) -> str:
+        """The owner's date and time at that moment, to the minute."""
+        return f"{moment.astimezone(self.zone):%Y-%m-%d %H:%M}"
+
     def translate(self, message: str | Reason, /, **values: object) -> str:
         """A catalogue code, or a stored reason, in the owner's language."""
         return translate(self.language, message, **values)
