@@ -68,6 +68,11 @@ def read_task(event: Event, settings: Settings) -> Task:
     )
 
 
+def read_description(description: str) -> tuple[Directives, str]:
+    """The directives and the body of a description that is not yet sanitised."""
+    return read_directives(sanitise(description).text)
+
+
 def grant_of(event: Event) -> Grant:
     """An event of Morrow's whose grant is missing or wrong gets the least."""
     provenance = provenance_of(event)
@@ -77,7 +82,7 @@ def grant_of(event: Event) -> Grant:
 def check_task(grant: Grant, title: str, description: str, settings: Settings) -> None:
     """Raises InputError if a task written with this grant would be refused when it came due."""
     check_wording(title, description)
-    apply_directives(grant, read_directives(sanitise(description).text)[0], settings)
+    apply_directives(grant, read_description(description)[0], settings)
 
 
 def apply_directives(grant: Grant, directives: Directives, settings: Settings) -> Grant:

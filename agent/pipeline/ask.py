@@ -2,10 +2,9 @@
 
 import secrets
 
-from agent.agenda.directives import read_directives
 from agent.agenda.markers import Provenance, provenance_properties
-from agent.agenda.sanitiser import as_description, sanitise
-from agent.agenda.task import check_task
+from agent.agenda.sanitiser import as_description
+from agent.agenda.task import check_task, read_description
 from agent.agenda.timers import LENGTH
 from agent.agenda.writer import EventWriter
 from agent.core.clock import Clock
@@ -46,7 +45,7 @@ class Asker:
             raise InputError("The question is empty.")
         description = as_description(question)
         check_task(OWNER, one_line(question, _LONGEST_TITLE), description, self._settings)
-        title = one_line(read_directives(sanitise(description).text)[1] or question, _LONGEST_TITLE)
+        title = one_line(read_description(description)[1] or question, _LONGEST_TITLE)
         event_id, start = secrets.token_hex(16), self._clock().replace(microsecond=0)
         self._state.installed(start)
         properties = provenance_properties(Provenance(event=event_id, trigger="ask", grant=OWNER, notify=False))

@@ -1,9 +1,8 @@
 """Put each call of a hook on the calendar, which is the only list of work. Its payload stays in the home."""
 
-from agent.agenda.directives import read_directives
 from agent.agenda.markers import Provenance, provenance_properties
-from agent.agenda.sanitiser import as_description, sanitise
-from agent.agenda.task import check_task
+from agent.agenda.sanitiser import as_description
+from agent.agenda.task import check_task, read_description
 from agent.agenda.timers import LENGTH
 from agent.agenda.writer import EventWriter
 from agent.core.calendar import Calendar, Event
@@ -63,7 +62,7 @@ class HookStarter:
         grant = Grant(origin="hook", tools=frozenset(hook.tools), exposed=call.has_payload)
         description = as_description(hook.task)
         check_task(grant, call.hook, description, self._settings)
-        title = one_line(read_directives(sanitise(description).text)[1] or call.hook, _LONGEST_TITLE)
+        title = one_line(read_description(description)[1] or call.hook, _LONGEST_TITLE)
         start = min(max(call.at, self._sense.earliest() + LENGTH), self._clock()).replace(microsecond=0)
         properties = provenance_properties(Provenance(event=call.id, trigger="hook", grant=grant, notify=True))
         return self._writer.create(call.id, title, description, (start, start + LENGTH), properties)

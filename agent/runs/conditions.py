@@ -5,9 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NoReturn
 
-from agent.agenda.directives import read_directives
-from agent.agenda.sanitiser import sanitise
-from agent.agenda.task import Task
+from agent.agenda.task import Task, read_description
 from agent.core.errors import InputError
 from agent.core.run import WATCHING
 from agent.core.settings import Settings
@@ -46,7 +44,7 @@ def without_inbox(attempt: Attempt) -> Iterator[None]:
 
 def try_condition(description: str, settings: Settings) -> str:
     """What a new timer's condition says now. Empty when it has none."""
-    directives = read_directives(sanitise(description).text)[0]
+    directives = read_description(description)[0]
     if directives.verify is None:
         return "Its condition is judged when it fires." if directives.only_if else ""
     seen = check_page(directives.verify, settings.verify.private_hosts)

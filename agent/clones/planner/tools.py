@@ -7,11 +7,10 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, SkipValidation, ValidationError
 
-from agent.agenda.directives import Directives, read_directives
+from agent.agenda.directives import Directives
 from agent.agenda.markers import PLAN, Provenance, provenance_of, provenance_properties
-from agent.agenda.sanitiser import sanitise
 from agent.agenda.slots import occupant, slot_event_id, slots_of
-from agent.agenda.task import check_task
+from agent.agenda.task import check_task, read_description
 from agent.agenda.writer import EventWriter
 from agent.clones.clone import Clone
 from agent.clones.planner.room import Room
@@ -49,7 +48,7 @@ def _pages_to_verify(arguments: Json) -> Iterator[str]:
 
 
 def _directives(slot: Slot) -> Directives:
-    return read_directives(sanitise(slot.description).text)[0]
+    return read_description(slot.description)[0]
 
 
 class PlannerTools:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from agent.agenda.appointments import Appointment, Appointments
-from agent.agenda.directives import read_directives
 from agent.agenda.listing import event_line, is_outside
 from agent.agenda.markers import Provenance, edition_of, is_morrows_series, provenance_of
 from agent.agenda.sanitiser import sanitise
+from agent.agenda.task import read_description
 from agent.agenda.task_changes import TaskChange, TaskChanges
 from agent.agenda.timers import Timers, TooManyGenerations
 from agent.clones.clone import Clone
@@ -72,7 +72,7 @@ def _task_label(event: Event) -> str:
 
 
 def _page_to_verify(arguments: Json) -> Iterator[str]:
-    if condition := read_directives(sanitise(arguments["description"]).text)[0].verify:
+    if condition := read_description(arguments["description"])[0].verify:
         yield condition.url
 
 
