@@ -8,7 +8,7 @@ from agent.core.errors import InputError
 from agent.text.catalog import reason
 from agent.text.characters import fold, spell_out_tags, strip_unseen
 from agent.text.html import read_html, unwrap_links
-from agent.text.strings import one_line
+from agent.text.strings import encodable, one_line, tidy_lines
 
 MAX_DESCRIPTION = 32_000
 MAX_TITLE = 1_024
@@ -59,14 +59,14 @@ def sanitise(description: str) -> Sanitised:
             removed.add("invisible HTML")
     # Again, because an entity or an unwrapped link can spell a hidden character.
     text, kinds = strip_unseen(unwrap_links(text))
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
+    text = tidy_lines(text)
     suspicious = any(_OVERRIDE.search(fold(part)) for part in (text, hidden, spell_out_tags(description)))
     return Sanitised(text, tuple(sorted(removed.union(kinds))), suspicious)
 
 
 def as_description(typed: str) -> str:
     """Plain text as a description. Escaped only if it would be taken for HTML, since some apps show the escapes."""
-    text = typed.strip().replace("\r\n", "\n").encode(errors="replace").decode()
+    text = encodable(typed.strip().replace("\r\n", "\n"))
     return escape(text, quote=False) if len(text) <= MAX_DESCRIPTION and _as_html(text) else text
 
 

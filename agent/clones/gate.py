@@ -33,6 +33,7 @@ from agent.policy.exposure import (
 from agent.runs.attempt import Attempt, acting_clone
 from agent.runs.interrupts import Interrupt
 from agent.store.leases import LeaseLost
+from agent.text.strings import encodable
 
 STOPS_THE_RUN = (Interrupt, Outage, LeaseLost)  # any other exception in a tool is an error for the model
 _MADE_UP = "made-up urls"  # a checkpoint that all of a run's clones share
@@ -112,7 +113,7 @@ class Gate:
             text = hide_urls(text, made_up)
         if result.written_by_run:
             clone.conversation.written_by_run.add(call.id)
-        text = first_page(clone.attempt, text.encode(errors="replace").decode(), written_by_run=result.written_by_run)
+        text = first_page(clone.attempt, encodable(text), written_by_run=result.written_by_run)
         return ToolResult(call_id=call.id, text=text, images=result.images, is_error=result.is_error)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from agent.text.strings import normalised
+from agent.text.strings import casefolded
 
 _WORD = re.compile(r"[^\W_]+")
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
@@ -26,7 +26,7 @@ class Person:
 
 def folded(text: str) -> str:
     """Without case or accents."""
-    letters = unicodedata.normalize("NFD", normalised(text).casefold())
+    letters = unicodedata.normalize("NFD", casefolded(text))
     return unicodedata.normalize("NFC", "".join(each for each in letters if not "\u0300" <= each <= "\u036f"))
 
 

@@ -12,7 +12,7 @@ from agent.knowledge.contradictions import contradicts
 from agent.knowledge.database import connect
 from agent.knowledge.meaning import BACKFILL_BATCH, Meaning
 from agent.knowledge.words import in_other_scripts, index_terms, keywords, longer_forms, topic_words
-from agent.text.strings import one_line
+from agent.text.strings import encodable, one_line
 
 TEXT_LIMIT = 2000
 RESULT_LIMIT = 1_000_000
@@ -118,7 +118,7 @@ class Memory:
 
 
 def _valid_utf8(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()
+    return encodable(text.replace("\0", ""))
 
 
 def _clamp(limit: int) -> int:

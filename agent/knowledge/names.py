@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from agent.knowledge.layout import OPEN_THREADS, RESEARCH, RULES, STANDING_ORDERS, TEXT_SUFFIXES
-from agent.knowledge.words import casefolded
+from agent.text.strings import casefolded
 
 GOALS_NOTE = "goals.md"
 

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from agent.knowledge.words import casefolded, is_chinese, keywords
-from agent.text.strings import one_line
+from agent.knowledge.words import is_chinese, keywords
+from agent.text.strings import casefolded, one_line
 
 WORD_LIMIT = 32
 EXCERPT_LIMIT = 240

@@ -16,9 +16,8 @@ from agent.knowledge.layout import PROJECTS
 from agent.knowledge.markup import split_front_matter, without_comments
 from agent.knowledge.names import is_conflict_copy
 from agent.knowledge.vault import Note, Vault
-from agent.knowledge.words import casefolded
 from agent.text.catalog import Language, translate
-from agent.text.strings import one_line
+from agent.text.strings import casefolded, one_line
 
 STALLED_DAYS = 7
 

@@ -7,9 +7,8 @@ from agent.core.errors import InputError
 from agent.knowledge.layout import RULES
 from agent.knowledge.markup import EXPOSED_PROPERTY, split_front_matter, without_comments
 from agent.knowledge.vault import Vault
-from agent.knowledge.words import casefolded
 from agent.text.catalog import Reason, reason
-from agent.text.strings import one_line
+from agent.text.strings import casefolded, one_line
 
 RULES_LIMIT = 6000  # Characters of all the rules, which every request pays for,
 RULE_LIMIT = 500  # and of one that a clone adds.

@@ -2,8 +2,7 @@
 
 import re
 
-from agent.knowledge.words import casefolded
-from agent.text.strings import one_line
+from agent.text.strings import casefolded, one_line
 
 _DAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _LABEL = re.compile(r"^(?:[-*] )?(?:\[ \]|(?:to[- ]?do|reminder|task|action item|待办(?:事项)?|提醒|任务) ?:|todo\b)")

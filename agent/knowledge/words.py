@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from agent.text.strings import normalised
+from agent.text.strings import casefolded
 
 QUERY_LIMIT = 20_000  # Characters of a query that count: a long mail.
 
@@ -41,11 +41,6 @@ _KOREAN_PARTICLE = re.compile(
     "(?<=[가-힣])(?:(?:에서|에게|한테|으로|부터|까지|처럼|보다|[에로와과])[는도의]?|이랑|입니다|이에요|예요|이다|[은는이가을를의도만랑])$"
 )
 _OTHER_SCRIPT = re.compile(f"(?![{_HAN}])[\u0370-\u1cff\uac00-\ud7a3]")
-
-
-def casefolded(text: str) -> str:
-    """Without letter case or full-width forms."""
-    return normalised(text).casefold()
 
 
 def is_chinese(word: str) -> bool:

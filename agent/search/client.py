@@ -15,7 +15,7 @@ from agent.search.searxng import Searxng
 from agent.search.service import RESULTS, Results, SearchError, SearchService
 from agent.search.tavily import Tavily
 from agent.text.catalog import reason
-from agent.text.strings import one_line
+from agent.text.strings import encodable, one_line
 
 MAX_QUERY = 400  # characters; Tavily and Brave refuse more
 MAX_WORDS = 50  # Brave refuses more
@@ -23,7 +23,7 @@ MAX_ANSWER = 5_000_000  # bytes
 
 
 def checked_query(query: str) -> str:
-    words = query.encode(errors="replace").decode().split()
+    words = encodable(query).split()
     if not words or len(words) > MAX_WORDS or len(" ".join(words)) > MAX_QUERY:
         raise InputError(f"A query has 1 to {MAX_WORDS} words, and at most {MAX_QUERY} characters.")
     return " ".join(words)

@@ -2,7 +2,7 @@
 
 import regex
 
-from agent.text.strings import normalised
+from agent.text.strings import casefolded
 
 _JOINING = (
     r"[[\p{L}\p{M}]&&[\p{scx=Arab}\p{scx=Syrc}\p{scx=Nkoo}\p{scx=Deva}\p{scx=Beng}\p{scx=Guru}\p{scx=Gujr}\p{scx=Orya}"
@@ -48,7 +48,7 @@ def strip_unseen(text: str) -> tuple[str, tuple[str, ...]]:
 
 def fold(text: str) -> str:
     """The text without differences of case, width or white space, for comparing."""
-    return " ".join(normalised(text).casefold().split())
+    return " ".join(casefolded(text).split())
 
 
 def spell_out_tags(text: str) -> str:

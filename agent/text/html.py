@@ -14,6 +14,7 @@ from lxml import etree
 from agent.core.errors import InputError
 from agent.text.catalog import reason
 from agent.text.css import StyleSheet, declarations, hides
+from agent.text.strings import tidy_lines
 
 MAX_DEPTH = 500
 MAX_TAGS = 200_000  # In a mail.
@@ -54,7 +55,7 @@ def html_to_text(html: str) -> str:
         raise InputError(reason("fetch.html_too_many_tags", limit=MAX_TAGS))
     # Mail programs leave thousands of tags open. The parser's work can be the depth times the number of tags.
     text = _parse(html, _Reader("mail", "", MAX_DEPTH * MAX_TAGS // (tags + 1))).text
-    return _tidy(text)
+    return tidy_lines(text)
 
 
 def read_article(html: str, base: str) -> str:
@@ -62,12 +63,11 @@ def read_article(html: str, base: str) -> str:
     reader = _Reader("article", base, MAX_DEPTH, StyleSheet(html))
     _parse(html, reader)
     start, end = reader.main or (0, 0)
-    main, rest = _tidy("".join(reader.text[start:end])), _tidy("".join(reader.text[:start] + reader.text[end:]))
+    main, rest = (
+        tidy_lines("".join(reader.text[start:end])),
+        tidy_lines("".join(reader.text[:start] + reader.text[end:])),
+    )
     return f"{main}\n\n[The rest of the page]\n{rest}" if main and rest else main or rest
-
-
-def _tidy(text: str) -> str:
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
 
 
 def _parse(html: str, reader: "_Reader") -> Visible:

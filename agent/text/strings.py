@@ -15,6 +15,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return shorten(re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip(), limit)
 
 
+def tidy_lines(text: str) -> str:
+    """With no space at the end of a line, and never two blank lines in a row."""
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
+
+
 def escape_markdown(text: str) -> str:
     """One line that a Markdown reader shows as it stands, in a list or in a table."""
     plain = re.sub(r"([\\`*\[\]|~]|(?<!\w)_|_(?!\w))", r"\\\1", one_line(text, 1000))
@@ -42,6 +47,11 @@ def normalised(text: str) -> str:
         pieces.append(unicodedata.normalize("NFKC", text[start:end]))
         start = end
     return "".join(pieces)
+
+
+def casefolded(text: str) -> str:
+    """Without letter case or full-width forms."""
+    return normalised(text).casefold()
 
 
 def encodable(text: str) -> str:

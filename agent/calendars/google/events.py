@@ -16,6 +16,7 @@ from agent.core.log import log
 from agent.core.settings import Settings
 from agent.google.failures import Gone
 from agent.google.session import GoogleSession, Identified, Page
+from agent.text.strings import encodable
 
 SERVICE = "Google Calendar"
 MOST_EVENTS = 50_000
@@ -146,7 +147,7 @@ def _parse(item: dict[str, Any], calendar_id: str, zone: ZoneInfo) -> Event:
 def _text(fields: dict[str, Any], key: str) -> str:
     """Half an emoji, left where Google cut a field short, could be neither stored nor printed."""
     value: str = fields.get(key) or ""
-    return value.encode(errors="replace").decode()
+    return encodable(value)
 
 
 def _moment(when: dict[str, Any], zone: ZoneInfo) -> datetime | None:

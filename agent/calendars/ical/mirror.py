@@ -17,6 +17,7 @@ from agent.calendars.ical.document import FOREVER, Document, Unreadable
 from agent.core.clock import Clock
 from agent.core.errors import Outage
 from agent.core.run import RETENTION, stable_key
+from agent.text.strings import encodable
 
 _FORMAT = 1  # part of the file's name, so a new format starts afresh
 _LOCK_SECONDS = 60
@@ -150,5 +151,5 @@ def _copies(database: sqlite3.Connection, condition: str, values: Sequence[objec
 
 
 def _by_id(database: sqlite3.Connection, event_id: str) -> Copy | None:
-    copies = _copies(database, "event_id = ?", [event_id.encode(errors="replace").decode()])
+    copies = _copies(database, "event_id = ?", [encodable(event_id)])
     return copies[-1] if copies else None

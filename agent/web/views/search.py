@@ -7,7 +7,7 @@ from itertools import count, islice
 from agent.core.run import Run
 from agent.core.settings import Settings
 from agent.store.ledger import Ledger
-from agent.text.strings import normalised
+from agent.text.strings import casefolded
 from agent.web.views.entries import PROBLEMS, title_of
 
 RUNS_A_PAGE = 50
@@ -28,10 +28,10 @@ class RunFilter:
         if not self.words:
             return True
         cause = run.error_reason or run.wait_reason
-        text = _folded(
+        text = casefolded(
             " ".join((title_of(run, settings), run.id, run.result, settings.translate(cause) if cause else ""))
         )
-        return all(word in text for word in _folded(self.words).split())
+        return all(word in text for word in casefolded(self.words).split())
 
 
 def search_runs(ledger: Ledger, wanted: RunFilter, page: int, settings: Settings) -> tuple[list[Run], bool]:
@@ -48,7 +48,3 @@ def _all(ledger: Ledger) -> Iterator[Run]:
         if not batch:
             return
         yield from batch
-
-
-def _folded(text: str) -> str:
-    return normalised(text).casefold()
