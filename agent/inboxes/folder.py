@@ -11,6 +11,7 @@ from typing import Any
 from imapclient import IMAPClient, imap_utf7
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
+from agent.channels.imap.folder import body_section
 from agent.channels.mail.parse import MAX_BYTES, Mail, parse_headers
 from agent.core.errors import InputError
 
@@ -106,10 +107,10 @@ class Folder:
 
     def content(self, uid: int, limit: int = MAX_BYTES + 1) -> bytes:
         """By default one byte more than can be parsed, so that a larger mail is refused as too large."""
-        return _section(self._client.fetch([uid], [f"BODY.PEEK[]<0.{limit}>"]).get(uid, {}))
+        return body_section(self._client.fetch([uid], [f"BODY.PEEK[]<0.{limit}>"]).get(uid, {}))
 
     def _head(self, uid: int, data: dict[bytes, Any]) -> Head:
-        headers, size = _section(data), data.get(b"RFC822.SIZE", 0)
+        headers, size = body_section(data), data.get(b"RFC822.SIZE", 0)
         return Head(
             id=hashlib.sha256(f"{self._account}\0{size}\0".encode() + headers).hexdigest()[:12],
             folder=self.name,
@@ -136,10 +137,6 @@ def any_of(alternatives: Sequence[Criteria]) -> list[object]:
 def _received(data: dict[bytes, Any]) -> datetime:
     received: datetime = data.get(b"INTERNALDATE") or datetime.now(UTC)  # None when the server's date is malformed
     return received.astimezone(UTC)
-
-
-def _section(data: dict[bytes, Any]) -> bytes:
-    return next((value or b"" for name, value in data.items() if name.startswith(b"BODY[")), b"")
 
 
 def _text(atom: object) -> str:

@@ -1,12 +1,11 @@
 """Mail in the owner's own name, as a draft or to be sent. Nothing in it says that a program wrote it."""
 
 from collections.abc import Callable, Sequence
-from email import policy
 from email.message import EmailMessage
 
 from pydantic import BaseModel
 
-from agent.channels.mail.compose import MAX_BODY, read_addresses, subject_header, threading_headers
+from agent.channels.mail.compose import MAX_BODY, MIME_POLICY, read_addresses, subject_header, threading_headers
 from agent.channels.mail.quotes import is_reply
 from agent.core.channel import Attachment, StoredFile, Thread
 from agent.core.errors import InputError
@@ -15,7 +14,6 @@ from agent.inboxes.search import named_addresses
 from agent.text.strings import encodable, one_line
 
 MAX_RECIPIENTS = 50
-_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 class Letter(BaseModel, frozen=True):
@@ -43,7 +41,7 @@ class Letter(BaseModel, frozen=True):
         """Without From, Date and Message-ID, which whoever stores or sends it puts on top."""
         thread = Thread(id="", sender="", subject="", reply_to=self.answers, references=self.references)
         headers = {"To": ",\n ".join(self.to), "Cc": ",\n ".join(self.cc), "Subject": subject_header(self.subject)}
-        message = EmailMessage(_POLICY)
+        message = EmailMessage(MIME_POLICY)
         for name, value in (headers | threading_headers(thread)).items():
             if value:
                 message.set_raw(name, value)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agent.messaging.held import HeldAction
-from agent.text.catalog import Reason
 from agent.wiring.messaging import MessagingParts
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ class InboxParts(MessagingParts):
     def owner_mail(self) -> OwnerMail:
         from agent.inboxes.sending import OwnerMail
 
-        return OwnerMail(self.inboxes, self.store, self.account_vitals, self.files.load, self._warn_of_account)
+        return OwnerMail(self.inboxes, self.store, self.account_vitals, self.files.load, self._warn_once_a_day)
 
     def undo_inbox_changes(self, run: Run) -> Undone:
         from agent.inboxes.undo import undo
@@ -54,6 +52,3 @@ class InboxParts(MessagingParts):
             self.owner_mail.tidy(
                 [ticket_of(each) for each in actions if isinstance(each, HeldAction) and each.kind == KIND]
             )
-
-    def _warn_of_account(self, warning: Reason) -> None:
-        self.notices.tell(warning.code, self.settings.translate(warning), quiet_for=timedelta(days=1))

@@ -29,7 +29,7 @@ class MailboxParts(KnowledgeParts):
             from agent.channels.imap.mailbox import ImapMailbox
 
             read_up_to = partial(self.flags.value_as_time, "inbox:cleared")
-            return ImapMailbox(servers, self.store, self._warn_of_mailbox, read_up_to)
+            return ImapMailbox(servers, self.store, self._warn_once_a_day, read_up_to)
         if not self.settings.has_mail:
             raise InputError("No mailbox is set. Add a [mailbox] section to morrow.toml.")
         from agent.channels.gmail.mailbox import Gmail
@@ -60,5 +60,5 @@ class MailboxParts(KnowledgeParts):
             return self.settings.mailbox.address
         return self.state.read().address or self.state.remember_address(self.mailbox.address())
 
-    def _warn_of_mailbox(self, warning: Reason) -> None:
+    def _warn_once_a_day(self, warning: Reason) -> None:
         self.notices.tell(warning.code, self.settings.translate(warning), quiet_for=timedelta(days=1))

@@ -1,15 +1,8 @@
 """With a built-in calendar, the name of an empty label says which install holds the mailbox."""
 
+from agent.channels.gmail.labels import Label, list_labels
 from agent.core.install import FOLDER_PREFIX, ServerView, server_time
-from agent.google.session import GoogleSession, Identified, Shape
-
-
-class _Label(Identified):
-    name: str
-
-
-class _Labels(Shape):
-    labels: tuple[_Label, ...] = ()
+from agent.google.session import GoogleSession, Identified
 
 
 class InstallLabel:
@@ -31,9 +24,8 @@ class InstallLabel:
             request = labels.create(userId="me", body=body | {"labelListVisibility": "labelHide"})
         self._session.call(request, Identified, repeatable=False)
 
-    def _find(self) -> _Label | None:
+    def _find(self) -> Label | None:
         """Two installs that first start together may each make one. All then go by the one with the lowest id."""
-        request = self._session.resource("gmail.users.labels").list(userId="me")
-        labels = self._session.call(request, _Labels, repeatable=True).labels
+        labels = list_labels(self._session)
         ours = (label for label in labels if label.name.startswith(FOLDER_PREFIX))
         return min(ours, key=lambda label: label.id, default=None)

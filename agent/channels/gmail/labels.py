@@ -14,12 +14,17 @@ CACHE_SECONDS = 300  # a renamed label keeps its id, so only reading the list ag
 _BUILT_IN = re.compile(r"INBOX|UNREAD|SENT|DRAFT|SPAM|TRASH|STARRED|IMPORTANT|CHAT|CATEGORY_[A-Z]+")
 
 
-class _Label(Identified):
+class Label(Identified):
     name: str
 
 
 class _Labels(Shape):
-    labels: tuple[_Label, ...] = ()
+    labels: tuple[Label, ...] = ()
+
+
+def list_labels(session: GoogleSession) -> tuple[Label, ...]:
+    request = session.resource("gmail.users.labels").list(userId="me")
+    return session.call(request, _Labels, repeatable=True).labels
 
 
 class Labels:
@@ -41,9 +46,7 @@ class Labels:
         return [each for each in found if each]
 
     def reload(self) -> None:
-        request = self._session.resource("gmail.users.labels").list(userId="me")
-        labels = self._session.call(request, _Labels, repeatable=True).labels
-        self._ids = {label.name.lower(): label.id for label in labels}
+        self._ids = {label.name.lower(): label.id for label in list_labels(self._session)}
         self._cached_until = time.monotonic() + CACHE_SECONDS
 
     def _is_stale(self) -> bool:

@@ -56,7 +56,7 @@ class OpenFolder:
 
     def summaries(self, uids: Sequence[int]) -> Iterator[Summary]:
         for uid, data in self._fetch(uids, "INTERNALDATE", "RFC822.SIZE", f"BODY.PEEK[HEADER]<0.{MAX_HEAD}>"):
-            head = _section(data)
+            head = body_section(data)
             message_id = f"{data.get(b'RFC822.SIZE', 0)}-{hashlib.sha256(head).hexdigest()[:20]}"
             received = data.get(b"INTERNALDATE") or datetime.now(UTC)  # None when the server's date is malformed
             mail = parse_headers(head)
@@ -67,7 +67,7 @@ class OpenFolder:
 
     def content(self, uid: int, limit: int = MAX_BYTES + 1) -> bytes | None:
         """By default one byte more than can be parsed, so that a larger mail is refused as too large."""
-        return next((_section(data) for _, data in self._fetch([uid], f"BODY.PEEK[]<0.{limit}>")), None)
+        return next((body_section(data) for _, data in self._fetch([uid], f"BODY.PEEK[]<0.{limit}>")), None)
 
     def marks(self, uids: Sequence[int]) -> dict[int, frozenset[Mark]]:
         found = {}
@@ -91,5 +91,6 @@ def _batches(uids: Sequence[int]) -> Iterator[Sequence[int]]:
     return (uids[first : first + _UIDS_A_COMMAND] for first in range(0, len(uids), _UIDS_A_COMMAND))
 
 
-def _section(data: dict[bytes, Any]) -> bytes:
+def body_section(data: dict[bytes, Any]) -> bytes:
+    """The part of a mail that a FETCH of BODY.PEEK[…] returned."""
     return next((value or b"" for name, value in data.items() if name.startswith(b"BODY[")), b"")

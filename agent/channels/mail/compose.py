@@ -20,7 +20,7 @@ LONGEST_SUBJECT = 1000
 KEPT_REFERENCES = 20
 
 # Headers go out as they are set here: refolding would decode any encoded word in them, line breaks included.
-_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+MIME_POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 _TABLE = '<table border="1" cellpadding="4" style="border-collapse:collapse">'
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,900}>")
 _ENCODED_WORD = re.compile(r"=\?[^?]*\?[bq]\?", re.I)
@@ -51,7 +51,7 @@ def compose(
         "Auto-Submitted": "auto-replied" if thread else "auto-generated",
         "X-Auto-Response-Suppress": "All",
     }
-    message = EmailMessage(_POLICY)
+    message = EmailMessage(MIME_POLICY)
     for name, value in headers.items():
         if value:
             message.set_raw(name, value)
