@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from agent.admin.terminal import show
-from agent.cli.connect import is_running, with_ledger
+from agent.cli.ledger import is_running, with_ledger
 from agent.cli.output import AsJson, show_json
 from agent.core.channel import OutgoingMessage
 from agent.messaging.held import Approval, NoteChange

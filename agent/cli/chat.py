@@ -10,7 +10,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from agent.admin.chat import Chat
 from agent.admin.terminal import has_terminal, remark
-from agent.cli.connect import is_running, with_ledger
+from agent.cli.ledger import is_running, with_ledger
 from agent.core.errors import InputError, Outage
 from agent.messaging.conversation import LONGEST_TEXT
 

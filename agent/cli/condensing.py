@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.clones.budget import RunAllowance
 from agent.clones.condense import SHORT, Reading, exact_lines
 from agent.core.errors import InputError

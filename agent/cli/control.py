@@ -6,7 +6,7 @@ import typer
 
 from agent.admin.terminal import show
 from agent.cli import context
-from agent.cli.connect import is_running
+from agent.cli.ledger import is_running
 from agent.cli.when import FORMS, parse_when
 from agent.runs.explain import local_time
 

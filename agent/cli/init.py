@@ -12,7 +12,7 @@ from agent.admin.init.first_plan import estimate_cost
 from agent.admin.init.model import ModelFlags
 from agent.admin.init.steps import Flags, GoogleFlags, set_up
 from agent.admin.terminal import show
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.cli.options import Alerts, ClientSecrets, Emails, GoogleCalendar, GoogleToken, Heartbeat
 from agent.cli.wait import preview_of
 from agent.core.clock import system_clock

@@ -17,7 +17,7 @@ from agent.core.errors import InputError, Outage, Rejected
 COMMANDS = {
     "demo": ("demo", "Watch Morrow work, with no account or key."),
     "init": ("init", "Set Morrow up."),
-    "connect": ("connect_services", "Add a calendar, a mailbox, a chat or an account."),
+    "connect": ("connect", "Add a calendar, a mailbox, a chat or an account."),
     "auth": ("auth", "Sign in to Morrow's Google account."),
     "doctor": ("doctor", "Try everything that Morrow depends on."),
     "up": ("up", "Run Morrow in the foreground."),

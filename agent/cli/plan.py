@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from agent.admin.terminal import remark, show
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.cli.wait import Timeout, answer_of, interruptible, preview_of
 from agent.core.clock import parse_day
 

@@ -4,7 +4,7 @@ import typer
 
 from agent.admin.terminal import show
 from agent.cli import context
-from agent.cli.connect import is_running
+from agent.cli.ledger import is_running
 from agent.core.errors import Halted, InputError, Outage
 from agent.knowledge.losses import accept_losses, lost_stores
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from agent.admin.terminal import remark, show
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.cli.output import AsJson, show_json, table
 from agent.cli.run_finder import RunFinder, state_of
 from agent.cli.wait import Timeout, answer_of, interruptible

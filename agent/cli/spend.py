@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from agent.admin.terminal import show
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.cli.output import AsJson, show_json, table
 from agent.store.ledger import Ledger
 from agent.store.spend import Spend

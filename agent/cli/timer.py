@@ -10,7 +10,7 @@ from agent.admin.terminal import remark, show
 from agent.agenda.markers import KIND, Provenance
 from agent.agenda.sanitiser import as_description
 from agent.agenda.timers import Timer
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.cli.output import AsJson, show_json, table
 from agent.cli.when import FORMS, parse_when
 from agent.core.calendar import Calendar

@@ -11,7 +11,7 @@ from agent.agenda.task import read_task
 from agent.channels.mail.filter import MailFilter, is_automatic
 from agent.channels.mail.parse import MAX_BYTES, Mail, parse_headers, parse_mail
 from agent.cli import context
-from agent.cli.connect import with_ledger
+from agent.cli.ledger import with_ledger
 from agent.cli.output import show_json
 from agent.core.errors import InputError
 from agent.core.files import read_text

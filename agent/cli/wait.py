@@ -10,7 +10,7 @@ import typer
 
 from agent.admin.terminal import remark, visible
 from agent.admin.waiter import RunWaiter, StillOwed, Timeouts
-from agent.cli.connect import is_running
+from agent.cli.ledger import is_running
 from agent.core.errors import InputError
 from agent.core.files import read_text
 from agent.core.run import CLONE_LANES, Run
