@@ -10,7 +10,7 @@ class AnswerRouter:
         self._waits = waits
         self._threads = threads
 
-    def take_owners(self, message: IncomingMessage) -> bool:
+    def take_owner_answer(self, message: IncomingMessage) -> bool:
         """True when the message is the direct answer to an open question, and so needs no run of its own."""
         answer = Answer.of(message, exposed=self._holds_outside_text(message))
         if message.thread.channel == BROWSER and message.thread.id.startswith(ANSWER_THREAD):
@@ -21,7 +21,7 @@ class AnswerRouter:
         wait = _answered(message, asked) if message.text.strip() else None
         return wait is not None and self._waits.answer(wait.key, answer)
 
-    def take_third_partys(self, message: IncomingMessage) -> None:
+    def take_third_party_reply(self, message: IncomingMessage) -> None:
         """Only from a person whom the run wrote to. An away message is no answer, and nor is a stranger's."""
         if message.author != "outsider":
             return

@@ -60,11 +60,11 @@ class Triage:
             if message.replaces:
                 self._stopper.supersede(message_run_id(run.channel, message.replaces.id))
             if not run.for_owner:
-                self._answers.take_third_partys(message)
+                self._answers.take_third_party_reply(message)
                 self._others.screen(message, run)
             elif run.lane != "control":
                 self._note_owners(message, run)
-                if self._answers.take_owners(message):
+                if self._answers.take_owner_answer(message):
                     raise Ended("done", self._settings.translate("waits.taken"))
         except Ended as ended:
             return ended.apply(run, now)

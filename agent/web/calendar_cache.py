@@ -12,7 +12,7 @@ from agent.core.clock import Clock, day_span
 from agent.core.log import describe, log
 from agent.core.settings import Settings
 
-PATIENCE_SECONDS = 4.0
+WAIT_SECONDS = 4.0
 _LISTINGS_A_TICK = 4
 _MOST_QUERIES = 12
 
@@ -78,7 +78,7 @@ class CalendarCache:
             if not (is_recent or slot.is_waiting()):
                 if any(each.is_waiting() and each.deadline < time.monotonic() for each in self._slots.values()):
                     return replace(slot.listing, current=False)  # it hangs, so asking more would only pile up threads
-                slot.asked, slot.deadline = now, time.monotonic() + PATIENCE_SECONDS
+                slot.asked, slot.deadline = now, time.monotonic() + WAIT_SECONDS
                 slot.thread = threading.Thread(target=self._ask, args=(slot, query), daemon=True, name="listing")
                 slot.thread.start()
         if slot.thread:

@@ -31,7 +31,7 @@ class AgendaParts(AppointmentParts):
         if self.settings.calendar_kind == "builtin":
             return self._ical_calendar(self.built_in_calendar, "built-in")
         calendar = self._connected_calendar()
-        return self._moving_in(calendar, self.built_in_calendar) if self._has_tasks_to_move() else calendar
+        return self._migrating(calendar, self.built_in_calendar) if self._has_tasks_to_move() else calendar
 
     @cached_property
     def built_in_calendar(self) -> FolderCollection:
@@ -51,13 +51,13 @@ class AgendaParts(AppointmentParts):
 
         return GoogleCalendar(self.google, self.settings)
 
-    def _moving_in(self, calendar: Calendar, built_in: FolderCollection) -> Calendar:
-        from agent.agenda.moving import EventCopier, MovingIn
+    def _migrating(self, calendar: Calendar, built_in: FolderCollection) -> Calendar:
+        from agent.agenda.migration import EventCopier, MigratingCalendar
         from agent.calendars.ical.calendar import IcalCalendar
 
         copier = EventCopier(self._writer_for(calendar), self._signed_properties, self.settings.zone, self.clock)
         copy = calendar.adopt if isinstance(calendar, IcalCalendar) else copier.copy
-        return cast(Calendar, MovingIn(calendar, built_in, copy, self.event_warnings, self.clock))
+        return cast(Calendar, MigratingCalendar(calendar, built_in, copy, self.event_warnings, self.clock))
 
     @cached_property
     def caldav_collection(self) -> CalDavCollection:

@@ -207,11 +207,11 @@ class CloneParts(PipelineParts):
         return [SearchTools(SearchClient(self.settings.search), self.budget, self.notices)]
 
     def _planner(self, loop: CloneLoop) -> Planner:
+        from agent.clones.planner.capacity import DayCapacity
         from agent.clones.planner.history import WorkHistory
         from agent.clones.planner.naming import Names
         from agent.clones.planner.prompt import DayPrompt, FirstPassPrompt, SecondPassPrompt
         from agent.clones.planner.results import ExposedResults
-        from agent.clones.planner.room import Room
         from agent.clones.planner.run import Planner
         from agent.clones.planner.second_pass import SecondPass
         from agent.clones.planner.sources import PlanningSources
@@ -220,18 +220,20 @@ class CloneParts(PipelineParts):
         from agent.clones.shown_urls import ShownUrls
 
         settings, clock, ledger, projects = self.settings, self.clock, self.ledger, self.projects
-        names, room = Names(ledger), Room(self.budget, ledger, settings, clock)
+        names, capacity = Names(ledger), DayCapacity(self.budget, ledger, settings, clock)
         sources = PlanningSources(
             self.vault, self.memory, self.calendar, self.timers, self.appointments, names, self.notices, settings, clock
         )
         history = WorkHistory(ledger, self.progress, self.plans, self.owner_words, settings, clock)
         toolsets = describe_toolsets(self.toolsets, settings)
         day = DayPrompt(self._prompts, self._instructions, sources, history, toolsets, settings, clock)
-        tools = PlannerTools(self.calendar, self.writer, self.plans, projects, room, clock)
+        tools = PlannerTools(self.calendar, self.writer, self.plans, projects, capacity, clock)
         second_prompt = SecondPassPrompt(day, sources, projects, names, ShownUrls(self.flags), settings)
         results = ExposedResults(ledger, self.records, self.flags, clock)
         second_pass = SecondPass(loop, second_prompt, tools, results, self.notices)
-        return Planner(loop, FirstPassPrompt(day, projects, room), tools, second_pass, self.vault, self.redact, clock)
+        return Planner(
+            loop, FirstPassPrompt(day, projects, capacity), tools, second_pass, self.vault, self.redact, clock
+        )
 
     @cached_property
     def attacher(self) -> Attacher:

@@ -59,7 +59,7 @@ class MessageSteps(CalendarSteps):
         from agent.runs.messages import RunMessages
         from agent.runs.voice import VoiceNotes
 
-        take = AnswerRouter(self.waits, self.threads).take_owners
+        take = AnswerRouter(self.waits, self.threads).take_owner_answer
         voice = VoiceNotes(self._transcribe, self._keep_transcript, take, self.threads, self.notifier, self.settings)
         return RunMessages(self.channels, self.threads, self.held_replies, voice, self.settings)
 

@@ -11,7 +11,7 @@ from agent.wiring.message_steps import MessageSteps
 
 if TYPE_CHECKING:
     from agent.channels.messenger.receiver import Receiver
-    from agent.pipeline.chat_signs import TypingSign, Verdicts
+    from agent.pipeline.chat_status import TypingIndicator, Verdicts
     from agent.pipeline.long_poll import LongPoll
     from agent.text.catalog import Reason
 
@@ -34,15 +34,17 @@ class MessengerSteps(MessageSteps):
 
         return LongPoll(name, self.receiver(name), self.flags, is_halted, self.settings.tick, self.enqueue, arrived)
 
-    def typing_sign(self, name: str) -> TypingSign:
-        from agent.pipeline.chat_signs import TypingSign
+    def typing_indicator(self, name: str) -> TypingIndicator:
+        from agent.pipeline.chat_status import TypingIndicator
 
         store = self.messenger_store(name)
-        return TypingSign(name, self.messengers[name], store, self.ledger, self.capacity, self.settings.tick)
+        return TypingIndicator(name, self.messengers[name], store, self.ledger, self.capacity, self.settings.tick)
 
     def listen_to(self, name: str, stop: threading.Event) -> None:
         arrived, ended = threading.Event(), threading.Event()
-        typing = threading.Thread(target=self.typing_sign(name).run, args=(ended, arrived), daemon=True, name="typing")
+        typing = threading.Thread(
+            target=self.typing_indicator(name).run, args=(ended, arrived), daemon=True, name="typing"
+        )
         typing.start()
         try:
             self.long_poll(name, arrived).run(stop)
@@ -52,14 +54,14 @@ class MessengerSteps(MessageSteps):
 
     def _verdicts(self, name: str) -> Verdicts:
         from agent.messaging.buttons import ApprovalButtons
-        from agent.pipeline.chat_signs import Verdicts
+        from agent.pipeline.chat_status import Verdicts
 
         buttons = ApprovalButtons(self.approvals, self.settings)
         return Verdicts(self.messengers[name], self.messenger_store(name), buttons.verdict)
 
     def _receive_from_messenger(self, name: str) -> None:
         """What is in the home already is opened even while the service is down."""
-        from agent.pipeline.chat_signs import explain_waits
+        from agent.pipeline.chat_status import explain_waits
         from agent.pipeline.delivery import run_all
         from agent.pipeline.long_poll import poll_unless_listening
 

@@ -53,7 +53,7 @@ class WatchParts(RunParts):
         from agent.knowledge.losses import STORES
 
         return {
-            "install": lambda now: halt_check(InstallRecords(self._impatient_store), self.settings),
+            "install": lambda now: halt_check(InstallRecords(self._short_timeout_store), self.settings),
             **{name: self._loss_check(name) for name in STORES},
             **{f"account-{name}": self._account_check(name) for name in self.settings.accounts},
             **{f"mcp-{name}": self._sign_in_check(name) for name, server in self.settings.mcp.items() if server.url},
@@ -68,20 +68,20 @@ class WatchParts(RunParts):
         return lambda now: sign_in_check(name, self.mcp_tokens, self.settings)
 
     def _account_check(self, name: str) -> ExtraCheck:
-        vitals = AccountVitals(Vitals(self._impatient_store), self.settings.tick)
+        vitals = AccountVitals(Vitals(self._short_timeout_store), self.settings.tick)
         return lambda now: account_check(name, vitals, self.settings)
 
     @cached_property
     def status(self) -> StatusReader:
         from agent.watch.status import StatusReader
 
-        return StatusReader(self.settings, self._impatient_store, self._watched)
+        return StatusReader(self.settings, self._short_timeout_store, self._watched)
 
     def new_watcher(self) -> Watcher:
         from agent.watch.watcher import Watcher
 
         own = type(self)(self.settings, self.enqueue, self.clock)  # a channel's connection serves one thread
-        return Watcher(self.settings, self._impatient_store, self._watched, own._send_alert, self.redact)
+        return Watcher(self.settings, self._short_timeout_store, self._watched, own._send_alert, self.redact)
 
     def _send_alert(self, alert: AlertMessage) -> bool:
         """Sent from here, since the worker that empties the outbox may be what is dead."""
@@ -93,5 +93,5 @@ class WatchParts(RunParts):
         return Watched(self.watched_steps(), self.watched_accounts(), self.extra_checks())
 
     @cached_property
-    def _impatient_store(self) -> Store:
+    def _short_timeout_store(self) -> Store:
         return Store(self.settings.redis_url, self.clock, _REDIS_SECONDS)

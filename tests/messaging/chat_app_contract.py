@@ -160,18 +160,18 @@ class ChatAppContract:
         assert [mail.text.strip() for mail in sent_to(world, FRIEND)] == ["Forty."]
 
     def test_the_owner_sees_that_morrow_is_working_or_why_it_is_not(self, world, owner):
-        sign = world.services.typing_sign(owner.name)
+        indicator = world.services.typing_indicator(owner.name)
         world.services.pause.start(None)
         owner.say("Two and two?")
         world.tick(2)
-        assert (sign.update(), owner.sees_typing()) == (False, False)
+        assert (indicator.update(), owner.sees_typing()) == (False, False)
         assert owner.received() == [
             "Your message is kept, and will be answered. Morrow is paused. Write “resume” to go on."
         ]
         world.services.pause.end()
-        assert (sign.update(), owner.sees_typing()) == (True, True)
+        assert (indicator.update(), owner.sees_typing()) == (True, True)
         world.tick()
-        assert not sign.update()
+        assert not indicator.update()
 
     def test_a_spoken_answer_resumes_the_run_that_asked_but_a_spoken_yes_approves_nothing(self, world, owner):
         world.configure(providers=world.sandbox.openai.settings()["providers"], voice={"model": "local:whisper"})

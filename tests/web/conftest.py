@@ -8,7 +8,7 @@ from tests.support.redis_server import free_port
 @pytest.fixture(autouse=True)
 def patient_pages(monkeypatch):
     """On a busy machine the sandbox may be slower than a page is willing to wait."""
-    monkeypatch.setattr("agent.web.calendar_cache.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("agent.web.calendar_cache.WAIT_SECONDS", 60)
 
 
 @pytest.fixture

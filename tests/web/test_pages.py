@@ -113,7 +113,7 @@ def test_the_calendar_is_listed_briefly_once_and_its_last_listing_outlives_an_ou
 
 
 def test_pages_do_not_wait_for_a_calendar_that_hangs(world, open_page, monkeypatch):
-    monkeypatch.setattr("agent.web.calendar_cache.PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("agent.web.calendar_cache.WAIT_SECONDS", 0.01)
     world.task("Finished")
     world.tick()
     client, hang = open_page(), world.sandbox.hang("calendar")

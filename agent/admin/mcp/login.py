@@ -16,7 +16,7 @@ from agent.core.errors import InputError
 from agent.core.settings import McpServer
 from agent.store.mcp_tokens import McpTokens
 
-_PATIENCE_SECONDS = 600
+_SIGN_IN_SECONDS = 600
 
 
 def log_in(name: str, server: McpServer, tokens: McpTokens, port: int) -> None:
@@ -47,9 +47,9 @@ def _wait_for_return(url: str, port: int) -> str:
         )
         threading.Thread(target=_read_pasted, args=(state, returned), daemon=True).start()
         try:
-            return returned.get(timeout=_PATIENCE_SECONDS)
+            return returned.get(timeout=_SIGN_IN_SECONDS)
         except queue.Empty:
-            raise InputError(f"Nobody signed in within {_PATIENCE_SECONDS // 60} minutes. Run this again.") from None
+            raise InputError(f"Nobody signed in within {_SIGN_IN_SECONDS // 60} minutes. Run this again.") from None
 
 
 def _read_pasted(state: str, returned: "queue.Queue[str]") -> None:

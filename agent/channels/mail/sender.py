@@ -17,7 +17,7 @@ from agent.store.flags import Flags
 from agent.text.catalog import Reason, reason
 from agent.text.strings import one_line
 
-DNS_PATIENCE = timedelta(hours=1)
+LONGEST_DNS_WAIT = timedelta(hours=1)
 
 _REMEMBERED = timedelta(days=3650)  # a signature stays valid for as long as its key is published
 _COPIES_CHECKED = 20
@@ -44,7 +44,7 @@ class SenderCheck:
         self._dmarc_suffices = dmarc_suffices
 
     def check(self, mail: Mail, raw: RawMail) -> Proof:
-        """Raises Outage while DNS gives no answer, for up to DNS_PATIENCE."""
+        """Raises Outage while DNS gives no answer, for up to LONGEST_DNS_WAIT."""
         if self._dmarc_suffices and not check_dmarc(mail, self._authserv_ids):
             with suppress(Outage):  # kept only in case this mail is later copied to another mailbox
                 self._claim(mail, raw)
@@ -64,7 +64,7 @@ class SenderCheck:
             return prove_sender(mail, raw.content, self._mailbox.address(), self._authserv_ids, self._dns)
         except Outage:
             if self._flags.set_once(f"dns wait began:{raw.id}"):
-                self._flags.set(f"dns wait:{raw.id}", keep=DNS_PATIENCE)
+                self._flags.set(f"dns wait:{raw.id}", keep=LONGEST_DNS_WAIT)
             if self._flags.get(f"dns wait:{raw.id}"):
                 raise
             return Proof(reason("mailbox.dns_failed"))

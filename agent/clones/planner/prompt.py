@@ -7,10 +7,10 @@ from agent.agenda.listing import event_line
 from agent.agenda.slots import slots_of
 from agent.clones.assignment import Opening
 from agent.clones.instructions import Instructions
+from agent.clones.planner.capacity import DayCapacity
 from agent.clones.planner.history import WorkHistory
 from agent.clones.planner.naming import Names
 from agent.clones.planner.results import ExposedResult
-from agent.clones.planner.room import Room
 from agent.clones.planner.sources import PlanningSources
 from agent.clones.prompting import Prompts
 from agent.clones.shown_urls import ShownUrls
@@ -59,10 +59,10 @@ class DayPrompt:
 
 
 class FirstPassPrompt:
-    def __init__(self, day_prompt: DayPrompt, projects: Projects, room: Room) -> None:
+    def __init__(self, day_prompt: DayPrompt, projects: Projects, capacity: DayCapacity) -> None:
         self._day_prompt = day_prompt
         self._projects = projects
-        self._room = room
+        self._capacity = capacity
 
     def opening(self, day: date, *, report_problems: bool) -> Opening:
         projects = self._projects.all()
@@ -72,8 +72,8 @@ class FirstPassPrompt:
             report_problems=report_problems,
             projects=_active(projects),
             ended=_bounded([project.name for project in projects if not project.is_active]),
-            budget=self._room.dollars(day),
-            usual=self._room.usual_cost(),
+            budget=self._capacity.dollars(day),
+            usual=self._capacity.usual_cost(),
         )
 
 

@@ -13,7 +13,7 @@ from agent.agenda.slots import occupant, slot_event_id, slots_of
 from agent.agenda.task import check_task, read_description
 from agent.agenda.writer import EventWriter
 from agent.clones.clone import Clone
-from agent.clones.planner.room import Room
+from agent.clones.planner.capacity import DayCapacity
 from agent.clones.tool import describe_errors, tool
 from agent.core.calendar import Calendar, Event
 from agent.core.clock import Clock, day_span, parse_time_of_day
@@ -53,10 +53,16 @@ def _directives(slot: Slot) -> Directives:
 
 class PlannerTools:
     def __init__(
-        self, calendar: Calendar, writer: EventWriter, plans: Plans, projects: Projects, room: Room, clock: Clock
+        self,
+        calendar: Calendar,
+        writer: EventWriter,
+        plans: Plans,
+        projects: Projects,
+        capacity: DayCapacity,
+        clock: Clock,
     ) -> None:
         self._projects = projects
-        self._room = room
+        self._capacity = capacity
         self._calendar = calendar
         self._writer = writer
         self._plans = plans
@@ -72,7 +78,7 @@ class PlannerTools:
         assert day is not None
         planned = self._plans.planned_events(day)
         present = self._calendar.events(*day_span(day, clone.attempt.settings.zone_on(day)), deleted=True)
-        room = self._room.tasks_to_add(day, planned) if clone.role.path == SECOND_PASS else None
+        room = self._capacity.tasks_to_add(day, planned) if clone.role.path == SECOND_PASS else None
         agenda = _DayAgenda(clone, day, planned, present, room, self._writer, self._projects, self._clock)
         problems, refusal = [], None
         for number, given in enumerate(tasks, 1):
@@ -95,7 +101,7 @@ class PlannerTools:
         return "Noted. The day will not be filled up."
 
     def room_to_add(self, day: date) -> int:
-        return self._room.tasks_to_add(day, self._plans.planned_events(day))
+        return self._capacity.tasks_to_add(day, self._plans.planned_events(day))
 
     def count_others(self, day: date, run_id: str) -> int:
         """How many tasks from the day's other plans still stand."""

@@ -18,7 +18,7 @@ from agent.core.errors import Rejected
 from agent.core.run import RETENTION, stable_key
 
 
-class MovingIn:
+class MigratingCalendar:
     """Stands for the new calendar, and finishes the move before its first use. Half moved, it would look emptied."""
 
     def __init__(

@@ -25,7 +25,7 @@ _LONGEST_VERDICT = 60
 _UNDER_WAY = ("running", "ready", "subject busy", "no slot")
 
 
-class TypingSign:
+class TypingIndicator:
     def __init__(
         self,
         name: str,

@@ -15,7 +15,7 @@ from agent.store.ledger import Ledger
 _FIRST_GUESS = Decimal("0.05")  # dollars for a task
 
 
-class Room:
+class DayCapacity:
     def __init__(self, budget: Budget, ledger: Ledger, settings: Settings, clock: Clock) -> None:
         self._budget = budget
         self._ledger = ledger
