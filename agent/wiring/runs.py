@@ -48,7 +48,8 @@ class RunParts(AgendaParts):
 
     @cached_property
     def continuity(self) -> Continuity:
-        from agent.runs.continuity import Continuity, StoreCheck
+        from agent.runs.continuity import Continuity
+        from agent.runs.store_check import StoreCheck
 
         state, records, settings = self.state, self.install_records, self.settings
         stores = StoreCheck(state, self.ledger, self.position, records, self.recovery, self.notices, settings)

@@ -7,7 +7,8 @@ from agent.core.clock import Clock
 from agent.core.errors import Outage, Rejected
 from agent.core.install import SharedServer, host_of
 from agent.core.state import StateFile
-from agent.runs.continuity import clock_error, known_names, wrong_clock
+from agent.runs.continuity import clock_error, wrong_clock
+from agent.runs.store_check import known_names
 from agent.store.install import InstallRecords
 from agent.text.catalog import reason, translate
 
