@@ -31,7 +31,8 @@ class MessageSteps(CalendarSteps):
     def inbox(self, channel: str) -> Inbox:
         from agent.pipeline.answers import AnswerRouter
         from agent.pipeline.inbox import Bookmark, Inbox
-        from agent.pipeline.triage import OthersMessages, Triage
+        from agent.pipeline.screening import OthersMessages
+        from agent.pipeline.triage import Triage
 
         settings = self.settings
         others = OthersMessages(self.threads, self.notices, self.notifier, self.limits, self._recheck_event, settings)
