@@ -169,7 +169,8 @@ class CloneParts(PipelineParts):
     def _inbox_tools(self) -> list[object]:
         if not self.has_inbox:
             return []
-        from agent.clones.toolsets.inbox import InboxReading, InboxSorting, InboxWriting
+        from agent.clones.toolsets.inbox import InboxReading, InboxSorting
+        from agent.clones.toolsets.inbox_writing import InboxWriting
         from agent.inboxes.editor import MailEditor
 
         inboxes, clock = self.inboxes, self.clock
