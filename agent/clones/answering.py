@@ -6,6 +6,7 @@ from datetime import timedelta
 from agent.clones.assignment import SendBack
 from agent.clones.attaching import Attacher
 from agent.clones.clone import ROOT, Clone
+from agent.clones.rare_tools import as_direct_call
 from agent.core.clock import Clock
 from agent.core.errors import InputError, Rejected
 from agent.core.run import Run, stable_key
@@ -136,4 +137,5 @@ def _has_used_a_tool(clone: Clone) -> bool:
 def _is_about_to_wait(clone: Clone) -> bool:
     """The run itself will then do the later work."""
     last = clone.conversation.messages[-1]
-    return isinstance(last, ModelMessage) and any(call.name in ("ask_owner", "wait_for_reply") for call in last.calls)
+    calls = map(as_direct_call, last.calls) if isinstance(last, ModelMessage) else ()
+    return any(call.name in ("ask_owner", "wait_for_reply") for call in calls)

@@ -153,6 +153,21 @@ def test_a_third_partys_answer_wakes_the_task_exposed_and_a_strangers_does_not(w
     assert "deposit" not in last(world).text
 
 
+@pytest.mark.parametrize(
+    "wait",
+    [
+        ("wait_for_reply", {"until": "2027-01-08T09:00"}),
+        ("use_tool", {"name": "wait_for_reply", "arguments": '{"until": "2027-01-08T09:00"}'}),
+    ],
+)
+def test_waiting_keeps_the_promise_in_a_mail_however_the_tool_is_called(world, wait):
+    world.configure(mail={"trusted": [FRIEND]})
+    body = "Is it free? I will follow up tomorrow at 09:00."
+    run = play(world, calls(("send_mail", {"to": [FRIEND], "subject": "Flat", "body": body}), wait))
+    assert run.is_parked
+    assert [mail.text.strip() for mail in sent_to(world, FRIEND)] == [body]
+
+
 def test_silence_wakes_it_too_and_the_owner_who_asked_is_not_left_in_the_dark(world):
     world.configure(mail={"trusted": [FRIEND]})
     world.claude.script = steps(WRITE_AND_WAIT, "No word from them.")
