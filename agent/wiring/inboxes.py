@@ -9,6 +9,7 @@ from agent.messaging.held import HeldAction
 from agent.wiring.messaging import MessagingParts
 
 if TYPE_CHECKING:
+    from agent.core.channel import StoredFile
     from agent.core.run import Run
     from agent.inboxes.changes import ChangeLog
     from agent.inboxes.inbox import Inboxes
@@ -46,9 +47,20 @@ class InboxParts(MessagingParts):
 
     def tidy_owner_mail(self) -> None:
         if self.has_inbox:
-            from agent.inboxes.sending import KIND, ticket_of
+            from agent.inboxes.sending import ticket_of
 
-            actions = (approval.action for approval in self.approvals.table.open())
-            self.owner_mail.tidy(
-                [ticket_of(each) for each in actions if isinstance(each, HeldAction) and each.kind == KIND]
-            )
+            self.owner_mail.tidy([ticket_of(each) for each in self._held_owner_mail()])
+
+    def owner_mail_attachments(self) -> list[StoredFile]:
+        """Of the mail in the owner's name that is held, or approved and not yet sent."""
+        if not self.has_inbox:
+            return []
+        from agent.inboxes.letters import Letter
+
+        return [file for each in self._held_owner_mail() for file in Letter.model_validate(each.payload).attachments]
+
+    def _held_owner_mail(self) -> list[HeldAction]:
+        from agent.inboxes.sending import KIND
+
+        actions = (approval.action for approval in self.approvals.table.open())
+        return [each for each in actions if isinstance(each, HeldAction) and each.kind == KIND]

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from agent.core.channel import ALL_CHANNELS, MAIL
+from agent.core.channel import ALL_CHANNELS, MAIL, OutgoingMessage, StoredFile
 from agent.core.log import log_and_continue
 from agent.core.wakeups import delivery_step, receiving_step
 from agent.wiring.messenger_steps import MessengerSteps
@@ -207,14 +207,20 @@ class PipelineParts(MessengerSteps):
         with log_and_continue("pruning traces"):  # they stay a little longer
             self.records.prune_traces(self.clock(), self.settings.clones.trace_days)
         with log_and_continue("pruning files"):  # the same
-            waiting = [*self.outgoing.open(), *(each.action for each in self.approvals.table.open())]
-            prune_files(self.workspaces, self.files, waiting, self.settings.workspace.keep_days)
+            prune_files(self.workspaces, self.files, self._files_in_use(), self.settings.workspace.keep_days)
         with log_and_continue("clearing unsent drafts"):  # the next audit tries again
             self.outbox.tidy()
         with log_and_continue("filing mail that was sent as the owner"):  # the same
             self.tidy_owner_mail()
         with log_and_continue("checking skills and notes"):  # the same
             KnowledgeCheck(self.skills, self.vault, self.flags, self.notices, self.settings).run()
+
+    def _files_in_use(self) -> list[StoredFile]:
+        """The attachments of all that is held for approval, waits out quiet hours, or is queued."""
+        actions = (approval.action for approval in self.approvals.table.open())
+        held = [action for action in actions if isinstance(action, OutgoingMessage)]
+        messages = [*held, *self.quiet_hours.deferred.open(), *self.outgoing.open()]
+        return [*(file for message in messages for file in message.attachments), *self.owner_mail_attachments()]
 
     def _settle_tasks(self) -> None:
         from agent.pipeline.settle import settle_tasks

@@ -1,8 +1,11 @@
+import os
+
 import pytest
 from imapclient import IMAPClient
 from typer.testing import CliRunner
 
 from agent.cli.main import app
+from agent.pipeline.reconcile import AUDITED
 from agent.sandbox import call
 from agent.web.app import create_app
 from tests.clones.scenes import question, told
@@ -158,6 +161,15 @@ def ask_to_send(inbox, run):
 
     inbox.receive("Terms")
     run(model)
+
+
+def test_the_audit_keeps_the_attachments_of_held_mail_as_the_owner(new_world, inbox, run):
+    ask_to_send(inbox, run)
+    (attachment,) = (new_world.home / "attachments").iterdir()
+    os.utime(attachment, (0, 0))
+    new_world.services.flags.clear(AUDITED)
+    new_world.tick()
+    assert attachment.read_text() == "Net 30"
 
 
 def test_mail_as_the_owner_waits_even_for_a_trusted_address_and_is_filed_once(new_world, inbox, run):
