@@ -29,15 +29,15 @@ def list_checks(services: Services, *, timeout: float, send_alert: bool) -> Chec
 
 def _account_checks(services: Services, timeout: float) -> Checks:
     settings = services.settings
-    impatient: dict[str, object] = {
+    with_timeout: dict[str, object] = {
         name: section.model_copy(update={"timeout_seconds": timeout})
         for name in ("google", "caldav", "mailbox")
         if name in settings.model_fields_set and (section := getattr(settings, name))
     }
-    impatient["accounts"] = {
+    with_timeout["accounts"] = {
         name: account.model_copy(update={"timeout_seconds": timeout}) for name, account in settings.accounts.items()
     }
-    services = Services(settings.model_copy(update=impatient), services.enqueue, services.clock)
+    services = Services(settings.model_copy(update=with_timeout), services.enqueue, services.clock)
     checks: Checks = {}
     server = services.shared_server if services.has_shared_server else None
     checks["clock"] = partial(install_checks.clock, server, settings.loop.clock_tolerance, services.clock)

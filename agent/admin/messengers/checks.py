@@ -14,11 +14,11 @@ from agent.text.catalog import translate
 
 def messenger_checks(settings: Settings, timeout: float) -> Checks:
     checks: Checks = {}
-    impatient = {"timeout_seconds": timeout}
+    with_timeout = {"timeout_seconds": timeout}
     if settings.telegram:
-        checks["telegram"] = partial(_telegram, settings.telegram.model_copy(update=impatient))
+        checks["telegram"] = partial(_telegram, settings.telegram.model_copy(update=with_timeout))
     if settings.matrix:
-        checks["matrix"] = partial(_matrix, settings.matrix.model_copy(update=impatient), settings.home)
+        checks["matrix"] = partial(_matrix, settings.matrix.model_copy(update=with_timeout), settings.home)
     return checks | {"voice notes": partial(_voice, settings)}
 
 

@@ -126,7 +126,7 @@ class Drafts:
         if not self._replace(draft_id, index, before, part):
             return  # another worker has it
         try:
-            remote_id = self._send_patiently(part, f"{draft_id}.{index}", content)
+            remote_id = self._send_with_retries(part, f"{draft_id}.{index}", content)
         except NoAnswer:
             raise
         except (Outage, Rejected):
@@ -134,7 +134,7 @@ class Drafts:
             raise
         self._replace(draft_id, index, part, part.model_copy(update={"remote_id": remote_id}))
 
-    def _send_patiently(self, part: Part, key: str, content: bytes) -> str:
+    def _send_with_retries(self, part: Part, key: str, content: bytes) -> str:
         """The parts of a long answer come faster than a service's rate limit allows."""
         for _ in range(_MOST_PAUSES):
             try:
