@@ -42,14 +42,11 @@ class Child:
         self._pause: float | None = None
         self._start_at = time.monotonic()
         self.process: Process | None = None
+        self.deaths = 0
 
     @property
     def is_running(self) -> bool:
         return self.process is not None and self.process.poll() is None
-
-    @property
-    def has_died(self) -> bool:
-        return self._pause is not None
 
     def keep_running(self, now: float) -> None:
         """Start it if it is not running and has waited long enough."""
@@ -63,6 +60,7 @@ class Child:
                 self._died(now, error=describe(error))
 
     def _died(self, now: float, **cause: object) -> None:
+        self.deaths += 1
         self._pause = next_pause(self._pause, now - self._start_at, self._longest_pause)
         self._start_at, self.process = now + self._pause, None
         log.warning("a part died and will be started again", part=self.role, after_seconds=self._pause, **cause)

@@ -39,6 +39,7 @@ class CloneWorker:
         self._leaving: dict[Child, float] = {}
         self._woken = store.clock()
         self._is_proved = False  # it has finished something since it was woken
+        self._deaths_forgiven = 0  # those of a worker that had proved itself
         self._has_work = True  # or it is awake only to prove itself
         self._last_wanted: datetime | None = None
         self._last_work = self._rested_at = self._next_look = self._next_word = now
@@ -70,6 +71,8 @@ class CloneWorker:
             self._vouch(now)
         elif not self._is_proved:
             self._await_proof(self._child, now)
+        elif self._child.deaths > self._deaths_forgiven:  # its successor must prove itself before it may rest
+            self._woken, self._is_proved, self._deaths_forgiven = self._store.clock(), False, self._child.deaths
         elif now - self._last_work > self._settings.clones.idle_seconds:
             self._rest(self._child, now)
 
@@ -84,6 +87,7 @@ class CloneWorker:
 
     def _wake(self, now: float) -> None:
         self._child, self._woken, self._is_proved = self._new_child(), self._store.clock(), False
+        self._deaths_forgiven = 0
         self._vouch_until = now + CLONE_HEAD_START.total_seconds()
 
     def _await_proof(self, child: Child, now: float) -> None:
@@ -93,10 +97,12 @@ class CloneWorker:
         self._is_proved = finished is not None and finished >= self._woken
         if self._has_work:
             self._last_work = now  # the time that it takes to start is not idle time
-        if child.has_died and not self._is_proved:
+        if self._is_proved:
+            self._deaths_forgiven = child.deaths
+        elif child.deaths > self._deaths_forgiven:
             trouble = Trouble(cause=reason("runtime.clones_cannot_start"), fix=reason("runtime.fix_clones"))
             self._vitals.failed(CLONES_QUEUE, trouble)
-        if self._is_proved or child.has_died or now > self._vouch_until:
+        if self._is_proved or child.deaths or now > self._vouch_until:
             self._vitals.stop_resting(CLONES_QUEUE)
         else:
             self._vouch(now)

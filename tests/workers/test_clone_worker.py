@@ -115,6 +115,29 @@ def test_one_that_cannot_start_turns_health_red(resting, world, fault, cause):
     assert (resting.faults(), world.outcomes()) == ({}, ["done"])
 
 
+@pytest.mark.parametrize("awake", [0, 80])
+def test_one_that_dies_and_cannot_start_again_is_not_said_to_rest(world, awake):
+    supervised = Supervised(world)
+    supervised.wait(10 + awake)
+    supervised.is_broken, supervised.starts[-1].status = True, 1
+    supervised.wait(300)
+    assert supervised.faults() == {"clones": "It exits as soon as it is started."}
+    supervised.is_broken = False
+    supervised.wait(200)
+    assert supervised.faults() == {} and not supervised.is_up
+
+
+def test_one_that_dies_once_is_not_blamed_and_rests_after_all(world):
+    supervised = Supervised(world)
+    supervised.wait(10)
+    supervised.starts[-1].status, supervised.hangs = -9, True
+    supervised.wait(30)
+    assert world.services.vitals.trouble("clones") is None
+    supervised.hangs = False
+    supervised.wait(200)
+    assert supervised.faults() == {} and not supervised.is_up
+
+
 def test_with_no_work_at_all_it_is_still_tried_now_and_then(resting, world):
     world.skip(minutes=TICKS_BETWEEN_PROOFS)
     resting.wait(40)
