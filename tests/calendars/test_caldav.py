@@ -99,6 +99,20 @@ def test_a_wrong_password_is_named_and_is_no_empty_calendar(world, phone):
     assert world.outcomes() == ["done"]
 
 
+@pytest.mark.parametrize("status", [403, 405, 501])
+def test_tasks_run_on_a_server_that_cannot_change_a_calendars_description(new_world, phone, status):
+    request = requests.Session.request
+
+    def refuse(session, method, url, **options):
+        return request(session, method, elsewhere if method == "PROPPATCH" else url, **options)
+
+    with serving(Response(status=status)) as elsewhere, patch.object(requests.Session, "request", refuse):
+        new_world.boot()
+        phone.add("Report", new_world.later(minutes=1), "notify: no")
+        new_world.tick(3)
+    assert new_world.outcomes() == ["done"]
+
+
 def test_a_missing_calendar_or_an_account_is_no_empty_calendar(radicale):
     for path, cause in (("gone/", "no calendar at that address"), ("", "not the address of one calendar")):
         with pytest.raises(Rejected, match=cause):

@@ -171,7 +171,7 @@ def _check_status(response: requests.Response, url: str, service: str) -> None:
     if status in (408, 423, 429, 503):
         wait = response.headers.get("Retry-After", "")
         raise NotWritten(service, f"the server is busy ({status})", int(wait[:6]) if wait.isdecimal() else 0)
-    if status >= 500:
+    if status >= 500 and status != 501:  # 501, "not implemented", is for good
         raise Outage(service, f"the server failed ({status})")
     cause = "this login may not do that" if status == 403 else "the server refuses the request"
     raise Rejected(f"{service}: {cause} ({status})")
