@@ -47,6 +47,7 @@ def _configuration() -> dict[str, Any]:
         "worker_disable_prefetch": True,
         "worker_prefetch_multiplier": 1,
         "worker_enable_prefetch_count_reduction": False,  # or slots stand empty after Redis restarts
+        "worker_send_task_events": True,  # Flower asks for them too late for a worker that has just woken
         "worker_proc_alive_timeout": 60,  # a busy small machine can take longer than Celery's four seconds
         "beat_scheduler": "workers.schedules:Scheduler",
         "beat_schedule": beat_schedule(settings()),

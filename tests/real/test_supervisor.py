@@ -1,10 +1,13 @@
 """What a real `morrow up` does about a clone worker with no work, one that cannot start, and a step that hangs."""
 
+import base64
+import json
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import psutil
+import redis
 import requests
 
 from tests.support.stack import Stack
@@ -72,6 +75,21 @@ def test_it_rests_while_healthy_wakes_for_work_and_turns_health_red_when_it_cann
         assert stack.pid_of("clones")
         stack.kill()
         assert "Warm shutdown" not in stack.output and list(temporary.iterdir()) == []
+
+
+def test_flower_hears_of_the_run_that_wakes_the_clone_worker(tmp_path):
+    """Flower asks for task events every five seconds, which is too late for a worker that has just started."""
+    with (
+        Stack(tmp_path / "home", clones={"idle_seconds": 1}) as stack,
+        redis.Redis.from_url(stack.settings.redis_url).pubsub(ignore_subscribe_messages=True) as events,
+    ):
+        wait_for(lambda: is_resting(stack), "the clone worker to rest")
+        events.psubscribe("*celeryev/task*")
+        stack.task("Ring the notary")
+        wait_for(lambda: stack.outcomes() == ["done"] and is_resting(stack), "the task, and the next rest")
+        events.get_message(timeout=1)  # that it has subscribed
+        heard = b"".join(base64.b64decode(json.loads(each["data"])["body"]) for each in iter(events.get_message, None))
+        assert b"morrow.clone" in heard and b"notary" not in heard
 
 
 def test_a_step_that_hangs_turns_health_red_and_the_pipeline_is_started_again(tmp_path, monkeypatch):
