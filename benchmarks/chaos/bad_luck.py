@@ -29,7 +29,12 @@ def roll_redis_back(stacks):
 @contextmanager
 def start_another_install(stacks):
     """With a home and a Redis of its own."""
-    with tempfile.TemporaryDirectory() as folder, Stack(f"{folder}/home", stacks[0].sandbox, started=False) as other:
+    first = stacks[0]
+    servers = {name: section for name, section in first.sections.items() if name in ("google", "caldav", "mailbox")}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Stack(f"{folder}/home", first.sandbox, started=False, **servers) as other,
+    ):
         other.start(wait=False)
         yield
         wait_for(lambda: "stands by" in other.morrow("status").stdout, "the other install to stand by")

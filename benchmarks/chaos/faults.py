@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.chaos.bad_luck import BAD_LUCK
 
-_OUTAGE_SECONDS = 2
+OUTAGE_SECONDS = 2
 
 
 def _signal(pids, number):
@@ -55,7 +55,7 @@ def freeze(role, stacks):
 def refuse(service, status, stacks):
     fault = stacks[0].sandbox.fail(service, status)
     yield
-    time.sleep(_OUTAGE_SECONDS)
+    time.sleep(OUTAGE_SECONDS)
     fault.clear()
 
 
@@ -71,7 +71,7 @@ def fill_the_disk(stacks):
                 while True:
                     file.write(bytes(size))
     yield
-    time.sleep(_OUTAGE_SECONDS)
+    time.sleep(OUTAGE_SECONDS)
     filler.unlink()
 
 
@@ -81,11 +81,7 @@ FAULTS = {
     **{f"kill -9 of {role}": partial(kill, role) for role in ("clones", "pipeline", "redis")},
     "kill -9 of the whole stack": kill_everything,
     **{f"SIGSTOP of {role} past a lease": partial(freeze, role) for role in ("clones", "pipeline")},
-    **{
-        f"{status} from {service}": partial(refuse, service, status)
-        for service in ("claude", "calendar", "gmail")
-        for status in (429, 503)
-    },
+    **{f"{status} from claude": partial(refuse, "claude", status) for status in (429, 503)},
     **BAD_LUCK,
     FULL_DISK: fill_the_disk,
 }

@@ -8,7 +8,7 @@ from tests.support.waiting import wait_for
 
 def test_a_message_is_answered_with_no_tick(tmp_path):
     with Stack(tmp_path / "home", started=False, web={"token": "web-token"}, loop={"tick_seconds": 3600}) as stack:
-        stack._sections |= {"owner": None, "google": None}
+        stack.sections |= {"owner": None, "google": None}
         stack.configure()
         stack.sandbox.claude.script = lambda request: "Four."
         stack.start()

@@ -194,6 +194,7 @@ class SmtpServer:
             return f"550 5.1.1 {address} is unknown here"
         if answer.startswith("250"):
             envelope.rcpt_tos.append(address)
+            await asyncio.to_thread(self.account.on_recipient)
         return answer
 
     async def handle_DATA(self, server, session, envelope):
@@ -249,6 +250,9 @@ class MailAccount:
     @property
     def sent(self):
         return list(self.smtp.received)
+
+    def on_recipient(self):
+        """The last moment before a mail's data, for whoever wants to act then."""
 
     def on_sent(self, mail):
         if self.echo:

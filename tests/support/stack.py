@@ -38,7 +38,7 @@ class Stack:
         self._owns_sandbox, self._started = sandbox is None, started
         self.sandbox = (sandbox or Sandbox()).start()
         self.process = None
-        self._sections = {
+        self.sections = {
             "loop": {"tick_seconds": 1, "lease_seconds": 5, "retry_seconds": 2},
             "plan": {"enabled": False},
             "web": {"port": free_port()},
@@ -51,8 +51,8 @@ class Stack:
     def configure(self, **sections):
         """Merge settings over those so far. They count from the next start."""
         for name, values in sections.items():
-            self._sections[name] = self._sections.get(name, {}) | values
-        self.sandbox.write_home(self.home, **self._sections)
+            self.sections[name] = self.sections.get(name, {}) | values
+        self.sandbox.write_home(self.home, **self.sections)
         self.settings = load_settings(self.home)
         self.services = Services(self.settings)
         self.web_url = f"http://127.0.0.1:{self.settings.web.port}"
