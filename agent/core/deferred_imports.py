@@ -14,12 +14,21 @@ from functools import cached_property, partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
 
+# Functions that are imported by name, but called only for an error or with tracing on.
+_UNCALLED_FUNCTIONS = {
+    "anthropic._error_classes": ("make_status_error",),
+    "anthropic.lib._tracing._api_call": ("finish_api_call_span", "messages_create_request_attributes"),
+    "anthropic.lib._tracing._streaming": ("share_message_snapshot", "withhold_message_snapshot"),
+    "anthropic.lib._tracing._utils": ("get",),
+}
 _UNUSED_MODULES = frozenset(
     (
+        *_UNCALLED_FUNCTIONS,
         *("httplib2", "google_auth_httplib2", "google.oauth2.service_account"),
         *("google.auth.transport.mtls", "google.auth.jwt", "google.auth.crypt", "google.auth.iam"),
-        *("redis.asyncio", "dns.resolver"),
+        *("redis.asyncio", "dns.resolver", "feedparser"),
     )
 )
 # What a library loads only because it is installed: colours for a console, and support for other frameworks.
@@ -31,7 +40,9 @@ _UNWANTED_EXTRAS = {
 }
 _hidden: ContextVar[tuple[str, ...]] = ContextVar("hidden", default=())
 # Packages that do nothing but pass on names from their modules.
-_INDEXES = re.compile(r"anthropic|(anthropic|openai)\.(types|resources)(\..+)?")
+_INDEXES = re.compile(
+    r"charset_normalizer|anthropic(\.lib\.(_tracing|streaming))?|(anthropic|openai)\.(types|resources)(\..+)?"
+)
 
 
 def defer_unused_imports() -> None:
@@ -72,6 +83,12 @@ class _OnFirstUse(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         self._lock, self._begun = threading.RLock(), False
         vars(module)["__getattr__"] = partial(self.load, module)
+        for name in _UNCALLED_FUNCTIONS.get(self.name, ()):
+            vars(module)[name] = partial(self._call, module, name)
+
+    def _call(self, module: ModuleType, name: str, /, *arguments: object, **keywords: object) -> object:
+        function: Any = self.load(module, name)
+        return function(*arguments, **keywords)
 
     def load(self, module: ModuleType, name: str) -> object:
         with self._lock:

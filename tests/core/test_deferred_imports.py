@@ -9,12 +9,21 @@ defer_unused_imports()
 import structlog, agent.google.session, agent.models.anthropic.provider
 from agent.models.anthropic.warm_up import rehearse_a_call
 asyncio.run(rehearse_a_call())
-loaded = {"rich", "tornado", "pyparsing", "cryptography.x509", "anthropic.resources.beta"} & sys.modules.keys()
+unused = {"rich", "tornado", "pyparsing", "cryptography.x509", "charset_normalizer.md"}
+loaded = {*unused, "anthropic.types.beta.message_create_params"} & sys.modules.keys()
 assert not loaded, loaded
 
 import anthropic, httplib2, rich
 from anthropic.types import ModelInfo
 assert issubclass(anthropic.RateLimitError, anthropic.APIStatusError) and "id" in ModelInfo.model_fields
+import httpx2, requests
+refusal = httpx2.MockTransport(lambda request: httpx2.Response(429, json={"error": {"type": "rate_limit_error"}}))
+client = anthropic.Anthropic(api_key="none", max_retries=0, http_client=httpx2.Client(transport=refusal))
+try:
+    sys.exit(client.messages.create(model="none", max_tokens=1, messages=[]))
+except anthropic.RateLimitError:
+    pass
+assert requests.compat.chardet.detect(b"plain")["encoding"] == "ascii"
 assert httplib2.Http().follow_redirects and "pyparsing" in sys.modules
 assert not hasattr(httplib2, "no_such_name") and not hasattr(anthropic.types, "NoSuchType")
 """

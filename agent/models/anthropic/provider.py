@@ -30,6 +30,7 @@ class AnthropicProvider:
             base_url=settings.base_url.rstrip("/").removesuffix("/v1") or None,
             default_headers=headers,
             max_retries=0,
+            open_telemetry=False,  # a variable in the environment could put the owner's text into spans
             timeout=TIMEOUT,
             http_client=anthropic.DefaultAsyncHttpxClient(verify=trusted_roots()),
         )

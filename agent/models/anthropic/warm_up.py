@@ -19,7 +19,8 @@ _REPLY = {
 async def rehearse_a_call() -> None:
     transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=_REPLY))
     request = Request(system="-", tools=[ToolSpec(name="none")], messages=[UserMessage(text="-")], max_tokens=1)
-    async with anthropic.AsyncAnthropic(api_key="none", http_client=httpx2.AsyncClient(transport=transport)) as client:
+    http = httpx2.AsyncClient(transport=transport)
+    async with anthropic.AsyncAnthropic(api_key="none", http_client=http, open_telemetry=False) as client:
         reply = await client.messages.create(**request_body("", "none", request))
     for block in reply.content:
         block.to_dict(mode="json")
