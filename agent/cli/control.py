@@ -17,9 +17,9 @@ app = typer.Typer()
 def pause(
     until: Annotated[str | None, typer.Option(metavar="WHEN", help=f"Resume by itself: {FORMS}.")] = None,
 ) -> None:
-    """Stop clones, before their next effect, and planning.
+    """Stop planning and the model's work, before it changes or sends anything more.
 
-    The senses, `run:` commands, approvals and health checks go on.
+    Reading the calendar and mail, `run:` commands, approvals and health checks go on.
     """
 
     services = context.open_services()

@@ -31,7 +31,7 @@ COMMANDS = {
     "trace": ("runs", "Draw a run's tree of clones."),
     "plan": ("plan", "Plan a day now."),
     "ask": ("plan", "Run one task now, and print the answer."),
-    "pause": ("control", "Stop clones and planning."),
+    "pause": ("control", "Stop the model's work and planning."),
     "resume": ("control", "End a pause."),
     "approvals": ("approvals", "List and decide what waits for your approval."),
     "timer": ("timer", "Set, list and cancel once-only tasks."),

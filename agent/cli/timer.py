@@ -37,7 +37,7 @@ def add(
     only_if: Annotated[str, typer.Option(help="Act only if this still holds, as a light clone judges.")] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Set a timer. It fires once, and its answer is mailed to you."""
+    """Set a timer. It fires once, and its answer is sent to you."""
 
     conditions = [f"{name}: {text}" for name, text in (("verify", verify), ("only if", only_if)) if text]
     description = as_description("\n".join([*conditions, description]))

@@ -108,7 +108,7 @@ def sanitize_description(
 
 @group.command()
 def read_mail(files: Annotated[list[Path], typer.Argument(readable=False, help="Saved mail (.eml).")]) -> None:
-    """Read saved mail as the inbox sense does: one JSON line a file. Needs no home.
+    """Read saved mail as Morrow does: one JSON line a file. Needs no home.
 
     A line has `error` when the mail is broken or past a limit. Exits 1 if a file could not be opened.
     """
