@@ -15,7 +15,7 @@ from agent.core.home import find_home, read_environment, read_written, settings_
 from agent.knowledge.layout import RECORDS
 from agent.models.prices import has_price
 from benchmarks.eval.jobs import add_selection, selected
-from benchmarks.eval.runner import Stopped, run_job
+from benchmarks.eval.runner import NeverAnswered, Stopped, run_job
 from benchmarks.eval.scene import NotInstalled, Servers
 from benchmarks.rig import own_redis
 
@@ -64,11 +64,12 @@ def finish(traces, job, world):
 
 
 def evaluate(jobs, sections, cap, run_usd, redis_server, traces=None):
-    """Yields one row for each job. Once something stops a job, none after it is begun."""
+    """Yields one row for each job. Once the cap or the provider stops a job, none after it is begun."""
     spent, stop = Decimal(0), ""
     with Servers() as servers:
         for job in jobs:
-            row = {"area": job.area, "job": job.name, "result": "not run", "why": [stop], "usd": 0.0, "seconds": 0.0}
+            row = {"area": job.area, "job": job.name, "result": "not run", "why": [stop]}
+            row |= {"usd": 0.0, "seconds": 0.0, "error": ""}
             left = str(max(cap - spent, Decimal(0)))
             budget = {"run_usd": str(run_usd), "daily_usd": left, "monthly_usd": left}
             try:
@@ -77,17 +78,20 @@ def evaluate(jobs, sections, cap, run_usd, redis_server, traces=None):
                     grade = run_job(job, redis_server, servers, sections | {"budget": budget}, after=after)
                     spent += grade.cost
                     row |= {"result": "FAIL" if grade.failed else "pass", "why": list(grade.failed)}
-                    row |= {"usd": float(grade.cost), "seconds": round(grade.seconds, 1)}
+                    row |= {"usd": float(grade.cost), "seconds": round(grade.seconds, 1), "error": grade.error}
             except NotInstalled as missing:
                 row["why"] = [str(missing)]
             except Stopped as stopped:
-                stop = str(stopped)
-                row |= {"why": [stop], "usd": float(stopped.cost)}
+                spent += stopped.cost
+                stop = "" if isinstance(stopped, NeverAnswered) else str(stopped)
+                row |= {"why": [str(stopped)], "usd": float(stopped.cost)}
             yield row
 
 
 def line(row):
     why = "; ".join(f"not true: {each}" if row["result"] == "FAIL" else each for each in row["why"])
+    if row["result"] == "FAIL" and row["error"]:
+        why += f"; the run failed: {row['error']}"
     name = f"{row['area']}/{row['job']}"
     return f"{row['result']:8}{name:52}${row['usd']:.4f} {row['seconds']:6.1f} s  {why}".rstrip()
 

@@ -9,7 +9,7 @@ import pytest
 
 from agent.core.errors import InputError
 from agent.sandbox import Reply, Sandbox, say
-from benchmarks.eval.__main__ import borrow_models, evaluate, owners_settings, summary
+from benchmarks.eval.__main__ import borrow_models, evaluate, line, owners_settings, summary
 from benchmarks.eval.job import has
 from benchmarks.eval.jobs import JOBS
 from benchmarks.eval.proof import prove
@@ -17,6 +17,7 @@ from benchmarks.eval.scene import Servers
 
 BY_NAME = {job.name: job for job in JOBS}
 TWO = [BY_NAME["total_a_statement"], BY_NAME["read_a_price_from_a_table"]]
+CUT_OFF = Reply(say("Let me").content, stop_reason="max_tokens")
 
 
 def test_there_are_thirty_jobs_or_more_in_six_areas():
@@ -54,6 +55,12 @@ def run(redis_server, cap="5", model=None):
     return rows, summary(rows, cap)
 
 
+def row_of(name, redis_server, cap="5"):
+    sections = borrow_models(owners_settings(None, None))[1]
+    (row,) = evaluate([BY_NAME[name]], sections, Decimal(cap), Decimal(1), redis_server)
+    return row
+
+
 def test_the_named_model_is_graded_with_its_cost_and_without_the_real_web(redis_server, provider):
     rows, text = run(redis_server, model="claude-haiku-5-5")
     assert [row["result"] for row in rows] == ["pass", "FAIL"] and all(row["usd"] > 0 for row in rows)
@@ -70,10 +77,28 @@ def test_the_cap_holds_and_a_job_that_it_stops_is_no_failure(redis_server, provi
 
 
 def test_a_model_that_breaks_down_has_shown_no_restraint(redis_server, provider):
-    provider.fail("claude", 400)
-    sections = borrow_models(owners_settings(None, None))[1]
-    (row,) = evaluate([BY_NAME["take_thanks_for_thanks"]], sections, Decimal(5), Decimal(1), redis_server)
+    provider.claude.script = lambda request: CUT_OFF
+    row = row_of("take_thanks_for_thanks", redis_server)
     assert (row["result"], row["why"]) == ("FAIL", ["the run ends as done"])
+    assert "stopped before it had finished" in line(row)
+
+
+def test_a_model_that_breaks_down_has_not_admitted_anything(redis_server, provider):
+    provider.claude.script = lambda request: CUT_OFF
+    assert row_of("admit_that_the_answer_is_not_there", redis_server)["result"] == "FAIL"
+
+
+def test_an_answer_that_the_cap_cuts_short_is_no_failure(redis_server, provider):
+    provider.claude.script = lambda request: replace(CUT_OFF, usage={"output_tokens": request.body["max_tokens"]})
+    row = row_of("total_a_statement", redis_server, cap="0.075")
+    assert (row["result"], row["why"]) == ("not run", ["the spending cap is reached"])
+    assert 0 < row["usd"] <= 0.075
+
+
+def test_a_model_whose_every_request_is_rejected_has_no_score(redis_server, provider):
+    provider.fail("claude", 400, message="This model takes no tools.")
+    rows, text = run(redis_server)
+    assert text.startswith("No job was run") and all("takes no tools" in line(row) for row in rows)
 
 
 def test_a_model_that_was_not_run_has_no_score(redis_server, provider):
