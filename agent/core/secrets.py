@@ -46,6 +46,10 @@ class Redactor:
             return [self.within(item) for item in value]
         return self(value) if isinstance(value, str) else value
 
+    def learn_mcp_entry(self, value: str) -> None:
+        """One value of `mcp-tokens.json`, for a worker that does not have the file."""
+        self._learn(_MCP_TOKEN.findall(json.dumps(value)))
+
     def _learn(self, secrets: list[str]) -> None:
         self._secrets = self._secrets.union(secrets)
         spellings = {

@@ -16,12 +16,14 @@ from agent.core.channel import Channel
 from agent.core.clock import Clock
 from agent.core.pause import Pause
 from agent.core.run import Run
+from agent.core.secrets import Redactor
 from agent.core.settings import Settings
 from agent.core.settings.asked import Asked
 from agent.core.state import State, StateFile
 from agent.core.wakeups import Enqueue
 from agent.store import codec
 from agent.store.calls import HomeCalls
+from agent.store.mcp_tokens import McpTokens
 from agent.store.messages import MessageStore
 from agent.wiring import Services
 from agent.wiring.shared_home import HOME_PARTS
@@ -71,6 +73,29 @@ class DistantPart:
         return call() if isinstance(getattr(self._kind, name), property) else call
 
 
+class DistantMcpTokens(DistantPart):
+    """The redactor cannot read the main host's file, so it is shown each token that passes."""
+
+    def __init__(self, host: MainHost, redact: Redactor) -> None:
+        super().__init__(host, McpTokens, "mcp_tokens")
+        self._redact = redact
+        self._learning = threading.Lock()  # each server's sign-in is read in a thread
+
+    def get(self, server: str, key: str) -> str | None:
+        value: str | None = self._host.call(self._part, (), "get", server, key)
+        self._learn(value)
+        return value
+
+    def compare_and_set(self, server: str, key: str, expected: str | None, value: str | None, ttl: int | None) -> bool:
+        self._learn(value)
+        return bool(self._host.call(self._part, (), "compare_and_set", server, key, expected, value, ttl))
+
+    def _learn(self, value: str | None) -> None:
+        if value:
+            with self._learning:
+                self._redact.learn_mcp_entry(value)
+
+
 class DistantState(StateFile):
     def __init__(self, host: MainHost, home: Path) -> None:
         super().__init__(home)
@@ -116,6 +141,7 @@ class DistantServices(Services):
         own = Services(settings)  # building a part touches no file
         for name in HOME_PARTS:
             setattr(self, name, DistantPart(host, type(getattr(own, name)), name))
+        self.mcp_tokens = cast(McpTokens, DistantMcpTokens(host, self.redact))
         vars(self.code_runner).update(limits=own.code_runner.limits, run=self._run_code)
 
     def _has_tasks_to_move(self) -> bool:

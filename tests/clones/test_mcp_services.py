@@ -13,6 +13,7 @@ from agent.sandbox import call, steps
 from agent.store.mcp_tokens import McpTokens
 from agent.store.progress import Progress
 from tests.clones.scenes import killed, last, play, question, told
+from tests.support.distant import distant_clones
 from tests.support.oauth_mcp import oauth_mcp_server
 from tests.support.redis_server import free_port
 
@@ -56,6 +57,19 @@ def test_a_request_sees_only_the_purpose_until_it_asks_for_the_tools(world, crm,
     assert first.body["tools"] == third.body["tools"]
     assert (crm.notes, "Noted, with [secret]." in third.results[0]) == (["Call Bo"], True)
     assert world.runs("browser")[0].grant.exposed
+
+
+@pytest.mark.parametrize("is_refreshed", [False, True])
+def test_a_worker_on_another_host_keeps_the_token_from_the_model(world, crm, sign_in, tmp_path, is_refreshed):
+    sign_in()
+    if is_refreshed:
+        crm.access.clear()
+    world.claude.script = steps(call("server_tools", server="crm"), NOTE, "Done.")
+    with distant_clones(world, tmp_path / "far"):
+        world.services.conversation.post("Note that I should call Bo")
+        world.drain()
+    assert "Noted, with [secret]." in world.claude.requests[-1].results[0]
+    assert bool(crm.refreshes) == is_refreshed
 
 
 def test_a_server_that_is_down_troubles_only_a_run_that_turns_to_it_and_a_grant_still_binds(world):
