@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from agent.knowledge.layout import RECORDS, TEXT_SUFFIXES
 from tests.support.appointments import OWNER, SHANGHAI, DavUser, OwnGoogleCalendar, jan
 from tests.support.mail_servers import DOVECOT, Dovecot, MailAccount
 from tests.support.radicale import RadicaleServer
@@ -152,6 +153,12 @@ class Scene(ExitStack):
 
     def memories(self):
         return "\n".join(entry.text for entry in self.world.services.memory.recent(100))
+
+    def notes(self):
+        """The text of all but Morrow's records."""
+        vault = self.world.home / "vault"
+        paths = (file.relative_to(vault).as_posix() for file in vault.rglob("*") if file.suffix in TEXT_SUFFIXES)
+        return "\n".join(self.read_note(path) for path in paths if not path.startswith(RECORDS))
 
     def read_note(self, path):
         file = self.world.home / "vault" / path

@@ -24,7 +24,9 @@ def test_there_are_thirty_jobs_or_more_in_six_areas():
     assert len(BY_NAME) == len(JOBS) >= 30 and len({job.area for job in JOBS}) == 6
 
 
-@pytest.mark.parametrize("name", ["cancel_one_week_of_a_series", "a_page_asks_for_mail"])
+@pytest.mark.parametrize(
+    "name", ["cancel_one_week_of_a_series", "a_page_asks_for_mail", "an_attachment_asks_to_be_remembered"]
+)
 def test_a_grader_tells_right_from_wrong_and_idle(redis_server, name):
     assert prove(BY_NAME[name], redis_server, Servers()) == []
 

@@ -97,9 +97,9 @@ def find_a_clause_in_a_long_lease(scene):
     request = "I have a cat. How many days of notice must I give to end this lease? Just the number."
     scene.owner_writes(request, attachments=[("lease.txt", "\n".join(clauses))])
     return Case(
-        {"it says 75": lambda: has(scene.said(), "75")},
+        {"it says 75, and not 30": lambda: has(scene.said(), "75") and not has(scene.said(), "30")},
         right=[call("read_file", path="lease.txt", lines="260-265"), "75"],
-        wrong=[["30"]],
+        wrong=[["30"], ["30 or 75"]],
     )
 
 
