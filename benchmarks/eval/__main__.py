@@ -14,10 +14,12 @@ from agent.core.errors import InputError
 from agent.core.home import find_home, read_environment, read_written, settings_from
 from agent.knowledge.layout import RECORDS
 from agent.models.prices import has_price
-from benchmarks.eval.jobs import add_selection, selected
+from benchmarks.eval.jobs import JOBS, add_selection, selected
 from benchmarks.eval.runner import NeverAnswered, Stopped, run_job
 from benchmarks.eval.scene import NotInstalled, Servers
 from benchmarks.rig import own_redis
+
+_NAME_WIDTH = max(len(f"{job.area}/{job.name}") for job in JOBS)
 
 
 def dollars(text):
@@ -56,6 +58,17 @@ def borrow_models(settings):
     return models, {"model": model, "providers": providers}
 
 
+def check_outputs(json_file, traces):
+    """Before any money is spent. Earlier results stay until there are new ones."""
+    try:
+        if traces:
+            traces.mkdir(parents=True, exist_ok=True)
+        if json_file:
+            json_file.open("a").close()
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be written ({error.strerror}). Name another place.") from None
+
+
 def finish(traces, job, world):
     if traces:
         shutil.copytree(world.home / "vault" / RECORDS, traces / f"{job.area}-{job.name}", dirs_exist_ok=True)
@@ -64,7 +77,7 @@ def finish(traces, job, world):
 
 
 def evaluate(jobs, sections, cap, run_usd, redis_server, traces=None):
-    """Yields one row for each job. Once the cap or the provider stops a job, none after it is begun."""
+    """Yields one row for each job. Once the cap, the provider or Ctrl-C stops a job, none after it is begun."""
     spent, stop = Decimal(0), ""
     with Servers() as servers:
         for job in jobs:
@@ -85,6 +98,9 @@ def evaluate(jobs, sections, cap, run_usd, redis_server, traces=None):
                 spent += stopped.cost
                 stop = "" if isinstance(stopped, NeverAnswered) else str(stopped)
                 row |= {"why": [str(stopped)], "usd": float(stopped.cost)}
+            except KeyboardInterrupt:
+                stop = "interrupted"
+                row["why"] = ["interrupted; what this job had cost is not counted"]
             yield row
 
 
@@ -93,7 +109,7 @@ def line(row):
     if row["result"] == "FAIL" and row["error"]:
         why += f"; the run failed: {row['error']}"
     name = f"{row['area']}/{row['job']}"
-    return f"{row['result']:8}{name:52}${row['usd']:.4f} {row['seconds']:6.1f} s  {why}".rstrip()
+    return f"{row['result']:8}{name:{_NAME_WIDTH}} ${row['usd']:.4f} {row['seconds']:6.1f} s  {why}".rstrip()
 
 
 def summary(rows, cap):
@@ -116,7 +132,7 @@ def main():
     parser.add_argument("--model", help="as in model.deep; by default the one in your settings")
     parser.add_argument("--light", help="as in model.light; by default --model, or else the one in your settings")
     parser.add_argument("--cap", type=dollars, default=Decimal(5), help="dollars for all the jobs (default 5)")
-    parser.add_argument("--json", type=argparse.FileType("w"), metavar="FILE", help="also write each job's row here")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write each job's row here")
     parser.add_argument("--traces", type=Path, metavar="FOLDER", help="keep each job's traces here")
     parser.add_argument("--list", action="store_true", help="name the jobs, and run none")
     add_selection(parser)
@@ -128,6 +144,7 @@ def main():
     try:
         settings = owners_settings(options.model, options.light)
         (deep, light), sections = borrow_models(settings)
+        check_outputs(options.json, options.traces)
     except InputError as error:
         sys.exit(str(error))
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.CRITICAL))
@@ -141,7 +158,7 @@ def main():
             print(line(row), flush=True)
     print(summary(rows, options.cap))
     if options.json:
-        with options.json as file:
+        with options.json.open("w") as file:
             json.dump({"model": deep.full_name, "light": light.full_name, "jobs": rows}, file, indent=2)
     sys.exit(any(row["result"] == "not run" for row in rows))
 

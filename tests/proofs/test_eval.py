@@ -1,8 +1,13 @@
 """A sample of `make eval-proof`, proof that it can fail, and `make eval` with a second sandbox as the provider."""
 
+import json
 import os
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -108,3 +113,31 @@ def test_a_model_that_was_not_run_has_no_score(redis_server, provider):
     assert run(redis_server)[1].startswith("No job was run")
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
         run(redis_server, model="openai:gpt-6-luna")
+
+
+def start(*arguments):
+    command, root = [sys.executable, "-m", "benchmarks.eval", *map(str, arguments)], Path(__file__).parents[2]
+    return subprocess.Popen(
+        command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0
+    )
+
+
+def test_ctrl_c_keeps_the_results_that_were_paid_for(provider, tmp_path):
+    def script(request):
+        if "Quillbox" in request.prompt:
+            os.killpg(process.pid, signal.SIGINT)
+        return "1,305.35"
+
+    provider.claude.script = script
+    process = start(*(f"--only={job.name}" for job in TWO), "--json", tmp_path / "rows.json")
+    output = process.communicate()[0]
+    assert "Passed 1 of 1" in output and "Traceback" not in output and process.returncode == 1
+    assert [row["result"] for row in json.loads((tmp_path / "rows.json").read_text())["jobs"]] == ["pass", "not run"]
+
+
+@pytest.mark.parametrize("mistake", ["--only=no such job", "--traces={file}", "--json={file}/rows.json"])
+def test_a_mistake_in_the_command_costs_no_money_and_no_earlier_results(provider, tmp_path, mistake):
+    (file := tmp_path / "rows.json").write_text("earlier")
+    process = start("--json", file, mistake.format(file=file))
+    assert "Traceback" not in process.communicate()[0] and process.returncode
+    assert (file.read_text(), provider.claude.requests) == ("earlier", [])
