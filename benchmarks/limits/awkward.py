@@ -5,7 +5,9 @@ from functools import partial
 
 from agent.agenda import directives, sanitiser
 from agent.channels.mail import dmarc, quotes, words
+from agent.core.channel import IncomingMessage, Thread
 from agent.knowledge.words import index_terms
+from agent.messaging.control_words import read_control
 from agent.promises import finder
 from agent.text import html
 from benchmarks.limits.edges import NOW, checked, look_at, mail
@@ -23,6 +25,12 @@ def repeated(*units, before="", after="x"):
 
 def given(function, *arguments):
     return lambda text: partial(function, text, *arguments)
+
+
+def control(text):
+    return partial(
+        read_control, IncomingMessage("1", Thread(id="1", sender="", subject=""), NOW, "owner", own_words=text)
+    )
 
 
 PLAIN = repeated("a", " ", "\n", " \n", "的", "1", "-", "a.", "\u200b", "\u0301\u0316", before="x")
@@ -63,7 +71,8 @@ PARSERS = {
     "mail HTML": (html.MAX_TAGS // 2, lambda text: mail(text.encode(), b"Content-Type: text/html\n"), HTML),
     "mail subject": (60_000, lambda text: mail(head=f"Subject: {text}\n".encode()), HEADERS | repeated("Re: ")),
     "mail addresses": (60_000, lambda text: mail(head=f"To: {text}\nReferences: {text}\n".encode()), HEADERS),
-    "control words": (50_000, lambda text: partial(words.read_control, mail(text.encode())()), PLAIN),
+    "a mail's own words": (50_000, lambda text: partial(words.own_words, mail(text.encode())()), PLAIN),
+    "control words": (50_000, control, PLAIN | repeated("yes ", "approve ABC123 ", "好的，")),
     "search words": (50_000, given(index_terms), PLAIN),
     "page text": (200_000, lambda text: partial(look_at, text.encode()), PLAIN | HTML),
 }

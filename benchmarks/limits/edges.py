@@ -140,7 +140,11 @@ EDGES = {
     ),
     "memory": (memory.TEXT_LIMIT, "at most", text_for(remember)),
     "note": (vault.NOTE_LIMIT, "larger than", lambda n: partial(vault.Vault(saved("a.md", "x" * n)).read, "a.md")),
-    "path depth": (folders.DEPTH_LIMIT, "too long", lambda n: partial(folders.inside, Path.cwd(), "/".join("a" * n))),
+    "path depth": (
+        folders.DEPTH_LIMIT,
+        "too long",
+        lambda n: partial(folders.resolve_inside, Path.cwd(), "/".join("a" * n)),
+    ),
     "skill": (skills.FILE_LIMIT, "larger than", lambda n: skill("x" * n)),
     "front matter": (skills.FRONT_MATTER_LIMIT, "front matter", lambda n: skill(f"---\n{'x' * n}\n---\n")),
     "phone text": (
