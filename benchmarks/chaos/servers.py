@@ -1,5 +1,7 @@
 """The calendar and the mailbox of a campaign: the steps at which a fault strikes, their outages, and what they hold."""
 
+import os
+import re
 import threading
 import time
 from contextlib import contextmanager
@@ -52,8 +54,9 @@ class OnOpenServers:
     steps = ("claude.messages", "SMTP data", "CalDAV PUT")
 
     def __init__(self, sandbox, radicale, mail):
-        self.sandbox, self.mail, self._radicale = sandbox, mail, radicale
-        self._calendar, self._planned = radicale.new_calendar(), {}
+        self.sandbox, self.mail = sandbox, mail
+        self._calendar, self._planned, self._titles = radicale.new_calendar(), {}, {}
+        self._files = radicale.folder / f"data/collection-root{self._calendar.url.removeprefix(radicale.url)}"
         self.relay = _Relay(radicale.url, lambda: sandbox.clock(), self._reached)
         mail.on_recipient = partial(self._reached, "before", "SMTP data")
         mail.on_sent = lambda sent: self._reached("after", "SMTP data")
@@ -82,9 +85,11 @@ class OnOpenServers:
         return str(self._calendar.get(event).get("location", ""))
 
     def count_events(self, title):
-        """From Radicale's files: a query at every look would keep it too busy to answer Morrow."""
-        files = (self._radicale.folder / "data/collection-root").glob("*/*/*.ics")
-        return sum(f"\nSUMMARY:{title}\n" in file.read_text() for file in files if file.parent.name[0] != ".")
+        """From Radicale's files, each read once: a query at every look would slow Morrow's own."""
+        names = {name for name in os.listdir(self._files) if name.endswith(".ics")}
+        for name in names - self._titles.keys():
+            self._titles[name] = re.search("^SUMMARY:(.*)", (self._files / name).read_text(), re.MULTILINE)[1]
+        return sum(self._titles[name] == title for name in names)
 
     def is_handled(self, mail):
         with self.mail.client() as client:
