@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -117,9 +118,9 @@ def test_a_model_that_was_not_run_has_no_score(redis_server, provider):
 
 def start(*arguments):
     command, root = [sys.executable, "-m", "benchmarks.eval", *map(str, arguments)], Path(__file__).parents[2]
-    return subprocess.Popen(
-        command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, process_group=0
-    )
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # tests run in the background ignore it
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, cwd=root, process_group=0, preexec_fn=heed_ctrl_c, **pipes)
 
 
 def test_ctrl_c_keeps_the_results_that_were_paid_for(provider, tmp_path):
