@@ -1,4 +1,4 @@
-"""The memory of `morrow up` and Redis at rest, once every worker process has worked.
+"""The memory of `morrow up` and Redis between bursts of work, while the clone worker is up.
 
     python -m benchmarks.memory
 

@@ -2,12 +2,15 @@
 
 import random
 import statistics
+import tempfile
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
 from benchmarks.bench.installs import REAL_LOOP, TOKEN, installed, unique
 from benchmarks.bench.trials import random_seconds
+from tests.support.synapse import PYTHON, Synapse
 
 _IDLE_SECONDS = 1  # for a trial from rest
 _FEW = 5  # samples of a message from rest, each of which waits for the worker to leave
@@ -53,14 +56,30 @@ def _delays(install, send, count, from_rest):
     return delays
 
 
+@contextmanager
+def _matrix():
+    """Settings and a sender for a real Synapse, or neither until `scripts/synapse.sh` has installed it."""
+    if not PYTHON.exists():
+        yield {}, {}
+        return
+    with tempfile.TemporaryDirectory() as folder, Synapse(folder) as synapse:
+        owner, morrow = synapse.new_user("owner"), synapse.new_user("morrow")
+        room = owner.create_room(morrow.id)
+        yield {"matrix": synapse.settings(morrow, owner)}, {"A message on Matrix": partial(owner.say, room)}
+
+
 def message(from_rest, options):
     hooks = {"door": {"token": f"hook-{TOKEN}", "task": "Say who rang."}}
-    with installed("built-in", hooks=hooks, **_settings(from_rest)) as install:
+    with (
+        _matrix() as (matrix_settings, matrix_sender),
+        installed("built-in", hooks=hooks, **matrix_settings, **_settings(from_rest)) as install,
+    ):
         senders = {
             "A message on the page": lambda text: install.http(
                 "POST", "/api/messages", json={"text": text, "thread": text}
             ),
             "A message on Telegram": install.write,
+            **matrix_sender,
             "A hook": lambda text: install.http("POST", "/hooks/door", token=f"hook-{TOKEN}", json={"who": text}),
         }
         count, state, most = (
