@@ -7,6 +7,7 @@ from agent.core.channel import Attachment
 from agent.core.errors import InputError
 from agent.documents.document import Document, check_length
 from agent.documents.kinds import kind_of
+from agent.text.strings import encodable
 
 _DEEPEST = 3  # a zip in a mail in a zip
 
@@ -40,7 +41,7 @@ def parse(file: Attachment, part: str = "", timezone: str = "UTC", depth: int = 
         raise InputError("The file needs too much memory to read.") from None
     except Exception as error:  # the libraries' failures on broken files have no common type
         raise InputError(f"The file is damaged and cannot be read ({type(error).__name__}).") from None
-    text = check_length(document.text).encode(errors="replace").decode().replace("\0", "")
+    text = encodable(check_length(document.text)).replace("\0", "")
     return document.model_copy(update={"text": text})
 
 

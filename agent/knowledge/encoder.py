@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
+from agent.text.strings import encodable
+
 TOKEN_LIMIT = 128
 CHARACTER_LIMIT = 2000
 HEADER_LIMIT = 1_000_000
@@ -42,7 +44,7 @@ class Encoder:
 
     def encode(self, text: str) -> Floats:
         """The mean of the last layer, at length one."""
-        pieces = self._pieces.encode(text[:CHARACTER_LIMIT].encode(errors="replace").decode())[: TOKEN_LIMIT - 2]
+        pieces = self._pieces.encode(encodable(text[:CHARACTER_LIMIT]))[: TOKEN_LIMIT - 2]
         tokens = [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]
         states = self._normalised(
             "embeddings.LayerNorm",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.text.strings import normalised
+from agent.text.strings import casefolded
 
 _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W_\u2e80-\ud7ff]+")
 _SHORTEST_ECHO = 5  # words, or Chinese characters; anyone may type fewer by chance
@@ -77,7 +77,7 @@ def _paragraphs(words: str) -> Iterator[str]:
 
 
 def _comparable(sentence: str) -> str:
-    return re.sub(r"\s", "", normalised(_BULLET.sub("", sentence)).casefold().replace("’", "'")).rstrip(".!。")
+    return re.sub(r"\s", "", casefolded(_BULLET.sub("", sentence)).replace("’", "'")).rstrip(".!。")
 
 
 def _squeezed(text: str) -> str:

@@ -12,6 +12,7 @@ from agent.promises.advice import is_advice
 from agent.promises.numbers import read_number
 from agent.promises.sentences import Sentence, split_sentences
 from agent.promises.times import find_time
+from agent.text.strings import tidy_lines
 
 MAX_TEXT = 200_000
 _TIME_SEARCH_CHARS = 1_000  # How far into a promise its time is looked for.
@@ -76,8 +77,7 @@ def without_promises(text: str) -> str:
         position = end
     if not kept:
         return text
-    lines = "".join([*kept, text[position:]]).split("\n")
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines)).strip()
+    return tidy_lines("".join([*kept, text[position:]]))
 
 
 def covers(words: str, event_text: str) -> bool:

@@ -91,6 +91,6 @@ class WorkHistory:
             if event is None or event.deleted or event.start is None:
                 lines.append(f"deleted: {title} ({day} {effect.result})")
             elif event.start != slots.get(effect.result):
-                moved = event.start.astimezone(self._settings.zone)
-                lines.append(f"moved: {title} ({day} {effect.result}, now {moved:%Y-%m-%d %H:%M})")
+                moved = self._settings.format_time(event.start)
+                lines.append(f"moved: {title} ({day} {effect.result}, now {moved})")
         return lines

@@ -60,5 +60,5 @@ class MailTools:
 
 
 def _heading(clone: Clone, raw: RawMail) -> str:
-    mail, when = parse_headers(raw.content), raw.received.astimezone(clone.attempt.settings.zone)
-    return f"id {raw.id}, {when:%Y-%m-%d %H:%M}, from {mail.sender or 'Morrow'}: {one_line(mail.subject)}"
+    mail, when = parse_headers(raw.content), clone.attempt.settings.format_time(raw.received)
+    return f"id {raw.id}, {when}, from {mail.sender or 'Morrow'}: {one_line(mail.subject)}"

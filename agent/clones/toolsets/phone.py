@@ -21,7 +21,7 @@ class PhoneTools:
         position = self._phone.trail().latest.position
         if position is None:
             return "The phone has reported no position."
-        when = position.at.astimezone(clone.attempt.settings.zone)
+        when = clone.attempt.settings.format_time(position.at)
         minutes = int((self._clock() - position.at).total_seconds() // 60)
         altitude = "" if position.altitude is None else f", altitude {round(position.altitude)} m"
-        return f"At {when:%Y-%m-%d %H:%M} ({minutes} min ago): {position.in_words() or 'place unknown'}{altitude}"
+        return f"At {when} ({minutes} min ago): {position.in_words() or 'place unknown'}{altitude}"

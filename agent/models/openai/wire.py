@@ -20,6 +20,7 @@ from agent.models.messages import (
 )
 from agent.models.openai.dialect import Dialect
 from agent.models.provider import Usage
+from agent.text.strings import encodable
 
 _REPLAYED = ("reasoning_content", "reasoning_details", "extra_content")
 _FOREIGN_CALL = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -116,7 +117,7 @@ def read_reply(origin: str, choice: Json) -> ModelMessage:
 def _text(content: Any) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
-    return str(content or "").encode(errors="replace").decode()
+    return encodable(str(content or ""))
 
 
 def _call(given: Json, seen_ids: set[str]) -> ToolCall:
